@@ -1,0 +1,54 @@
+# The solver: an internal static library for the program, and the shared library that is installed.
+find_package(Threads REQUIRED)
+
+add_library(fermisolve_objects OBJECT
+  numerics/method.c
+  engine/engine.c engine/error.c engine/pipeline.c engine/plan.c engine/pool.c
+  cpu/backend.c cpu/ladder.c cpu/solve.c
+  reference/count.c reference/reference.c reference/search.c
+  library/context.c library/problem.c library/resident.c)
+target_include_directories(fermisolve_objects PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(fermisolve_objects PUBLIC Threads::Threads m)
+set(objects $<TARGET_OBJECTS:fermisolve_objects>)
+
+# The passes, once for each instruction set. None of these options changes how NaN or infinity behaves.
+function(add_vector_unit unit name)
+  add_library(fermisolve_${unit} OBJECT cpu/vector.c)
+  target_include_directories(fermisolve_${unit} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+  target_compile_definitions(fermisolve_${unit} PRIVATE FS_VECTOR_UNIT=fs_vector_${unit} FS_VECTOR_NAME="${name}")
+  target_compile_options(fermisolve_${unit} PRIVATE
+    -O3 -fopenmp-simd -ffp-contract=fast -fno-trapping-math -fno-math-errno ${ARGN})
+  set(objects ${objects} $<TARGET_OBJECTS:fermisolve_${unit}> PARENT_SCOPE)
+endfunction()
+
+set(FERMISOLVE_WIDEST_VECTORS avx512 CACHE STRING "The widest x86 vectors to build for: avx512, avx2 or generic")
+add_vector_unit(generic "portable")
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$" AND FERMISOLVE_WIDEST_VECTORS MATCHES "^avx")
+  add_vector_unit(avx2 "AVX2" -mavx2 -mfma)
+  target_compile_definitions(fermisolve_objects PRIVATE FS_WITH_AVX2)
+  if(FERMISOLVE_WIDEST_VECTORS STREQUAL avx512)
+    add_vector_unit(avx512 "AVX-512" -mavx512f -mavx512dq -mavx512vl -mfma -mprefer-vector-width=512)
+    target_compile_definitions(fermisolve_objects PRIVATE FS_WITH_AVX512)
+  endif()
+endif()
+
+if(FERMISOLVE_CUDA)
+  target_sources(fermisolve_objects PRIVATE
+    cuda/backend.c cuda/combiner.c cuda/gpu.c cuda/resources.c cuda/block.cu cuda/grid.cu cuda/warp.cu)
+  target_link_libraries(fermisolve_objects PUBLIC CUDA::cudart_static CUDA::nvtx3)
+else()
+  target_sources(fermisolve_objects PRIVATE cuda/absent.c)
+endif()
+
+add_library(fermisolve_core STATIC ${objects})
+target_link_libraries(fermisolve_core PUBLIC fermisolve_objects)
+
+add_library(fermisolve SHARED ${objects})
+target_link_libraries(fermisolve PRIVATE $<BUILD_INTERFACE:fermisolve_objects>)
+target_include_directories(fermisolve INTERFACE
+  $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_link_options(fermisolve PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/library/exports.map)
+set_target_properties(fermisolve PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+if(NOT SKBUILD)
+  set_target_properties(fermisolve PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+endif()

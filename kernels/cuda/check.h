@@ -1,0 +1,16 @@
+/* CUDA's errors as ours. */
+#ifndef FS_CHECK_H
+#define FS_CHECK_H
+
+#include "cuda/gpu.h"
+#include "cuda/launch.h"
+#include "engine/error.h"
+
+int fs_cuda_check(cudaError_t error, const char *call);
+#define FS_CUDA_CODE(call) fs_cuda_check(call, #call)
+#define FS_CUDA(call) FS_TRY(FS_CUDA_CODE(call))
+
+/* Page-locked memory that kernels can address too. */
+int fs_gpu_allocate_pinned(void **memory, int64_t bytes);
+
+#endif

@@ -1,0 +1,30 @@
+/* The GPU as the library sees it, free of CUDA's types. absent.c stands in for a build without CUDA. */
+#ifndef FS_GPU_H
+#define FS_GPU_H
+
+#include "numerics/batch.h"
+
+/* Makes a device the calling thread's, and tells which was before. */
+int fs_gpu_select(int device, int *previous);
+
+int fs_gpu_allocate(void **memory, int64_t bytes);
+void fs_gpu_free(void *memory);
+
+/* The calling thread's own stream. */
+void *fs_gpu_own_stream(void);
+
+/* Copies in any direction, after the work on the thread's own stream, and waits. */
+int fs_gpu_copy(void *to, const void *from, int64_t bytes);
+
+/* Queues the kernels for a batch in device memory. `scratch` is NULL or FS_SCRATCH_BYTES of device memory for
+ * this stream; only very long systems need it, and without it they allocate it on the stream. */
+int fs_gpu_solve(const fs_batch *batch, void *scratch, void *stream);
+
+/* Gathers single systems from concurrent callers into shared launches. */
+typedef struct fs_combiner fs_combiner;
+fs_combiner *fs_combiner_create(void);
+void fs_combiner_destroy(fs_combiner *combiner);
+bool fs_combiner_takes(const fs_batch *batch);
+int fs_combiner_solve(fs_combiner *combiner, const fs_batch *batch);
+
+#endif

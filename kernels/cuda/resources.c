@@ -1,0 +1,151 @@
+#include "cuda/state.h"
+#include <stdio.h>
+
+static int create_span(fs_span *span) {
+  FS_CUDA(cudaEventCreate(&span->start));
+  return FS_CUDA_CODE(cudaEventCreate(&span->stop));
+}
+
+static void destroy_span(fs_span *span) {
+  if (span->start) cudaEventDestroy(span->start);
+  if (span->stop) cudaEventDestroy(span->stop);
+}
+
+static int create_stream(cudaStream_t *stream) { return FS_CUDA_CODE(cudaStreamCreateWithFlags(stream, cudaStreamNonBlocking)); }
+
+static int64_t aligned(int64_t bytes) { return fs_divide_up(bytes, 256) * 256; }
+
+int fs_cuda_open(fs_engine *engine) {
+  fs_choices *choices = &engine->choices;
+  fs_options *options = &choices->options;
+  int count = fs_gpu_count();
+  if (!count) return FERMISOLVE_ERROR_UNAVAILABLE;
+  if (options->device < 0 || options->device >= count) return fs_refuse("there is no GPU number %d among the %d visible", options->device, count);
+  struct cudaDeviceProp properties;
+  FS_CUDA(cudaSetDevice(options->device));
+  FS_CUDA(cudaGetDeviceProperties(&properties, options->device));
+  cudaError_t probed = fs_probe_kernels();
+  if (probed == cudaErrorNoKernelImageForDevice || probed == cudaErrorInvalidDeviceFunction)
+    return fs_fail(FERMISOLVE_ERROR_UNAVAILABLE, "this build has no code for the %s; add %d%d to CMAKE_CUDA_ARCHITECTURES", properties.name, properties.major, properties.minor);
+  FS_TRY(fs_cuda_check(probed, "loading the kernels"));
+  snprintf(choices->device, sizeof choices->device, "GPU %d (%.100s)", options->device, properties.name);
+  for (size_t i = 0; i < sizeof properties.uuid.bytes; i++) snprintf(choices->identity + 2 * i, 3, "%02x", (unsigned char)properties.uuid.bytes[i]);
+  if (options->transfer == FS_TRANSFER_AUTO) options->transfer = properties.integrated ? FS_TRANSFER_MAPPED : FS_TRANSFER_COPY;
+  if (!options->chunk_bytes) options->chunk_bytes = 32 * FS_MIB;
+
+  fs_cuda_state *state = engine->state = calloc(1, sizeof *state);
+  if (!state || !(state->feeders = calloc((size_t)options->threads, sizeof *state->feeders))) return fs_out_of_memory("workers");
+  state->mapped = options->transfer == FS_TRANSFER_MAPPED;
+  for (int i = 0; i < options->threads; i++) {
+    FS_TRY(create_stream(&state->feeders[i].stream));
+    for (int k = 0; k < 2; k++) FS_TRY(create_span(&state->feeders[i].copy[k]));
+  }
+  return create_stream(&state->download);
+}
+
+void fs_cuda_close(fs_engine *engine) {
+  fs_cuda_state *state = engine->state;
+  for (int i = 0; state->feeders && i < engine->choices.options.threads; i++) {
+    if (state->feeders[i].stream) cudaStreamDestroy(state->feeders[i].stream);
+    for (int k = 0; k < 2; k++) destroy_span(&state->feeders[i].copy[k]);
+  }
+  if (state->download) cudaStreamDestroy(state->download);
+  cudaFreeHost(state->pieces);
+  cudaFree(state->constants);
+  free(state->feeders);
+  free(state);
+}
+
+static void *take(char **block, int64_t bytes) {
+  void *part = *block;
+  *block += aligned(bytes);
+  return part;
+}
+
+int fs_cuda_reserve(fs_engine *engine, fs_slot *slot) {
+  const fs_cuda_state *state = engine->state;
+  const fs_capacity *size = &slot->capacity;
+  fs_cuda_slot *held = slot->buffers = calloc(1, sizeof *held);
+  if (!held) return fs_out_of_memory("a slot");
+  int64_t scalars = (size->items + 1) * (FS_COLUMNS + 1) * 8, results = size->items * (int64_t)sizeof(fermisolve_result);
+  int64_t scratch = size->level_bytes > (int64_t)4 * FS_BLOCK_LEVELS ? FS_SCRATCH_BYTES : 0;
+  int64_t spectra = aligned(size->level_bytes) + aligned(size->weight_bytes), outputs = aligned(scalars) + aligned(results) + aligned(size->occupation_bytes);
+  FS_TRY(fs_gpu_allocate((void **)&held->device_block, scratch + (state->mapped ? 0 : spectra + outputs)));
+  FS_TRY(fs_gpu_allocate_pinned((void **)&held->pinned_block, outputs + (state->mapped ? spectra : 0)));
+  char *device = held->device_block, *pinned = held->pinned_block;
+  held->scratch = scratch ? take(&device, scratch) : NULL;
+  held->levels = take(state->mapped ? &pinned : &device, size->level_bytes);
+  held->weights = take(state->mapped ? &pinned : &device, size->weight_bytes);
+  held->host_scalars = take(&pinned, scalars);
+  slot->results = held->host_results = take(&pinned, results);
+  slot->occupations = held->host_occupations = take(&pinned, size->occupation_bytes);
+  held->scalars = state->mapped ? held->host_scalars : take(&device, scalars);
+  held->results = state->mapped ? held->host_results : take(&device, results);
+  held->occupations = state->mapped ? held->host_occupations : take(&device, size->occupation_bytes);
+  FS_TRY(create_stream(&held->stream));
+  FS_TRY(create_span(&held->compute));
+  FS_TRY(create_span(&held->download));
+  return FS_CUDA_CODE(cudaEventCreateWithFlags(&held->loaded, cudaEventDisableTiming));
+}
+
+void fs_cuda_release(fs_slot *slot) {
+  fs_cuda_slot *held = slot->buffers;
+  if (!held) return;
+  cudaFree(held->device_block);
+  cudaFreeHost(held->pinned_block);
+  if (held->stream) cudaStreamDestroy(held->stream);
+  if (held->loaded) cudaEventDestroy(held->loaded);
+  destroy_span(&held->compute);
+  destroy_span(&held->download);
+  free(held);
+  slot->buffers = NULL;
+}
+
+static int reserve_pieces(fs_cuda_state *state, int threads, const fs_capacity *piece) {
+  int64_t bytes = aligned(piece->level_bytes) + aligned(piece->weight_bytes);
+  state->piece_weights_at = aligned(piece->level_bytes);
+  if (state->mapped || bytes <= state->piece_bytes) return 0;
+  cudaFreeHost(state->pieces);
+  state->pieces = NULL;
+  state->piece_bytes = 0;
+  FS_TRY(fs_gpu_allocate_pinned((void **)&state->pieces, 2 * bytes * threads));
+  state->piece_bytes = bytes;
+  for (int i = 0; i < 2 * threads; i++) state->feeders[i / 2].piece[i % 2] = state->pieces + i * bytes;
+  return 0;
+}
+
+static int upload_constants(fs_cuda_state *state, const fs_batch *whole) {
+  state->shared_weights = whole->shared_weights ? whole->weights : NULL;
+  state->sweep = whole->sweep;
+  const double **arrays[] = {&state->shared_weights, &state->sweep.kT, &state->sweep.excess};
+  int64_t counts[] = {whole->length, whole->sweep.temperatures, whole->sweep.excesses}, total = 0;
+  for (int i = 0; i < 3; i++) total += *arrays[i] ? counts[i] : 0;
+  if (total > state->constant_count) {
+    cudaFree(state->constants);
+    state->constants = NULL;
+    state->constant_count = 0;
+    FS_TRY(fs_gpu_allocate((void **)&state->constants, total * 8));
+    state->constant_count = total;
+  }
+  double *next = state->constants;
+  for (int i = 0; i < 3; i++) {
+    if (!*arrays[i]) continue;
+    FS_TRY(fs_gpu_copy(next, *arrays[i], counts[i] * 8));
+    *arrays[i] = next;
+    next += counts[i];
+  }
+  return 0;
+}
+
+int fs_cuda_begin(fs_engine *engine, const fs_job *job, const fs_capacity *piece) {
+  fs_cuda_state *state = engine->state;
+  state->busy = (fs_timing){0};
+  FS_CUDA(cudaSetDevice(engine->choices.options.device));
+  FS_TRY(reserve_pieces(state, engine->choices.options.threads, piece));
+  FS_TRY(upload_constants(state, &job->whole));
+  /* A kernel's first launch loads it and sizes its stack, which stalls every stream. An empty one does that now. */
+  fs_batch nothing = job->whole;
+  nothing.items = 0;
+  FS_TRY(fs_gpu_solve(&nothing, NULL, state->download));
+  return FS_CUDA_CODE(cudaStreamSynchronize(state->download));
+}

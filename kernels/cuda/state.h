@@ -1,0 +1,53 @@
+/* The CUDA backend's streams, events and buffers. resources.c makes them and backend.c uses them. */
+#ifndef FS_CUDA_STATE_H
+#define FS_CUDA_STATE_H
+
+#include "cuda/check.h"
+#include "engine/backend.h"
+
+/* Two events around work on a stream. */
+typedef struct {
+  cudaEvent_t start, stop;
+  bool pending; /* recorded, and its time not yet taken */
+} fs_span;
+
+/* A worker's upload stream and its two pinned pieces, which are small enough to stay in cache between the
+ * read that fills one and the copy that drains it. */
+typedef struct {
+  cudaStream_t stream;
+  char *piece[2];
+  fs_span copy[2];
+  int turn;
+} fs_feeder;
+
+typedef struct {
+  bool mapped;
+  fs_feeder *feeders;
+  char *pieces;
+  int64_t piece_bytes, piece_weights_at;
+  cudaStream_t download;
+  double *constants; /* a job's shared weights and sweep axes, on the device */
+  int64_t constant_count;
+  const double *shared_weights;
+  fs_sweep sweep;
+  fs_timing busy;
+} fs_cuda_state;
+
+typedef struct {
+  char *device_block, *pinned_block;
+  char *levels, *scratch; /* levels, weights and occupations are pinned memory if the transfer is mapped */
+  double *weights, *occupations, *host_occupations;
+  char *scalars, *host_scalars;
+  fermisolve_result *results, *host_results;
+  cudaStream_t stream;
+  cudaEvent_t loaded;
+  fs_span compute, download;
+} fs_cuda_slot;
+
+int fs_cuda_open(fs_engine *engine);
+void fs_cuda_close(fs_engine *engine);
+int fs_cuda_reserve(fs_engine *engine, fs_slot *slot);
+void fs_cuda_release(fs_slot *slot);
+int fs_cuda_begin(fs_engine *engine, const fs_job *job, const fs_capacity *piece);
+
+#endif

@@ -1,0 +1,90 @@
+/* The streaming engine: pulls levels through its caller's reader, solves them chunk by chunk on a backend,
+ * and hands the results back in order. Its memory is set by the chunk size and the longest system. */
+#ifndef FS_ENGINE_H
+#define FS_ENGINE_H
+
+#include "engine/pool.h"
+#include "numerics/batch.h"
+
+typedef enum { FS_TRANSFER_AUTO, FS_TRANSFER_COPY, FS_TRANSFER_MAPPED } fs_transfer;
+
+typedef struct {
+  int backend; /* fermisolve_backend */
+  int device, threads;
+  int transfer;        /* fs_transfer */
+  int64_t chunk_bytes; /* 0 lets the backend choose */
+} fs_options;
+
+typedef struct {
+  int64_t first, count;
+} fs_range;
+
+/* The arrays are the engine's, and valid during the call that delivers them. */
+typedef struct {
+  fs_range items, levels;
+  const fermisolve_result *results;
+  const double *occupations; /* of `levels`, or NULL */
+} fs_delivery;
+
+/* Fills levels[count] and, unless it is NULL, weights[count]. Many threads call it at once. */
+typedef int (*fs_reader)(void *source, fs_range range, void *levels, double *weights);
+
+typedef struct {
+  fs_batch whole; /* every system, in host memory, but for levels, per-level weights and outputs */
+  bool level_weights, occupations;
+  const fs_range *ranges; /* the items to solve */
+  int64_t range_count;
+  fs_reader read;
+  void *source;
+  /* These two run on the thread that called fs_engine_run. `poll` may be NULL; it runs about every
+   * millisecond. A nonzero return from either ends the run with that code. */
+  int (*deliver)(void *sink, const fs_delivery *delivery);
+  int (*poll)(void *sink);
+  void *sink;
+} fs_job;
+
+/* Seconds. A stage that several threads share reports their mean. */
+typedef struct {
+  double pipeline, read, upload, compute, download, write;
+  int64_t items, bytes;
+} fs_timing;
+
+typedef struct fs_engine fs_engine;
+
+/* What the options' automatic choices came to. */
+typedef struct {
+  fs_options options;
+  char device[128];
+  char identity[40]; /* the GPU's UUID, or empty */
+  char reason[256];  /* why an automatic backend is not the GPU */
+} fs_choices;
+
+int fs_engine_open(const fs_options *options, fs_engine **engine);
+void fs_engine_close(fs_engine *engine);
+const fs_choices *fs_engine_choices(const fs_engine *engine);
+fs_pool *fs_engine_pool(const fs_engine *engine);
+
+/* One run at a time. Buffers are kept for the next run, and grow only if it needs more. */
+int fs_engine_run(fs_engine *engine, const fs_job *job, fs_timing *timing);
+
+/* 0, with the reason as the thread's error message, if no GPU can be used. */
+int fs_gpu_count(void);
+
+const char *fs_backend_name(int backend);
+
+static inline int64_t fs_points(const fs_batch *batch) { return batch->sweep.temperatures * batch->sweep.excesses; }
+static inline int64_t fs_level_size(const fs_batch *batch) { return batch->single ? 4 : 8; }
+
+static inline int64_t fs_first_level(const fs_batch *batch, int64_t system) {
+  return batch->offsets ? batch->offsets[system] - batch->offsets[0] : system * batch->length;
+}
+
+static inline fs_range fs_levels_of(const fs_batch *batch, int64_t system) {
+  int64_t first = fs_first_level(batch, system);
+  return (fs_range){first, fs_first_level(batch, system + 1) - first};
+}
+
+/* A reader for a batch that is already in host memory; `source` is the fs_batch. */
+int fs_read_memory(void *source, fs_range range, void *levels, double *weights);
+
+#endif

@@ -1,0 +1,32 @@
+#include "engine/error.h"
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+static _Thread_local char message[FS_MESSAGE_SIZE];
+
+void fs_set_error(const char *format, ...) {
+  char text[FS_MESSAGE_SIZE] = "";
+  va_list arguments;
+  va_start(arguments, format);
+  vsnprintf(text, sizeof text, format, arguments);
+  va_end(arguments);
+  memcpy(message, text, sizeof message);
+}
+
+const char *fermisolve_last_error(void) { return message; }
+
+const char *fermisolve_status_name(int status) {
+  switch (status) {
+  case FERMISOLVE_STATUS_OK: return "ok";
+  case FERMISOLVE_STATUS_EMPTY: return "empty";
+  case FERMISOLVE_STATUS_FULL: return "full";
+  case FERMISOLVE_STATUS_INEXACT: return "inexact";
+  case FERMISOLVE_STATUS_BAD_ELECTRONS: return "bad_electrons";
+  case FERMISOLVE_STATUS_BAD_LEVEL: return "bad_level";
+  case FERMISOLVE_STATUS_BAD_WEIGHT: return "bad_weight";
+  case FERMISOLVE_STATUS_BAD_TEMPERATURE: return "bad_temperature";
+  case FERMISOLVE_STATUS_NOT_CONVERGED: return "not_converged";
+  default: return NULL;
+  }
+}

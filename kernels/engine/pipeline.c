@@ -1,0 +1,213 @@
+/* One run of the engine. Workers read, upload and launch; the calling thread plans and delivers. */
+#include "engine/plan.h"
+#include "engine/trace.h"
+#include <pthread.h>
+#include <stdio.h>
+
+enum { QUEUE_SIZE = FS_MAX_SLOTS + FS_LARGE_SLOTS };
+
+typedef struct {
+  fs_engine *engine;
+  fs_plan plan;
+  pthread_mutex_t lock;
+  pthread_cond_t work, progress;
+  fs_slot *queue[QUEUE_SIZE]; /* the chunks in flight, from head to tail in the job's order */
+  int64_t head, tail;
+  bool over;
+  int error;
+  char message[FS_MESSAGE_SIZE];
+} pipeline;
+
+typedef struct {
+  fs_worker worker;
+  pipeline *run;
+  pthread_t thread;
+} worker_thread;
+
+/* Under the lock. The first error is the one reported. */
+static void note_error(pipeline *run, int error) {
+  if (!error || run->error) return;
+  run->error = error;
+  snprintf(run->message, sizeof run->message, "%s", fermisolve_last_error());
+  pthread_cond_signal(&run->progress);
+}
+
+static int load_piece(pipeline *run, fs_worker *worker, fs_slot *slot, int64_t index) {
+  fs_engine *engine = run->engine;
+  int64_t first = index * run->plan.piece_levels;
+  fs_range piece = {first, fs_smaller(run->plan.piece_levels, slot->levels.count - first)};
+  void *levels;
+  double *weights;
+  FS_TRY(engine->backend->stage(engine, worker, slot, piece, &levels, &weights));
+  double start = fs_seconds();
+  fs_trace_begin("read");
+  int error = piece.count ? engine->job->read(engine->job->source, (fs_range){slot->levels.first + first, piece.count}, levels, weights) : 0;
+  fs_trace_end();
+  worker->busy.read += fs_seconds() - start;
+  worker->busy.bytes += piece.count * (fs_level_size(&slot->batch) + (weights ? 8 : 0));
+  return error ? error : engine->backend->upload(engine, worker, slot, piece);
+}
+
+/* Holds the lock on entry and on return. Whoever reads a chunk's last piece launches it. */
+static int work_on(pipeline *run, fs_worker *worker, fs_slot *slot) {
+  fs_engine *engine = run->engine;
+  int error;
+  if (slot->owner == slot) {
+    int64_t index = slot->pieces_taken++;
+    pthread_mutex_unlock(&run->lock);
+    error = load_piece(run, worker, slot, index);
+    pthread_mutex_lock(&run->lock);
+    if (error || ++slot->pieces_read < slot->pieces) return error;
+  }
+  slot->claimed = true;
+  pthread_mutex_unlock(&run->lock);
+  error = slot->owner == slot ? engine->backend->prepare(engine, slot) : 0;
+  if (!error && slot->owner == slot && !slot->solitary) {
+    pthread_mutex_lock(&run->lock);
+    slot->loaded = true;
+    if (slot->users > 1) pthread_cond_broadcast(&run->work);
+    pthread_mutex_unlock(&run->lock);
+  }
+  if (!error) error = engine->backend->launch(engine, worker, slot);
+  pthread_mutex_lock(&run->lock);
+  slot->launched = !error;
+  if (slot == run->queue[run->head % QUEUE_SIZE]) pthread_cond_signal(&run->progress);
+  return error;
+}
+
+static fs_slot *oldest_with_work(const pipeline *run) {
+  for (int64_t i = run->head; i < run->tail; i++) {
+    fs_slot *slot = run->queue[i % QUEUE_SIZE];
+    if (slot->owner == slot ? slot->pieces_taken < slot->pieces : slot->owner->loaded && !slot->claimed) return slot;
+  }
+  return NULL;
+}
+
+static void *work(void *argument) {
+  worker_thread *self = argument;
+  pipeline *run = self->run;
+  pthread_mutex_lock(&run->lock);
+  while (!run->over && !run->error) {
+    fs_slot *slot = oldest_with_work(run);
+    if (slot) note_error(run, work_on(run, &self->worker, slot));
+    else pthread_cond_wait(&run->work, &run->lock);
+  }
+  pthread_mutex_unlock(&run->lock);
+  return NULL;
+}
+
+static void fill_free_slots(pipeline *run) {
+  while (!fs_plan_is_done(&run->plan)) {
+    bool large = fs_plan_needs_large(&run->plan);
+    fs_slot *slot = run->engine->slots + (large ? 0 : FS_LARGE_SLOTS), *end = slot + (large ? run->plan.large_slots : run->plan.regular_slots);
+    while (slot < end && slot->users) slot++;
+    if (slot == end) return;
+    fs_plan_next(&run->plan, slot);
+    run->queue[run->tail++ % QUEUE_SIZE] = slot;
+    if (slot->pieces > 1) pthread_cond_broadcast(&run->work);
+    else pthread_cond_signal(&run->work);
+  }
+}
+
+static int deliver_if_finished(pipeline *run, fs_slot *slot, bool *finished, fs_timing *timing) {
+  const fs_job *job = run->engine->job;
+  FS_TRY(run->engine->backend->finished(run->engine, slot, finished));
+  if (!*finished) {
+    fs_nap(20);
+    return 0;
+  }
+  double start = fs_seconds();
+  fs_trace_begin("write");
+  int error = job->deliver(job->sink, &(fs_delivery){slot->items, slot->levels, slot->results, job->occupations ? slot->occupations : NULL});
+  fs_trace_end();
+  timing->write += fs_seconds() - start;
+  timing->items += slot->items.count;
+  return error;
+}
+
+static void wait_a_millisecond(pipeline *run) {
+  struct timespec until;
+  clock_gettime(CLOCK_REALTIME, &until);
+  until.tv_nsec += 1000000;
+  until.tv_sec += until.tv_nsec / 1000000000;
+  until.tv_nsec %= 1000000000;
+  pthread_cond_timedwait(&run->progress, &run->lock, &until);
+}
+
+/* Holds the lock on entry and on return. */
+static void direct(pipeline *run, fs_timing *timing) {
+  const fs_job *job = run->engine->job;
+  double polled = 0;
+  for (fill_free_slots(run); !run->error && run->head < run->tail; fill_free_slots(run)) {
+    fs_slot *slot = run->queue[run->head % QUEUE_SIZE];
+    if (!slot->launched) wait_a_millisecond(run);
+    bool launched = slot->launched, finished = false;
+    pthread_mutex_unlock(&run->lock);
+    int error = launched ? deliver_if_finished(run, slot, &finished, timing) : 0;
+    if (!error && job->poll && fs_seconds() - polled > 5e-4) {
+      error = job->poll(job->sink);
+      polled = fs_seconds();
+    }
+    pthread_mutex_lock(&run->lock);
+    note_error(run, error);
+    if (!finished) continue;
+    run->head++;
+    slot->users--;
+    if (slot->owner != slot) slot->owner->users--;
+  }
+}
+
+static int run_threads(pipeline *run, fs_timing *timing) {
+  int threads = run->engine->choices.options.threads, started = 0;
+  worker_thread *workers = calloc((size_t)threads, sizeof *workers);
+  if (!workers) return fs_out_of_memory("worker threads");
+  pthread_mutex_lock(&run->lock);
+  for (; started < threads; started++) {
+    workers[started] = (worker_thread){.worker.index = started, .run = run};
+    if (pthread_create(&workers[started].thread, NULL, work, &workers[started]) == 0) continue;
+    note_error(run, fs_fail(FERMISOLVE_ERROR_MEMORY, "cannot start thread %d of %d", started + 1, threads));
+    break;
+  }
+  double start = fs_seconds();
+  direct(run, timing);
+  timing->pipeline = fs_seconds() - start;
+  run->over = true;
+  pthread_cond_broadcast(&run->work);
+  pthread_mutex_unlock(&run->lock);
+  for (int i = 0; i < started; i++) {
+    pthread_join(workers[i].thread, NULL);
+    timing->read += workers[i].worker.busy.read / threads;
+    timing->upload += workers[i].worker.busy.upload / threads;
+    timing->compute += workers[i].worker.busy.compute / threads;
+    timing->bytes += workers[i].worker.busy.bytes;
+  }
+  free(workers);
+  return run->error ? fs_fail(run->error, "%s", run->message) : 0;
+}
+
+static int reserve(fs_engine *engine, fs_slot *slot, const fs_capacity *needed) {
+  fs_capacity *has = &slot->capacity;
+  slot->users = 0;
+  if (slot->buffers && has->level_bytes >= needed->level_bytes && has->weight_bytes >= needed->weight_bytes && has->occupation_bytes >= needed->occupation_bytes && has->items >= needed->items)
+    return 0;
+  engine->backend->release(slot);
+  *has = *needed;
+  int error = engine->backend->reserve(engine, slot);
+  if (error) engine->backend->release(slot);
+  return error;
+}
+
+int fs_engine_run(fs_engine *engine, const fs_job *job, fs_timing *timing) {
+  pipeline run = {.engine = engine, .lock = PTHREAD_MUTEX_INITIALIZER, .work = PTHREAD_COND_INITIALIZER, .progress = PTHREAD_COND_INITIALIZER};
+  *timing = (fs_timing){0};
+  engine->job = job;
+  run.plan = fs_plan_job(job, engine->choices.options.chunk_bytes, engine->backend->layout(engine, job));
+  if (fs_plan_is_done(&run.plan)) return 0;
+  int error = engine->backend->begin(engine, job, &run.plan.piece);
+  for (int i = 0; i < run.plan.large_slots && !error; i++) error = reserve(engine, &engine->slots[i], &run.plan.large);
+  for (int i = 0; i < run.plan.regular_slots && !error; i++) error = reserve(engine, &engine->slots[FS_LARGE_SLOTS + i], &run.plan.regular);
+  if (!error) error = run_threads(&run, timing);
+  note_error(&run, error);
+  note_error(&run, engine->backend->end(engine, timing));
+  return run.error ? fs_fail(run.error, "%s", run.message) : 0;
+}

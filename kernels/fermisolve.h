@@ -1,0 +1,170 @@
+/* libfermisolve: Fermi levels of many systems at once, on a CPU or an NVIDIA GPU.
+ *
+ * For each system, a list of levels e_i with weights w_i, it finds mu such that
+ *
+ *     sum w_i f((e_i - mu) / kT) = electrons + excess.
+ *
+ * Levels, kT and results share one energy unit, whichever the caller uses. The library never prints and
+ * never ends the process. Functions that can fail return a fermisolve_code, and fermisolve_last_error()
+ * gives the reason. A system with bad numbers fails no call: it gets a status of 16 or more and NaN results.
+ *
+ * Later releases add fields at the end of fermisolve_problem and fill fermisolve_result's reserved space.
+ * They move nothing, so a caller built against this header keeps working. */
+#ifndef FERMISOLVE_H
+#define FERMISOLVE_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define FERMISOLVE_VERSION "1.0.0"
+#define FERMISOLVE_MAX_LEVELS 1000000000 /* per system */
+#define FERMISOLVE_MAX_ORDER 8
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+#define FERMISOLVE_API __attribute__((visibility("default")))
+
+typedef enum {
+  FERMISOLVE_SUCCESS = 0,
+  FERMISOLVE_ERROR_ARGUMENT = 1,
+  FERMISOLVE_ERROR_MEMORY = 2,      /* out of host or device memory, or of threads */
+  FERMISOLVE_ERROR_UNAVAILABLE = 3, /* no GPU, or a build without CUDA */
+  FERMISOLVE_ERROR_DEVICE = 4,
+  FERMISOLVE_ERROR_IO = 5
+} fermisolve_code;
+
+typedef enum {
+  FERMISOLVE_STATUS_OK = 0,
+  FERMISOLVE_STATUS_EMPTY = 1,   /* no electrons: mu = -inf */
+  FERMISOLVE_STATUS_FULL = 2,    /* every level full: mu = +inf */
+  FERMISOLVE_STATUS_INEXACT = 3, /* the gap holds no root: mu is where the count is closest */
+  FERMISOLVE_STATUS_BAD_ELECTRONS = 16,
+  FERMISOLVE_STATUS_BAD_LEVEL = 17,
+  FERMISOLVE_STATUS_BAD_WEIGHT = 18,
+  FERMISOLVE_STATUS_BAD_TEMPERATURE = 19,
+  FERMISOLVE_STATUS_NOT_CONVERGED = 20
+} fermisolve_status;
+
+typedef enum {
+  FERMISOLVE_FERMI_DIRAC = 0,
+  FERMISOLVE_GAUSSIAN = 1,
+  FERMISOLVE_METHFESSEL_PAXTON = 2,
+  FERMISOLVE_COLD = 3
+} fermisolve_smearing;
+
+typedef enum {
+  FERMISOLVE_BACKEND_AUTO = 0, /* the GPU if there is one, else the CPU */
+  FERMISOLVE_BACKEND_GPU = 1,
+  FERMISOLVE_BACKEND_CPU = 2,
+  FERMISOLVE_BACKEND_REFERENCE = 3 /* slow, in extended precision */
+} fermisolve_backend;
+
+typedef enum { FERMISOLVE_FLOAT64 = 0, FERMISOLVE_FLOAT32 = 1 } fermisolve_type;
+
+/* One number per system: data[system * stride], or `value` for every system where data is NULL. */
+typedef struct {
+  const double *data;
+  int64_t stride;
+  double value;
+} fermisolve_values;
+
+/* A batch of systems. Start from FERMISOLVE_PROBLEM_INIT. The caller owns every array. */
+typedef struct {
+  size_t size; /* sizeof(fermisolve_problem) as the caller knows it */
+  int64_t systems;
+  int64_t length;         /* levels per system; with offsets, see fermisolve_solve_device */
+  const int64_t *offsets; /* NULL, or [systems + 1] from 0: system s is levels[offsets[s] : offsets[s+1]] */
+  const void *levels;
+  const double *weights;       /* NULL, or one per level, or [length] with shared_weights */
+  double weight;               /* of every level where weights is NULL; default 1 */
+  fermisolve_values electrons; /* required */
+  fermisolve_values excess;    /* added to electrons without rounding; default 0 */
+  fermisolve_values kT;        /* required; 0 is allowed */
+  fermisolve_values guess;     /* of mu: saves time, and a wild one is harmless; default NaN */
+  double closed_shell_tolerance; /* a shell within this fraction of electrons is closed; default 1e-12 */
+  int32_t level_type;            /* fermisolve_type */
+  int32_t shared_weights;        /* nonzero: all systems use the same weights. Not with offsets */
+  int32_t smearing;              /* fermisolve_smearing */
+  int32_t order;                 /* of Methfessel-Paxton smearing; default 1 */
+  int32_t properties;            /* nonzero: also fill dn_dmu to p of each result */
+  int32_t reserved;
+} fermisolve_problem;
+
+typedef struct {
+  double mu;
+  double energy;        /* sum w f e */
+  double entropy;       /* dimensionless */
+  double free_energy;   /* energy - kT * entropy */
+  double residual;      /* the count at mu minus the count asked for */
+  int64_t status;       /* fermisolve_status */
+  double dn_dmu;        /* from here on NaN unless the problem asks for properties */
+  double heat_capacity; /* d energy / d kT at fixed count */
+  double vbm, cbm;      /* band edges of `electrons` alone at kT = 0; -inf or +inf where there is none */
+  double n, p;          /* electrons above and holes below that filling */
+  double reserved[4];
+} fermisolve_result;
+
+/* A backend with its threads and buffers. Any number of threads may call on one context at once. */
+typedef struct fermisolve_context fermisolve_context;
+
+/* A batch whose levels stay in the backend's memory. One thread may use it at a time. */
+typedef struct fermisolve_resident fermisolve_resident;
+
+FERMISOLVE_API const char *fermisolve_version(void);
+
+/* Why the calling thread's last failed call failed. Valid until that thread's next call. */
+FERMISOLVE_API const char *fermisolve_last_error(void);
+
+/* "ok", "bad_level" and so on, or NULL for a number that is no status. */
+FERMISOLVE_API const char *fermisolve_status_name(int status);
+
+/* "fermi-dirac" and so on, or NULL past the last smearing. */
+FERMISOLVE_API const char *fermisolve_smearing_name(int smearing);
+
+/* Sets the defaults, for one system. */
+FERMISOLVE_API void fermisolve_problem_init(fermisolve_problem *problem, size_t size);
+#define FERMISOLVE_PROBLEM_INIT(problem) fermisolve_problem_init((problem), sizeof(fermisolve_problem))
+
+/* `device` is a CUDA device number. threads = 0 means one for each core that the process may use. */
+FERMISOLVE_API int fermisolve_open(int backend, int device, int threads, fermisolve_context **context);
+
+/* The backend in use; never FERMISOLVE_BACKEND_AUTO. */
+FERMISOLVE_API int fermisolve_backend_of(const fermisolve_context *context);
+
+/* Call it last, after the context's resident batches are destroyed. NULL is allowed. */
+FERMISOLVE_API void fermisolve_close(fermisolve_context *context);
+
+/* Solves a batch in host memory into results[systems]. `occupations` is NULL or receives f for each level.
+ * On the GPU, concurrent calls for one system each share their launches and readbacks. */
+FERMISOLVE_API int fermisolve_solve(fermisolve_context *context, const fermisolve_problem *problem,
+                                    fermisolve_result *results, double *occupations);
+
+/* The same with every array, results included, in the memory of the context's GPU. It queues the work on
+ * `stream` (a cudaStream_t) and returns without waiting. With offsets, problem->length must be at least the
+ * longest system's length; a longer system gets FERMISOLVE_STATUS_BAD_LEVEL. */
+FERMISOLVE_API int fermisolve_solve_device(fermisolve_context *context, const fermisolve_problem *problem,
+                                           fermisolve_result *results, double *occupations, void *stream);
+
+/* Copies a problem in host memory to the backend. */
+FERMISOLVE_API int fermisolve_resident_create(fermisolve_context *context, const fermisolve_problem *problem,
+                                              fermisolve_resident **resident);
+
+/* Replaces `count` levels from index `first` of the whole batch with host values of the batch's type. */
+FERMISOLVE_API int fermisolve_resident_update(fermisolve_resident *resident, int64_t first, int64_t count,
+                                              const void *levels);
+
+/* Replaces per-system numbers with host values. NULL keeps the present ones. */
+FERMISOLVE_API int fermisolve_resident_set(fermisolve_resident *resident, const fermisolve_values *electrons,
+                                           const fermisolve_values *excess, const fermisolve_values *kT);
+
+/* Solves into results[systems] in host memory. Each system starts from its own last mu. */
+FERMISOLVE_API int fermisolve_resident_solve(fermisolve_resident *resident, fermisolve_result *results);
+
+/* NULL is allowed. */
+FERMISOLVE_API void fermisolve_resident_destroy(fermisolve_resident *resident);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

@@ -1,0 +1,71 @@
+/* Branch-free exp, log and erfc on the ranges that the passes need, so that compilers vectorise them.
+ * tests/fit_polynomials.py prints the tables. */
+#ifndef FS_ELEMENTARY_H
+#define FS_ELEMENTARY_H
+
+#include "numerics/portable.h"
+
+#define FS_LOG2E 1.4426950408889634
+#define FS_INVERSE_SQRT_PI 0.5641895835477563
+
+FS_TABLE double fs_exp2_table[11] = {7.072585949269223e-09, 1.0208690299958306e-07, 1.321544258792169e-06, 1.5252657260200837e-05, 0.0001540353044173605, 0.0013333558230164974, 0.009618129107606888, 0.05550410866444772, 0.24022650695910097, 0.69314718055995, 1.0};
+
+FS_TABLE double fs_log_table[15] = {5.573537757387614, -15.03831024828872, 19.46958590921897, -14.92627317643106, 7.802431144496912, -2.6484164924540754, 0.8032740971449505, 0.0016165316378128347, 0.1582321579670055, 0.16536391879960985, 0.20007155525031706, 0.24999764675069389, 0.33333337365833937, 0.4999999997285183, 1.000000000000302};
+
+FS_TABLE double fs_erfc_table[23] = {6.26084614105891e-10, 1.3235885024972347e-10, -7.761031395806256e-09, 4.138243806810949e-10, 6.155803711279485e-08, -3.798880437453051e-08, -4.2222075692566134e-07, 7.12478640191925e-07, 2.3465218996583333e-06, -9.430740888987882e-06, -1.8172790187181724e-06, 8.840654237859848e-05, -0.00022752642475244665, -0.00014047946859728044, 0.0030560278410576023, -0.013185026664474972, 0.038190757453504316, -0.08700546862045784, 0.16542579393905169, -0.27042691565659827, 0.38660435113261804, -0.4882743645404412, 0.5479978305002455};
+
+FS_INLINE double fs_horner(const double *table, int terms, double x) {
+  double value = table[0];
+  FS_UNROLL
+  for (int k = 1; k < terms; k++) value = value * x + table[k];
+  return value;
+}
+
+/* 2^z for -1021 <= z <= 0. Adding 1.5 * 2^52 leaves z's nearest integer in the low bits. */
+FS_INLINE double fs_exp2(double z) {
+  const double rounder = 6755399441055744.0;
+  double rounded = z + rounder;
+  double fraction = fs_horner(fs_exp2_table, 11, z - (rounded - rounder));
+  return fs_from_bits(fs_bits(fraction) + (fs_bits(rounded) << 52));
+}
+
+/* e^-a for any a >= 0, and 0 where that is under 1e-304. */
+FS_INLINE double fs_decay(double a) {
+  double value = fs_exp2(fs_min(a, 700.0) * -FS_LOG2E);
+  return a < 700.0 ? value : 0.0;
+}
+
+/* -ln(1 - t) for 0 <= t <= 1/2, to 6e-13 of itself. */
+FS_INLINE double fs_log_complement(double t) { return t * fs_horner(fs_log_table, 15, t); }
+
+/* e^(a^2) erfc(a) / 2 for 0 <= a <= 1e150. */
+FS_INLINE double fs_scaled_erfc(double a) {
+  double r = fs_reciprocal(a + 4.0);
+  return r * fs_horner(fs_erfc_table, 23, (a - 4.0) * r);
+}
+
+/* The same two in single precision, for -125 <= z <= 0 and 0 <= a <= 6. */
+FS_INLINE float fs_exp2_float(float z) {
+#ifdef __CUDACC__
+  asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(z));
+  return z;
+#else
+  const float rounder = 12582912.0F;
+  float rounded = z + rounder, r = z - (rounded - rounder);
+  float value = ((((0.0013390863F * r + 0.0096760319F) * r + 0.055503571F) * r + 0.24022107F) * r + 0.69314719F) * r + 1.0000001F;
+  uint32_t bits, exponent;
+  memcpy(&bits, &value, sizeof bits);
+  memcpy(&exponent, &rounded, sizeof exponent);
+  bits += exponent << 23;
+  memcpy(&value, &bits, sizeof value);
+  return value;
+#endif
+}
+
+FS_INLINE float fs_scaled_erfc_float(float a) {
+  float r = fs_reciprocal_float(a + 4.0F), t = (a - 4.0F) * r;
+  float high = ((-0.020110644F * t + 0.032353921F) * t - 0.088763805F) * t + 0.16564571F;
+  return r * ((((high * t - 0.27023624F) * t + 0.38661358F) * t - 0.48827836F) * t + 0.54799772F);
+}
+
+#endif

@@ -1,0 +1,97 @@
+/* What one level adds to each pass of the fast search. These loops set the solver's speed. */
+#ifndef FS_FAST_LEVELS_H
+#define FS_FAST_LEVELS_H
+
+#include "numerics/pass.h"
+
+FS_INLINE void fs_spread_level(const fs_request *request, double e, double w, double *sums) {
+  double d = w != 0 ? e - request->anchor : 0.0;
+  FS_LANE(FS_SPREAD_WEIGHT) += w;
+  FS_LANE(FS_SPREAD_FIRST) += w * d;
+  FS_LANE(FS_SPREAD_SECOND) += w * d * d;
+}
+
+/* Sum 0 is the count. For Fermi-Dirac the others are g, g h, g^2, g^2 h and g^3, with g = f (1 - f) and
+ * h = 1 - 2 f. For a Gaussian they are x^k e^(-x^2). A NaN level counts as a far one. */
+FS_INLINE void fs_coarse_level(fs_family family, const fs_request *request, double e, float w, float *sums) {
+  float x = (float)(e - request->anchor) * (float)request->beta;
+  if (family == FS_FERMI) {
+    float a = fabsf(x) < 25.0F ? fabsf(x) : 25.0F;
+    float y = fs_exp2_float(a * (float)-FS_LOG2E), r = fs_reciprocal_float(1.0F + y), tail = y * r;
+    float f = x < 0 ? r : tail, g = tail * r, h = 1.0F - 2.0F * f, wg = w * g, wgg = wg * g;
+    FS_LANE(0) += w * f;
+    FS_LANE(1) += wg;
+    FS_LANE(2) += wg * h;
+    FS_LANE(3) += wgg;
+    FS_LANE(4) += wgg * h;
+    FS_LANE(5) += wgg * g;
+  } else {
+    float a = fabsf(x) < 6.0F ? fabsf(x) : 6.0F;
+    float power = w * fs_exp2_float(a * a * (float)-FS_LOG2E), tail = power * fs_scaled_erfc_float(a);
+    FS_LANE(0) += x < 0 ? w - tail : tail;
+    FS_UNROLL
+    for (int k = 1; k < FS_COARSE_SUMS; k++) {
+      FS_LANE(k) += power;
+      power *= copysignf(a, x);
+    }
+  }
+}
+
+/* With equal weights the entropy's logarithms become one: FS_FERMI_LOG holds prod(1 + y) - 1 until
+ * fs_fine_finish. A lane may take at most 1,000 levels before that. */
+FS_INLINE void fs_fermi_level(bool weighted, const fs_request *request, double d, double a, double w, double *sums) {
+  double y = fs_exp2(a * (request->beta * -FS_LOG2E)), one_plus = 1.0 + y, r = fs_reciprocal(one_plus);
+  double tail = y * r, g = tail * r, wg = w * g;
+  double signed_tail = copysign(tail, d), odd = wg * copysign(r - tail, d), capped = copysign(a, d);
+  FS_LANE(FS_FINE_TAIL) += w * signed_tail;
+  FS_LANE(FS_FINE_MOMENT) += a * (w * tail);
+  FS_LANE(FS_FERMI_G) += wg;
+  FS_LANE(FS_FERMI_G_ODD) += odd;
+  FS_LANE(FS_FERMI_G_SQUARED) += wg * g;
+  FS_LANE(FS_FERMI_D_G) += capped * wg;
+  FS_LANE(FS_FERMI_D_G_ODD) += capped * odd;
+  if (weighted) FS_LANE(FS_FERMI_LOG) += w * fs_log_complement(tail);
+  else FS_LANE(FS_FERMI_LOG) = FS_LANE(FS_FERMI_LOG) * one_plus + y;
+}
+
+/* The moments sum w H_k(u) e^(-u^2) / 2^k, and the envelope sum w e^(-u^2/2) that bounds the higher ones. */
+FS_INLINE void fs_hermite_level(fs_family family, const fs_request *request, double d, double a, double w, double *sums) {
+  a *= request->beta;
+  double envelope = fs_exp2(a * a * (-0.5 * FS_LOG2E)), u = copysign(a, d);
+  double previous = w * envelope * envelope, moment = u * previous, tail = previous * fs_scaled_erfc(a);
+  FS_LANE(FS_FINE_TAIL) += fs_is_negative(d) ? -tail : tail;
+  FS_LANE(FS_FINE_MOMENT) += a * tail;
+  FS_LANE(FS_HERMITE_ENVELOPE) += w * envelope;
+  FS_LANE(FS_HERMITE_MOMENTS) += previous;
+  FS_UNROLL
+  for (int k = 1; k < fs_hermite_moments(family); k++) {
+    FS_LANE(FS_HERMITE_MOMENTS + k) += moment;
+    double next = u * moment - 0.5 * k * previous;
+    previous = moment;
+    moment = next;
+  }
+}
+
+/* Without `weighted`, w must be the constant 1. A NaN or infinite level turns FS_FINE_ENERGY_BELOW into NaN or
+ * infinity on either side of mu, which is how the fast search notices it. */
+FS_INLINE void fs_fine_level(fs_family family, bool weighted, const fs_request *request, double e, double w, double *sums) {
+  if (weighted) e = w != 0 ? e : request->anchor + request->reach;
+  double d = e - request->anchor;
+  if (family != FS_FERMI) d -= request->offset;
+  double a = fs_capped_magnitude(d, request->reach), below = fs_is_negative(d) ? w : 0.0;
+  if (weighted) {
+    FS_LANE(FS_FINE_NEAREST) = fs_min(FS_LANE(FS_FINE_NEAREST), a);
+    FS_LANE(FS_FINE_LIGHTEST) = fs_min(FS_LANE(FS_FINE_LIGHTEST), w != 0 ? w : FS_INFINITY);
+  }
+  FS_LANE(FS_FINE_BELOW) += below;
+  FS_LANE(FS_FINE_ENERGY_BELOW) += below * e;
+  if (family == FS_FERMI) fs_fermi_level(weighted, request, d, a, w, sums);
+  else fs_hermite_level(family, request, d, a, w, sums);
+}
+
+/* Makes a lane's sums ready to be added to other lanes'. */
+FS_INLINE void fs_fine_finish(fs_family family, bool weighted, double *sums) {
+  if (family == FS_FERMI && !weighted) FS_LANE(FS_FERMI_LOG) = log1p(FS_LANE(FS_FERMI_LOG));
+}
+
+#endif

@@ -1,0 +1,54 @@
+/* The list of smearings. A new Hermite series needs a row here, a public name and its reference formula. */
+#include "numerics/method.h"
+#include "engine/error.h"
+#include <math.h>
+
+static void fermi_dirac(fs_method *method) { method->family = FS_FERMI; }
+
+static void gaussian(fs_method *method) {
+  method->family = FS_GAUSS;
+  method->entropy[0] = 0.5;
+}
+
+static void methfessel_paxton(fs_method *method) {
+  double coefficient = 1;
+  for (ptrdiff_t k = 1; k <= method->order; k++) {
+    coefficient /= -4.0 * (double)k;
+    method->occupation[2 * k - 1] = coefficient;
+  }
+  method->entropy[(ptrdiff_t)2 * method->order] = coefficient / 2;
+  method->family = method->order <= 2 ? FS_FEW_TERMS : FS_MANY_TERMS;
+}
+
+static void cold(fs_method *method) {
+  method->family = FS_FEW_TERMS;
+  method->shift = sqrt(0.5);
+  method->occupation[0] = sqrt(0.5);
+  method->entropy[1] = sqrt(0.125);
+}
+
+static const struct {
+  const char *name;
+  void (*define)(fs_method *);
+} smearings[] = {
+    [FERMISOLVE_FERMI_DIRAC] = {"fermi-dirac", fermi_dirac},
+    [FERMISOLVE_GAUSSIAN] = {"gaussian", gaussian},
+    [FERMISOLVE_METHFESSEL_PAXTON] = {"methfessel-paxton", methfessel_paxton},
+    [FERMISOLVE_COLD] = {"cold", cold},
+};
+
+const char *fermisolve_smearing_name(int smearing) {
+  return smearing >= 0 && smearing < (int)(sizeof smearings / sizeof *smearings) ? smearings[smearing].name : NULL;
+}
+
+int fs_method_init(fs_method *method, int smearing, int order, double tolerance, bool properties) {
+  if (!fermisolve_smearing_name(smearing)) return fs_fail(FERMISOLVE_ERROR_ARGUMENT, "there is no smearing number %d", smearing);
+  if (smearing != FERMISOLVE_METHFESSEL_PAXTON) order = 1;
+  if (order < 1 || order > FERMISOLVE_MAX_ORDER)
+    return fs_fail(FERMISOLVE_ERROR_ARGUMENT, "order is %d; it must be from 1 to %d", order, FERMISOLVE_MAX_ORDER);
+  if (!(tolerance >= 0 && tolerance < 1))
+    return fs_fail(FERMISOLVE_ERROR_ARGUMENT, "closed_shell_tolerance is %g; it must be at least 0 and under 1", tolerance);
+  *method = (fs_method){.smearing = smearing, .order = order, .tolerance = tolerance, .properties = properties};
+  smearings[smearing].define(method);
+  return 0;
+}

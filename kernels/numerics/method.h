@@ -1,0 +1,30 @@
+/* The settings that all systems of a batch share. */
+#ifndef FS_METHOD_H
+#define FS_METHOD_H
+
+#include "fermisolve.h"
+#include <stdbool.h>
+
+/* Smearings that one compiled loop serves. The last two differ only in how many Hermite terms they sum. */
+typedef enum { FS_FERMI, FS_GAUSS, FS_FEW_TERMS, FS_MANY_TERMS } fs_family;
+
+enum { FS_MAX_TERMS = 2 * FERMISOLVE_MAX_ORDER };
+
+/* Every smearing but Fermi-Dirac is a Hermite series in u = x + shift:
+ *
+ *     f = erfc(u) / 2 + e^(-u^2) / sqrt(pi) * sum occupation[j] H_j(u)
+ *     h =               e^(-u^2) / sqrt(pi) * sum entropy[j] H_j(u)            */
+typedef struct {
+  int smearing, order;
+  fs_family family;
+  bool properties;
+  double tolerance; /* of a closed shell, as a fraction of the electrons */
+  double shift;
+  double occupation[FS_MAX_TERMS];
+  double entropy[FS_MAX_TERMS + 1];
+} fs_method;
+
+/* Checks the settings and fills in the series. */
+int fs_method_init(fs_method *method, int smearing, int order, double tolerance, bool properties);
+
+#endif

@@ -1,0 +1,17 @@
+/* The reference solver: sorted levels, long double and the C library's functions. It shares no numerics with
+ * the other backends, so that it can check them. */
+#ifndef FS_REFERENCE_H
+#define FS_REFERENCE_H
+
+#include "numerics/batch.h"
+
+/* How far a right answer may lie from the reference's: the promised accuracy, plus what rounding the inputs
+ * would move it. */
+typedef struct {
+  double mu, energy, entropy;
+} fs_allowance;
+
+/* `allowance` may be NULL. Fails only for lack of memory. */
+int fs_reference_solve(const fs_system *system, const fs_method *method, fermisolve_result *result, fs_allowance *allowance);
+
+#endif
