@@ -76,12 +76,12 @@ typedef struct {
   int64_t length;         /* levels per system; with offsets, see fermisolve_solve_device */
   const int64_t *offsets; /* NULL, or [systems + 1] from 0: system s is levels[offsets[s] : offsets[s+1]] */
   const void *levels;
-  const double *weights;       /* NULL, or one per level, or [length] with shared_weights */
-  double weight;               /* of every level where weights is NULL; default 1 */
-  fermisolve_values electrons; /* required */
-  fermisolve_values excess;    /* added to electrons without rounding; default 0 */
-  fermisolve_values kT;        /* required; 0 is allowed */
-  fermisolve_values guess;     /* of mu: saves time, and a wild one is harmless; default NaN */
+  const double *weights;         /* NULL, or one per level, or [length] with shared_weights */
+  double weight;                 /* of every level where weights is NULL; default 1 */
+  fermisolve_values electrons;   /* required */
+  fermisolve_values excess;      /* added to electrons without rounding; default 0 */
+  fermisolve_values kT;          /* required; 0 is allowed */
+  fermisolve_values guess;       /* of mu: saves time, and a wild one is harmless; default NaN */
   double closed_shell_tolerance; /* a shell within this fraction of electrons is closed; default 1e-12 */
   int32_t level_type;            /* fermisolve_type */
   int32_t shared_weights;        /* nonzero: all systems use the same weights. Not with offsets */

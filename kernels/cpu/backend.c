@@ -30,20 +30,29 @@ static void free_spectra(spectra *held) {
   *held = (spectra){0};
 }
 
-static bool is_reference(const fs_engine *engine) { return engine->choices.options.backend == FERMISOLVE_BACKEND_REFERENCE; }
+static bool is_reference(const fs_engine *engine) {
+  return engine->choices.options.backend == FERMISOLVE_BACKEND_REFERENCE;
+}
 
 static int open_host(fs_engine *engine) {
   fs_choices *choices = &engine->choices;
   if (!choices->options.chunk_bytes) choices->options.chunk_bytes = FS_MIB / 2;
-  snprintf(choices->device, sizeof choices->device, "CPU (%s)", is_reference(engine) ? "extended precision" : fs_cpu_vector_name());
+  snprintf(choices->device, sizeof choices->device, "CPU (%s)",
+           is_reference(engine) ? "extended precision" : fs_cpu_vector_name());
   engine->state = calloc((size_t)choices->options.threads, sizeof(spectra));
   return engine->state ? 0 : fs_out_of_memory("workers");
 }
 
-static void close_host(fs_engine *engine) { free(engine->state); }
+static void close_host(fs_engine *engine) {
+  free(engine->state);
+}
 
 static fs_layout layout(const fs_engine *engine, const fs_job *job) {
-  return (fs_layout){8 * engine->choices.options.threads, is_reference(engine) ? 16 : fs_points(&job->whole) > 1 ? 256 : 2048, 0};
+  return (fs_layout){8 * engine->choices.options.threads,
+                     is_reference(engine)         ? 16
+                     : fs_points(&job->whole) > 1 ? 256
+                                                  : 2048,
+                     0};
 }
 
 static int reserve(fs_engine *engine, fs_slot *slot) {
@@ -52,7 +61,8 @@ static int reserve(fs_engine *engine, fs_slot *slot) {
   if (!held) return fs_out_of_memory("a slot");
   slot->occupations = held->occupations = fs_allocate(slot->capacity.occupation_bytes, 1);
   slot->results = held->results = fs_allocate(slot->capacity.items, sizeof *held->results);
-  return held->occupations && held->results ? allocate_spectra(&held->own, &slot->capacity) : fs_out_of_memory("results; try a smaller chunk_size");
+  return held->occupations && held->results ? allocate_spectra(&held->own, &slot->capacity)
+                                            : fs_out_of_memory("results; try a smaller chunk_size");
 }
 
 static void release(fs_slot *slot) {
@@ -68,7 +78,8 @@ static void release(fs_slot *slot) {
 
 static int begin(fs_engine *engine, const fs_job *job, const fs_capacity *piece) {
   (void)job;
-  for (int i = 0; i < engine->choices.options.threads; i++) FS_TRY(allocate_spectra((spectra *)engine->state + i, piece));
+  for (int i = 0; i < engine->choices.options.threads; i++)
+    FS_TRY(allocate_spectra((spectra *)engine->state + i, piece));
   return 0;
 }
 
@@ -78,8 +89,10 @@ static int end(fs_engine *engine, fs_timing *timing) {
   return 0;
 }
 
-static int stage(fs_engine *engine, fs_worker *worker, fs_slot *slot, fs_range piece, void **levels, double **weights) {
-  const spectra *into = slot->solitary ? (spectra *)engine->state + worker->index : &((buffers *)slot->buffers)->own;
+static int stage(fs_engine *engine, fs_worker *worker, fs_slot *slot, fs_range piece, void **levels,
+                 double **weights) {
+  const spectra *into =
+      slot->solitary ? (spectra *)engine->state + worker->index : &((buffers *)slot->buffers)->own;
   *levels = into->levels + piece.first * fs_level_size(&slot->batch);
   *weights = engine->job->level_weights ? into->weights + piece.first : NULL;
   return 0;
@@ -129,12 +142,14 @@ static int solve_items(const fs_batch *batch, int backend, const fs_ladder *shar
 
 static int launch(fs_engine *engine, fs_worker *worker, fs_slot *slot) {
   buffers *held = slot->buffers, *owner = slot->owner->buffers;
-  fs_batch batch = batch_on(engine, slot, slot->solitary ? (spectra *)engine->state + worker->index : &owner->own);
+  fs_batch batch =
+      batch_on(engine, slot, slot->solitary ? (spectra *)engine->state + worker->index : &owner->own);
   batch.results = held->results;
   batch.occupations = engine->job->occupations ? held->occupations : NULL;
   double start = fs_seconds();
   fs_trace_begin("compute");
-  int error = solve_items(&batch, engine->choices.options.backend, slot->solitary || slot->systems > 1 ? NULL : &owner->ladder, engine->pool);
+  int error = solve_items(&batch, engine->choices.options.backend,
+                          slot->solitary || slot->systems > 1 ? NULL : &owner->ladder, engine->pool);
   fs_trace_end();
   worker->busy.compute += fs_seconds() - start;
   return error;
@@ -146,7 +161,8 @@ static int finished(fs_engine *engine, fs_slot *slot, bool *done) {
   return 0;
 }
 
-const fs_backend fs_host_backend = {open_host, close_host, layout, reserve, release, begin, end, stage, upload, prepare, launch, finished};
+const fs_backend fs_host_backend = {open_host, close_host, layout, reserve, release, begin,
+                                    end,       stage,      upload, prepare, launch,  finished};
 
 typedef struct {
   const fs_batch *batch;

@@ -9,7 +9,8 @@
 const char *fs_cpu_vector_name(void);
 
 /* `ladder` is NULL or the system's own. A very long system borrows the pool's threads. */
-void fs_cpu_solve(const fs_system *system, const fs_method *method, const fs_ladder *ladder, fs_pool *pool, fermisolve_result *result);
+void fs_cpu_solve(const fs_system *system, const fs_method *method, const fs_ladder *ladder, fs_pool *pool,
+                  fermisolve_result *result);
 
 /* Returns false if the system has bad values or no weight. */
 bool fs_cpu_survey(const fs_system *system, const fs_method *method, fs_outline *outline);

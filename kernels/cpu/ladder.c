@@ -5,13 +5,15 @@
 enum { NODES = 20, LEAST_POINTS = 32, LEAST_GAIN = 4, MOST_PANELS = 1 << 16 };
 
 typedef struct {
-  long double weight; /* extended, since the count below mu is the sum of these */
+  long double weight;    /* extended, since the count below mu is the sum of these */
   double moments[NODES]; /* sum w T_k, from k = 1 */
   bool used;
 } panel;
 
 /* In units of kT: the widths at which 20 nodes interpolate each family to a few 1e-15. */
-static double panel_width(fs_family family) { return family == FS_FERMI ? 2 : family == FS_MANY_TERMS ? 0.5 : 1; }
+static double panel_width(fs_family family) {
+  return family == FS_FERMI ? 2 : family == FS_MANY_TERMS ? 0.5 : 1;
+}
 
 static void add_moments(const fs_system *source, double lowest, double width, panel *panels, int64_t count) {
   for (int64_t i = 0; i < source->length; i++) {
@@ -31,14 +33,16 @@ static void add_moments(const fs_system *source, double lowest, double width, pa
   }
 }
 
-static int build_rung(struct fs_rung *rung, const fs_system *source, double lowest, double width, int64_t count) {
+static int build_rung(struct fs_rung *rung, const fs_system *source, double lowest, double width,
+                      int64_t count) {
   panel *panels = calloc((size_t)count, sizeof *panels);
   rung->nodes = fs_allocate(2 * count * NODES, sizeof(double));
   int error = panels && rung->nodes ? 0 : fs_out_of_memory("a sweep's quadrature");
   if (!error) {
     double chebyshev[NODES][NODES];
     for (int j = 0; j < NODES; j++)
-      for (int k = 1; k < NODES; k++) chebyshev[j][k] = cos(M_PI * ((2 * j + 1) * k % (4 * NODES)) / (2 * NODES));
+      for (int k = 1; k < NODES; k++)
+        chebyshev[j][k] = cos(M_PI * ((2 * j + 1) * k % (4 * NODES)) / (2 * NODES));
     add_moments(source, lowest, width, panels, count);
     rung->weights = rung->nodes + count * NODES;
     for (int64_t p = 0; p < count; p++)
@@ -61,9 +65,12 @@ static void use_rung(const struct fs_rung *rung, fs_system *system) {
   system->single = false;
 }
 
-int fs_ladder_build(fs_ladder *ladder, const fs_system *system, const fs_method *method, const fs_sweep *sweep) {
+int fs_ladder_build(fs_ladder *ladder, const fs_system *system, const fs_method *method,
+                    const fs_sweep *sweep) {
   *ladder = (fs_ladder){0};
-  if (sweep->temperatures * sweep->excesses < LEAST_POINTS || system->length < 1024 || !fs_cpu_survey(system, method, &ladder->outline)) return 0;
+  if (sweep->temperatures * sweep->excesses < LEAST_POINTS || system->length < 1024 ||
+      !fs_cpu_survey(system, method, &ladder->outline))
+    return 0;
   double coldest = FS_INFINITY, hottest = 0;
   for (int64_t t = 0; t < sweep->temperatures; t++) {
     double kT = sweep->kT ? sweep->kT[t] : system->kT;

@@ -23,7 +23,9 @@ typedef struct {
 
 static const fs_vector_unit *vector_unit(void) {
 #ifdef FS_WITH_AVX512
-  if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl")) return &fs_vector_avx512;
+  if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
+      __builtin_cpu_supports("avx512vl"))
+    return &fs_vector_avx512;
 #endif
 #ifdef FS_WITH_AVX2
   if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) return &fs_vector_avx2;
@@ -31,22 +33,29 @@ static const fs_vector_unit *vector_unit(void) {
   return &fs_vector_generic;
 }
 
-const char *fs_cpu_vector_name(void) { return vector_unit()->name; }
+const char *fs_cpu_vector_name(void) {
+  return vector_unit()->name;
+}
 
 static int run_segment(void *context, int64_t index) {
   const segment_loop *loop = context;
   const fs_system *system = &loop->team->system;
   int64_t first = (loop->first_segment + index) * SEGMENT, end = fs_smaller(first + SEGMENT, system->length);
-  if (loop->sums) loop->team->unit->pass(loop->pass, loop->family, loop->request, system, first, end, loop->sums[index]);
-  else loop->team->unit->occupations(loop->family, loop->request, system, first, end);
+  if (loop->sums)
+    loop->team->unit->pass(loop->pass, loop->family, loop->request, system, first, end, loop->sums[index]);
+  else
+    loop->team->unit->occupations(loop->family, loop->request, system, first, end);
   return 0;
 }
 
-static void run_pass(const fs_team *team, fs_pass pass, fs_family family, const fs_request *request, double *sums) {
-  int64_t length = request->sampled ? FS_SAMPLE_LEVELS : team->system.length, segments = fs_divide_up(length, SEGMENT);
+static void run_pass(const fs_team *team, fs_pass pass, fs_family family, const fs_request *request,
+                     double *sums) {
+  int64_t length = request->sampled ? FS_SAMPLE_LEVELS : team->system.length,
+          segments = fs_divide_up(length, SEGMENT);
   team->unit->pass(pass, family, request, &team->system, 0, fs_smaller(length, SEGMENT), sums);
   if (segments < 2) return;
-  double one[1][FS_MAX_SUMS], (*many)[FS_MAX_SUMS] = team->pool ? fs_allocate(SEGMENTS_AT_ONCE, sizeof *many) : NULL;
+  double one[1][FS_MAX_SUMS],
+      (*many)[FS_MAX_SUMS] = team->pool ? fs_allocate(SEGMENTS_AT_ONCE, sizeof *many) : NULL;
   segment_loop loop = {team, pass, family, request, 1, many ? many : one};
   while (loop.first_segment < segments) {
     int64_t count = fs_smaller(many ? SEGMENTS_AT_ONCE : 1, segments - loop.first_segment);
@@ -66,7 +75,8 @@ static void write_occupations(const fs_team *team, fs_family family, const fs_re
 
 static double fs_terms_per_lane(const fs_team *team) {
   int64_t length = team->system.length;
-  int64_t terms = fs_smaller(length, FS_TILE) / FS_LANES + fs_smaller(length, SEGMENT) / FS_TILE + length / SEGMENT;
+  int64_t terms =
+      fs_smaller(length, FS_TILE) / FS_LANES + fs_smaller(length, SEGMENT) / FS_TILE + length / SEGMENT;
   return (double)terms;
 }
 
@@ -74,12 +84,14 @@ static double fs_terms_per_lane(const fs_team *team) {
 #define FS_WRITE_OCCUPATIONS write_occupations
 #include "numerics/solve.h"
 
-static bool fast_search(const fs_team *team, const fs_method *method, const fs_stand_in *stand_in, fs_position *mu, fermisolve_result *result) {
+static bool fast_search(const fs_team *team, const fs_method *method, const fs_stand_in *stand_in,
+                        fs_position *mu, fermisolve_result *result) {
   if (method->family == FS_FERMI) return fs_fast_search(team, method, FS_FERMI, stand_in, mu, result);
   return fs_fast_search(team, method, method->family, stand_in, mu, result);
 }
 
-void fs_cpu_solve(const fs_system *system, const fs_method *method, const fs_ladder *ladder, fs_pool *pool, fermisolve_result *result) {
+void fs_cpu_solve(const fs_system *system, const fs_method *method, const fs_ladder *ladder, fs_pool *pool,
+                  fermisolve_result *result) {
   fs_team team = {*system, vector_unit(), system->length >= SHARED_FROM ? pool : NULL};
   fs_position mu;
   bool solved = false;
@@ -98,8 +110,11 @@ bool fs_cpu_survey(const fs_system *system, const fs_method *method, fs_outline 
   fs_team team = {*system, vector_unit(), NULL};
   fs_survey survey;
   team.system.excess = 0; /* the outline must serve every sweep point alike */
-  if (!(system->electrons >= 0 && system->electrons <= DBL_MAX) || fs_take_survey(&team, method, &survey) || !(survey.high + survey.low > 0)) return false;
+  if (!(system->electrons >= 0 && system->electrons <= DBL_MAX) || fs_take_survey(&team, method, &survey) ||
+      !(survey.high + survey.low > 0))
+    return false;
   fs_shell shell = fs_find_shell(&team, method, &survey, FS_NAN);
-  *outline = (fs_outline){survey.lowest, survey.highest, survey.high + survey.low, shell.closed ? fabs(shell.middle.surplus) : 0};
+  *outline = (fs_outline){survey.lowest, survey.highest, survey.high + survey.low,
+                          shell.closed ? fabs(shell.middle.surplus) : 0};
   return true;
 }

@@ -1,8 +1,8 @@
 #include "cpu/vector.h"
 #include "numerics/levels.h"
 
-/* Up to FS_TILE levels as doubles. The last, partial vector is copied and padded with levels that add nothing,
- * so that every level goes through the same instructions wherever it lies in memory. */
+/* Up to FS_TILE levels as doubles. The last, partial vector is copied and padded with levels that add
+ * nothing, so that every level goes through the same instructions wherever it lies in memory. */
 typedef struct {
   const double *levels, *weights;
   int count;
@@ -22,8 +22,10 @@ static void load_tile(tile *t, const fs_request *request, const fs_system *syste
     }
   } else {
     if (system->weights) t->weights = system->weights + first;
-    if (system->single) for (int i = 0; i < count; i++) t->level_copy[i] = ((const float *)system->levels)[first + i];
-    else t->levels = (const double *)system->levels + first;
+    if (system->single)
+      for (int i = 0; i < count; i++) t->level_copy[i] = ((const float *)system->levels)[first + i];
+    else
+      t->levels = (const double *)system->levels + first;
   }
   int rest = count % FS_LANES, whole = count - rest;
   for (int lane = 0; rest && lane < FS_LANES; lane++) {
@@ -32,7 +34,8 @@ static void load_tile(tile *t, const fs_request *request, const fs_system *syste
   }
 }
 
-FS_INLINE void sum_tile(fs_pass pass, fs_family family, bool weighted, const fs_request *shared, const tile *t, double *totals) {
+FS_INLINE void sum_tile(fs_pass pass, fs_family family, bool weighted, const fs_request *shared,
+                        const tile *t, double *totals) {
   const int count = fs_pass_sums(pass, family), minima = fs_pass_minima(pass);
   const fs_request request = *shared;
   _Alignas(64) double sums[FS_MAX_SUMS * FS_LANES], even[FS_LANES];
@@ -46,12 +49,15 @@ FS_INLINE void sum_tile(fs_pass pass, fs_family family, bool weighted, const fs_
     const double *w = last ? t->last_weights : t->weights ? t->weights + i : even;
 #pragma omp simd
     for (int lane = 0; lane < FS_LANES; lane++) {
-      if (pass == FS_PASS_COARSE) fs_coarse_level(family, &request, e[lane], (float)w[lane], coarse + lane);
-      else fs_add_level(pass, family, weighted, &request, e[lane], w[lane], sums + lane);
+      if (pass == FS_PASS_COARSE)
+        fs_coarse_level(family, &request, e[lane], (float)w[lane], coarse + lane);
+      else
+        fs_add_level(pass, family, weighted, &request, e[lane], w[lane], sums + lane);
     }
   }
 
-  if (pass == FS_PASS_COARSE) for (int k = 0; k < count * FS_LANES; k++) sums[k] = coarse[k];
+  if (pass == FS_PASS_COARSE)
+    for (int k = 0; k < count * FS_LANES; k++) sums[k] = coarse[k];
   FS_UNROLL
   for (int k = 0; k < count; k++) {
     bool product = pass == FS_PASS_FINE && family == FS_FERMI && !weighted && k == FS_FERMI_LOG;
@@ -64,10 +70,12 @@ FS_INLINE void sum_tile(fs_pass pass, fs_family family, bool weighted, const fs_
       }
   }
   if (pass == FS_PASS_FINE) fs_fine_finish(family, weighted, sums);
-  for (int k = 0; k < count; k++) totals[k] = k < minima ? fs_min(totals[k], FS_LANE(k)) : totals[k] + FS_LANE(k);
+  for (int k = 0; k < count; k++)
+    totals[k] = k < minima ? fs_min(totals[k], FS_LANE(k)) : totals[k] + FS_LANE(k);
 }
 
-FS_INLINE void sum_tile_of_family(fs_pass pass, fs_family family, bool weighted, const fs_request *request, const tile *t, double *totals) {
+FS_INLINE void sum_tile_of_family(fs_pass pass, fs_family family, bool weighted, const fs_request *request,
+                                  const tile *t, double *totals) {
   switch (family) {
   case FS_FERMI: sum_tile(pass, FS_FERMI, weighted, request, t, totals); break;
   case FS_GAUSS: sum_tile(pass, FS_GAUSS, weighted, request, t, totals); break;
@@ -76,7 +84,8 @@ FS_INLINE void sum_tile_of_family(fs_pass pass, fs_family family, bool weighted,
   }
 }
 
-static void run_pass(fs_pass pass, fs_family family, const fs_request *request, const fs_system *system, int64_t first, int64_t end, double *sums) {
+static void run_pass(fs_pass pass, fs_family family, const fs_request *request, const fs_system *system,
+                     int64_t first, int64_t end, double *sums) {
   tile t;
   for (int k = 0; k < fs_pass_sums(pass, family); k++) sums[k] = k < fs_pass_minima(pass) ? FS_INFINITY : 0.0;
   for (; first < end; first += FS_TILE) {
@@ -88,12 +97,16 @@ static void run_pass(fs_pass pass, fs_family family, const fs_request *request, 
     case FS_PASS_TAILS: sum_tile_of_family(FS_PASS_TAILS, family, true, request, &t, sums); break;
     case FS_PASS_OBSERVABLES: sum_tile_of_family(FS_PASS_OBSERVABLES, family, true, request, &t, sums); break;
     case FS_PASS_COARSE:
-      if (family == FS_FERMI) sum_tile(FS_PASS_COARSE, FS_FERMI, true, request, &t, sums);
-      else sum_tile(FS_PASS_COARSE, FS_GAUSS, true, request, &t, sums);
+      if (family == FS_FERMI)
+        sum_tile(FS_PASS_COARSE, FS_FERMI, true, request, &t, sums);
+      else
+        sum_tile(FS_PASS_COARSE, FS_GAUSS, true, request, &t, sums);
       break;
     case FS_PASS_FINE:
-      if (system->weights) sum_tile_of_family(FS_PASS_FINE, family, true, request, &t, sums);
-      else sum_tile_of_family(FS_PASS_FINE, family, false, request, &t, sums);
+      if (system->weights)
+        sum_tile_of_family(FS_PASS_FINE, family, true, request, &t, sums);
+      else
+        sum_tile_of_family(FS_PASS_FINE, family, false, request, &t, sums);
       break;
     }
   }
@@ -107,12 +120,15 @@ FS_INLINE void fill_tile(fs_family family, const fs_request *shared, const tile 
     double f[FS_LANES];
 #pragma omp simd
     for (int lane = 0; lane < FS_LANES; lane++) f[lane] = fs_occupation(family, &request, e[lane]);
-    if (last) memcpy(occupations + i, f, (size_t)(t->count - i) * sizeof *f);
-    else memcpy(occupations + i, f, sizeof f);
+    if (last)
+      memcpy(occupations + i, f, (size_t)(t->count - i) * sizeof *f);
+    else
+      memcpy(occupations + i, f, sizeof f);
   }
 }
 
-static void write_occupations(fs_family family, const fs_request *request, const fs_system *system, int64_t first, int64_t end) {
+static void write_occupations(fs_family family, const fs_request *request, const fs_system *system,
+                              int64_t first, int64_t end) {
   tile t;
   for (; first < end; first += FS_TILE) {
     load_tile(&t, request, system, first, end - first < FS_TILE ? (int)(end - first) : FS_TILE);

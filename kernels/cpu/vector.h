@@ -11,8 +11,10 @@ enum { FS_TILE = 60 * FS_LANES };
 typedef struct {
   const char *name;
   /* Over levels [first, end) of the system, or of its sample. */
-  void (*pass)(fs_pass pass, fs_family family, const fs_request *request, const fs_system *system, int64_t first, int64_t end, double *sums);
-  void (*occupations)(fs_family family, const fs_request *request, const fs_system *system, int64_t first, int64_t end);
+  void (*pass)(fs_pass pass, fs_family family, const fs_request *request, const fs_system *system,
+               int64_t first, int64_t end, double *sums);
+  void (*occupations)(fs_family family, const fs_request *request, const fs_system *system, int64_t first,
+                      int64_t end);
 } fs_vector_unit;
 
 extern const fs_vector_unit fs_vector_generic, fs_vector_avx2, fs_vector_avx512;

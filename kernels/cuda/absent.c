@@ -3,7 +3,9 @@
 #include "engine/backend.h"
 #include "engine/trace.h"
 
-static int absent(void) { return fs_fail(FERMISOLVE_ERROR_UNAVAILABLE, "this build has no CUDA support"); }
+static int absent(void) {
+  return fs_fail(FERMISOLVE_ERROR_UNAVAILABLE, "this build has no CUDA support");
+}
 
 static int open_absent(fs_engine *engine) {
   (void)engine;
@@ -12,16 +14,40 @@ static int open_absent(fs_engine *engine) {
 
 const fs_backend fs_cuda_backend = {.open = open_absent};
 
-void fs_trace_begin(const char *stage) { (void)stage; }
+void fs_trace_begin(const char *stage) {
+  (void)stage;
+}
 void fs_trace_end(void) {}
-int fs_gpu_count(void) { return absent(), 0; }
-int fs_gpu_select(int device, int *previous) { return *previous = device, absent(); }
-int fs_gpu_allocate(void **memory, int64_t bytes) { return (void)memory, (void)bytes, absent(); }
-void fs_gpu_free(void *memory) { (void)memory; }
-void *fs_gpu_own_stream(void) { return NULL; }
-int fs_gpu_copy(void *to, const void *from, int64_t bytes) { return (void)to, (void)from, (void)bytes, absent(); }
-int fs_gpu_solve(const fs_batch *batch, void *scratch, void *stream) { return (void)batch, (void)scratch, (void)stream, absent(); }
-fs_combiner *fs_combiner_create(void) { return NULL; }
-void fs_combiner_destroy(fs_combiner *combiner) { (void)combiner; }
-bool fs_combiner_takes(const fs_batch *batch) { return (void)batch, false; }
-int fs_combiner_solve(fs_combiner *combiner, const fs_batch *batch) { return (void)combiner, (void)batch, absent(); }
+int fs_gpu_count(void) {
+  return absent(), 0;
+}
+int fs_gpu_select(int device, int *previous) {
+  return *previous = device, absent();
+}
+int fs_gpu_allocate(void **memory, int64_t bytes) {
+  return (void)memory, (void)bytes, absent();
+}
+void fs_gpu_free(void *memory) {
+  (void)memory;
+}
+void *fs_gpu_own_stream(void) {
+  return NULL;
+}
+int fs_gpu_copy(void *to, const void *from, int64_t bytes) {
+  return (void)to, (void)from, (void)bytes, absent();
+}
+int fs_gpu_solve(const fs_batch *batch, void *scratch, void *stream) {
+  return (void)batch, (void)scratch, (void)stream, absent();
+}
+fs_combiner *fs_combiner_create(void) {
+  return NULL;
+}
+void fs_combiner_destroy(fs_combiner *combiner) {
+  (void)combiner;
+}
+bool fs_combiner_takes(const fs_batch *batch) {
+  return (void)batch, false;
+}
+int fs_combiner_solve(fs_combiner *combiner, const fs_batch *batch) {
+  return (void)combiner, (void)batch, absent();
+}

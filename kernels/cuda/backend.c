@@ -1,5 +1,6 @@
-/* The engine's CUDA backend. Each worker uploads on its own stream, each slot computes on its own, and one stream
- * downloads; events order them. The engine frees a slot only after its last event, so nothing is overwritten early. */
+/* The engine's CUDA backend. Each worker uploads on its own stream, each slot computes on its own, and one
+ * stream downloads; events order them. The engine frees a slot only after its last event, so nothing is
+ * overwritten early. */
 #include "cuda/state.h"
 #include "engine/trace.h"
 
@@ -35,7 +36,8 @@ static int stop_span(fs_span *span, cudaStream_t stream) {
   return 0;
 }
 
-static int stage(fs_engine *engine, fs_worker *worker, fs_slot *slot, fs_range piece, void **levels, double **weights) {
+static int stage(fs_engine *engine, fs_worker *worker, fs_slot *slot, fs_range piece, void **levels,
+                 double **weights) {
   const fs_cuda_state *state = engine->state;
   const fs_cuda_slot *held = slot->buffers;
   fs_feeder *feeder = &state->feeders[worker->index];
@@ -53,14 +55,18 @@ static int stage(fs_engine *engine, fs_worker *worker, fs_slot *slot, fs_range p
   return 0;
 }
 
-static int queue_upload(const fs_cuda_state *state, fs_feeder *feeder, const fs_slot *slot, fs_range piece, bool weighted) {
+static int queue_upload(const fs_cuda_state *state, fs_feeder *feeder, const fs_slot *slot, fs_range piece,
+                        bool weighted) {
   const fs_cuda_slot *held = slot->buffers;
   const char *from = feeder->piece[feeder->turn];
   fs_span *copy = &feeder->copy[feeder->turn];
   int64_t size = fs_level_size(&slot->batch);
   FS_CUDA(cudaEventRecord(copy->start, feeder->stream));
-  FS_CUDA(cudaMemcpyAsync(held->levels + piece.first * size, from, (size_t)(piece.count * size), cudaMemcpyHostToDevice, feeder->stream));
-  if (weighted) FS_CUDA(cudaMemcpyAsync(held->weights + piece.first, from + state->piece_weights_at, (size_t)piece.count * 8, cudaMemcpyHostToDevice, feeder->stream));
+  FS_CUDA(cudaMemcpyAsync(held->levels + piece.first * size, from, (size_t)(piece.count * size),
+                          cudaMemcpyHostToDevice, feeder->stream));
+  if (weighted)
+    FS_CUDA(cudaMemcpyAsync(held->weights + piece.first, from + state->piece_weights_at,
+                            (size_t)piece.count * 8, cudaMemcpyHostToDevice, feeder->stream));
   FS_TRY(stop_span(copy, feeder->stream));
   return slot->solitary ? 0 : FS_CUDA_CODE(cudaStreamWaitEvent(held->stream, copy->stop, 0));
 }
@@ -68,7 +74,9 @@ static int queue_upload(const fs_cuda_state *state, fs_feeder *feeder, const fs_
 static int upload(fs_engine *engine, fs_worker *worker, fs_slot *slot, fs_range piece) {
   const fs_cuda_state *state = engine->state;
   fs_trace_begin("upload");
-  int error = state->mapped ? 0 : queue_upload(state, &state->feeders[worker->index], slot, piece, engine->job->level_weights);
+  int error = state->mapped ? 0
+                            : queue_upload(state, &state->feeders[worker->index], slot, piece,
+                                           engine->job->level_weights);
   fs_trace_end();
   return error;
 }
@@ -105,8 +113,10 @@ static int queue_compute(const fs_engine *engine, const fs_slot *slot, bool dire
   batch.sweep = state->sweep;
   batch.results = direct ? held->host_results : held->results;
   batch.occupations = engine->job->occupations ? held->occupations : NULL;
-  size_t bytes = pack_scalars(&batch, slot->systems, held->host_scalars, direct ? held->host_scalars : held->scalars);
-  if (bytes && !direct) FS_CUDA(cudaMemcpyAsync(held->scalars, held->host_scalars, bytes, cudaMemcpyHostToDevice, stream));
+  size_t bytes =
+      pack_scalars(&batch, slot->systems, held->host_scalars, direct ? held->host_scalars : held->scalars);
+  if (bytes && !direct)
+    FS_CUDA(cudaMemcpyAsync(held->scalars, held->host_scalars, bytes, cudaMemcpyHostToDevice, stream));
   if (owner != held) FS_CUDA(cudaStreamWaitEvent(stream, owner->loaded, 0));
   FS_CUDA(cudaEventRecord(held->compute.start, stream));
   FS_TRY(fs_gpu_solve(&batch, held->scratch, stream));
@@ -121,16 +131,23 @@ static int queue_download(const fs_engine *engine, const fs_slot *slot, bool dir
   if (direct && !occupations) return 0;
   FS_CUDA(cudaStreamWaitEvent(state->download, held->compute.stop, 0));
   FS_CUDA(cudaEventRecord(held->download.start, state->download));
-  if (!direct) FS_CUDA(cudaMemcpyAsync(held->host_results, held->results, (size_t)slot->items.count * sizeof *held->results, cudaMemcpyDeviceToHost, state->download));
-  if (occupations) FS_CUDA(cudaMemcpyAsync(held->host_occupations, held->occupations, (size_t)slot->levels.count * 8, cudaMemcpyDeviceToHost, state->download));
+  if (!direct)
+    FS_CUDA(cudaMemcpyAsync(held->host_results, held->results,
+                            (size_t)slot->items.count * sizeof *held->results, cudaMemcpyDeviceToHost,
+                            state->download));
+  if (occupations)
+    FS_CUDA(cudaMemcpyAsync(held->host_occupations, held->occupations, (size_t)slot->levels.count * 8,
+                            cudaMemcpyDeviceToHost, state->download));
   return stop_span(&held->download, state->download);
 }
 
 static int launch(fs_engine *engine, fs_worker *worker, fs_slot *slot) {
   const fs_cuda_state *state = engine->state;
   bool direct = state->mapped || slot->items.count <= DIRECT_ITEMS;
-  /* A chunk of one piece stays on the stream that uploaded it, which saves two calls on each of many chunks. */
-  cudaStream_t stream = slot->solitary ? state->feeders[worker->index].stream : ((fs_cuda_slot *)slot->buffers)->stream;
+  /* A chunk of one piece stays on the stream that uploaded it, which saves two calls on each of many chunks.
+   */
+  cudaStream_t stream =
+      slot->solitary ? state->feeders[worker->index].stream : ((fs_cuda_slot *)slot->buffers)->stream;
   if (slot->owner != slot) FS_CUDA(cudaSetDevice(engine->choices.options.device));
   fs_trace_begin("compute");
   int error = queue_compute(engine, slot, direct, stream);
@@ -147,7 +164,8 @@ static int finished(fs_engine *engine, fs_slot *slot, bool *done) {
   cudaError_t error = cudaEventQuery(held->download.pending ? held->download.stop : held->compute.stop);
   *done = error == cudaSuccess;
   if (!*done) return error == cudaErrorNotReady ? 0 : fs_cuda_check(error, "a queued copy or kernel");
-  FS_TRY(take_time(&held->compute, &state->busy.compute, slot->solitary ? 1.0 / engine->choices.options.threads : 1));
+  FS_TRY(take_time(&held->compute, &state->busy.compute,
+                   slot->solitary ? 1.0 / engine->choices.options.threads : 1));
   return take_time(&held->download, &state->busy.download, 1);
 }
 
@@ -159,10 +177,13 @@ static int end(fs_engine *engine, fs_timing *timing) {
     for (int k = 0; k < 2; k++) FS_TRY(take_time(&state->feeders[i].copy[k], &timing->upload, 1.0 / threads));
   }
   for (int i = 0; i < FS_COUNT_OF(engine->slots); i++)
-    if (engine->slots[i].buffers) FS_CUDA(cudaStreamSynchronize(((fs_cuda_slot *)engine->slots[i].buffers)->stream));
+    if (engine->slots[i].buffers)
+      FS_CUDA(cudaStreamSynchronize(((fs_cuda_slot *)engine->slots[i].buffers)->stream));
   timing->compute += state->busy.compute;
   timing->download += state->busy.download;
   return FS_CUDA_CODE(cudaStreamSynchronize(state->download));
 }
 
-const fs_backend fs_cuda_backend = {fs_cuda_open, fs_cuda_close, layout, fs_cuda_reserve, fs_cuda_release, fs_cuda_begin, end, stage, upload, prepare, launch, finished};
+const fs_backend fs_cuda_backend = {fs_cuda_open,    fs_cuda_close, layout, fs_cuda_reserve,
+                                    fs_cuda_release, fs_cuda_begin, end,    stage,
+                                    upload,          prepare,       launch, finished};

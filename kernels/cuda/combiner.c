@@ -1,5 +1,6 @@
-/* Callers that arrive together share a *tray*. Each copies and uploads its own system. The last to finish that
- * launches one kernel for the tray, waits, and wakes the others. A lone caller therefore never waits for company. */
+/* Callers that arrive together share a *tray*. Each copies and uploads its own system. The last to finish
+ * that launches one kernel for the tray, waits, and wakes the others. A lone caller therefore never waits for
+ * company. */
 #include "cuda/check.h"
 #include "engine/engine.h"
 #include "engine/host.h"
@@ -51,13 +52,18 @@ void fs_combiner_destroy(fs_combiner *combiner) {
   free(combiner);
 }
 
-bool fs_combiner_takes(const fs_batch *batch) { return batch->items == 1 && !batch->occupations && batch->length <= FS_BLOCK_LEVELS; }
+bool fs_combiner_takes(const fs_batch *batch) {
+  return batch->items == 1 && !batch->occupations && batch->length <= FS_BLOCK_LEVELS;
+}
 
 static bool fits(const tray *t, const fs_batch *one) {
   const fs_batch *has = &t->batch;
-  return has->items < TRAY_SYSTEMS && (t->pinned->offsets[has->items] + one->length) * (one->weights ? 16 : fs_level_size(one)) <= TRAY_BYTES &&
-         has->method.smearing == one->method.smearing && has->method.order == one->method.order && has->method.tolerance == one->method.tolerance &&
-         has->method.properties == one->method.properties && has->single == one->single && !has->weights == !one->weights && has->weight == one->weight;
+  return has->items < TRAY_SYSTEMS &&
+         (t->pinned->offsets[has->items] + one->length) * (one->weights ? 16 : fs_level_size(one)) <=
+             TRAY_BYTES &&
+         has->method.smearing == one->method.smearing && has->method.order == one->method.order &&
+         has->method.tolerance == one->method.tolerance && has->method.properties == one->method.properties &&
+         has->single == one->single && !has->weights == !one->weights && has->weight == one->weight;
 }
 
 static int lay_tray(tray *t, const fs_batch *first) {
@@ -96,7 +102,8 @@ static int find_room(fs_combiner *combiner, const fs_batch *one) {
 static int upload(tray *t, int64_t at, const void *from, int64_t bytes) {
   if (!bytes) return 0;
   memcpy(t->pinned->spectra + at, from, (size_t)bytes);
-  return FS_CUDA_CODE(cudaMemcpyAsync(t->device + at, t->pinned->spectra + at, (size_t)bytes, cudaMemcpyHostToDevice, t->stream));
+  return FS_CUDA_CODE(cudaMemcpyAsync(t->device + at, t->pinned->spectra + at, (size_t)bytes,
+                                      cudaMemcpyHostToDevice, t->stream));
 }
 
 static void note_error(tray *t, int error) {
@@ -109,7 +116,8 @@ static void note_error(tray *t, int error) {
 static void solve_tray(fs_combiner *combiner, tray *t) {
   if (combiner->open == t) combiner->open = NULL;
   pthread_mutex_unlock(&combiner->lock);
-  int error = fs_gpu_solve(&t->batch, NULL, t->stream), waited = FS_CUDA_CODE(cudaStreamSynchronize(t->stream));
+  int error = fs_gpu_solve(&t->batch, NULL, t->stream),
+      waited = FS_CUDA_CODE(cudaStreamSynchronize(t->stream));
   pthread_mutex_lock(&combiner->lock);
   note_error(t, error ? error : waited);
   t->solved = true;

@@ -4,19 +4,26 @@
 #include "engine/trace.h"
 #include <nvtx3/nvToolsExt.h>
 
-void fs_trace_begin(const char *stage) { nvtxRangePushA(stage); }
-void fs_trace_end(void) { nvtxRangePop(); }
+void fs_trace_begin(const char *stage) {
+  nvtxRangePushA(stage);
+}
+void fs_trace_end(void) {
+  nvtxRangePop();
+}
 
 int fs_cuda_check(cudaError_t error, const char *call) {
   if (error == cudaSuccess) return 0;
-  return fs_fail(error == cudaErrorMemoryAllocation ? FERMISOLVE_ERROR_MEMORY : FERMISOLVE_ERROR_DEVICE, "GPU error in %.*s: %s", (int)strcspn(call, "("), call, cudaGetErrorString(error));
+  return fs_fail(error == cudaErrorMemoryAllocation ? FERMISOLVE_ERROR_MEMORY : FERMISOLVE_ERROR_DEVICE,
+                 "GPU error in %.*s: %s", (int)strcspn(call, "("), call, cudaGetErrorString(error));
 }
 
 int fs_gpu_count(void) {
   int count = 0;
   cudaError_t error = cudaGetDeviceCount(&count);
-  if (error == cudaErrorInsufficientDriver) fs_set_error("no NVIDIA driver for CUDA %d was found", CUDART_VERSION / 1000);
-  else if (error || !count) fs_set_error("%s", cudaGetErrorString(error ? error : cudaErrorNoDevice));
+  if (error == cudaErrorInsufficientDriver)
+    fs_set_error("no NVIDIA driver for CUDA %d was found", CUDART_VERSION / 1000);
+  else if (error || !count)
+    fs_set_error("%s", cudaGetErrorString(error ? error : cudaErrorNoDevice));
   return error ? 0 : count;
 }
 
@@ -27,15 +34,23 @@ int fs_gpu_select(int device, int *previous) {
 
 int fs_gpu_allocate(void **memory, int64_t bytes) {
   cudaError_t error = cudaMalloc(memory, (size_t)bytes);
-  if (error == cudaErrorMemoryAllocation) return fs_fail(FERMISOLVE_ERROR_MEMORY, "too little device memory for %.1f MiB more", (double)bytes / FS_MIB);
+  if (error == cudaErrorMemoryAllocation)
+    return fs_fail(FERMISOLVE_ERROR_MEMORY, "too little device memory for %.1f MiB more",
+                   (double)bytes / FS_MIB);
   return fs_cuda_check(error, "cudaMalloc");
 }
 
-int fs_gpu_allocate_pinned(void **memory, int64_t bytes) { return FS_CUDA_CODE(cudaHostAlloc(memory, (size_t)bytes, cudaHostAllocMapped)); }
+int fs_gpu_allocate_pinned(void **memory, int64_t bytes) {
+  return FS_CUDA_CODE(cudaHostAlloc(memory, (size_t)bytes, cudaHostAllocMapped));
+}
 
-void fs_gpu_free(void *memory) { cudaFree(memory); }
+void fs_gpu_free(void *memory) {
+  cudaFree(memory);
+}
 
-void *fs_gpu_own_stream(void) { return cudaStreamPerThread; }
+void *fs_gpu_own_stream(void) {
+  return cudaStreamPerThread;
+}
 
 int fs_gpu_copy(void *to, const void *from, int64_t bytes) {
   FS_CUDA(cudaMemcpyAsync(to, from, (size_t)bytes, cudaMemcpyDefault, cudaStreamPerThread));
@@ -44,7 +59,8 @@ int fs_gpu_copy(void *to, const void *from, int64_t bytes) {
 
 int fs_gpu_solve(const fs_batch *batch, void *scratch, void *stream) {
   if (batch->shortest <= FS_WARP_LEVELS) FS_CUDA(fs_launch_warps(batch, stream));
-  if (batch->shortest <= FS_BLOCK_LEVELS && batch->length > FS_WARP_LEVELS) FS_CUDA(fs_launch_blocks(batch, stream));
+  if (batch->shortest <= FS_BLOCK_LEVELS && batch->length > FS_WARP_LEVELS)
+    FS_CUDA(fs_launch_blocks(batch, stream));
   if (batch->length <= FS_BLOCK_LEVELS) return 0;
   if (scratch) return FS_CUDA_CODE(fs_launch_grid(batch, scratch, stream));
   FS_CUDA(cudaMallocAsync(&scratch, FS_SCRATCH_BYTES, stream));

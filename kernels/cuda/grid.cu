@@ -1,52 +1,71 @@
-/* Long systems: the whole grid takes them one after another. Blocks sum segments whose bounds depend only on
- * the system's length, and then every block adds up all the segments, so the grid's size changes no bit. */
-#include "cuda/block.cuh"
-#include <cooperative_groups.h>
+/* Long systems: the whole grid takes them one after another. Each block sums its share of the levels, and
+ * then every director adds up all the blocks' sums in the same order. */
+#include "cuda/crew.cuh"
 
-static_assert(FS_MAX_SUMS <= 32, "FS_SCRATCH_BYTES has room for 32 sums");
-static_assert(FERMISOLVE_MAX_LEVELS / FS_GRID_SEGMENTS / fs_block_width < 990 || FS_BLOCK_WIDTH < 512, "see fs_fermi_level");
+static_assert(FS_MAX_SUMS <= 32, "a director's lane keeps one sum");
 
 namespace {
-struct grid_team {
+constexpr int grain = 8 * fs_crew_width,
+              segment = 64 * grain; /* see fs_fermi_level for the limit on a segment */
+
+/* Passes use the two halves of the scratch in turn, so that one meeting of the grid per pass is enough. */
+__shared__ int half;
+
+template <fs_family kernel_family> struct grid_team {
+  static constexpr fs_family family = kernel_family;
   static constexpr int64_t shortest = FS_BLOCK_LEVELS + 1, longest = FERMISOLVE_MAX_LEVELS;
   fs_system system;
   double *scratch;
-  __device__ int rank() const { return blockIdx.x * fs_block_width + threadIdx.x; }
-  __device__ int size() const { return gridDim.x * fs_block_width; }
-  __device__ int segment() const {
-    constexpr int grain = 8 * fs_block_width;
-    return (int(system.length) / (FS_GRID_SEGMENTS * grain) + 1) * grain;
+  __device__ bool writes() const { return blockIdx.x == 0 && fs_director_lane() == 0; }
+  __device__ int share() const { return (int(system.length) / int(gridDim.x * grain) + 1) * grain; }
+  __device__ int first() const { return min(int(system.length), int(blockIdx.x) * share()); }
+  __device__ int end() const { return min(int(system.length), first() + share()); }
+  __device__ int terms_per_lane() const { return min(share(), segment) / fs_crew_width + gridDim.x / 4; }
+  __device__ void fill(const fs_request &request) const {
+    fs_order_levels(FS_ORDER_FILL, family, system, request, first(), end() - first());
   }
-  __device__ int terms_per_lane() const { return segment() / fs_block_width + FS_GRID_SEGMENTS / fs_block_width; }
 
-  template <fs_pass kind, fs_family family> __device__ __forceinline__ void pass(const fs_request &request, double *sums) const {
-    constexpr int count = fs_pass_sums(kind, family);
-    const int length = int(system.length), segments = (length + segment() - 1) / segment();
-    const double *totals = nullptr;
-    /* Every block sums the whole sample for itself. */
-    for (int s = request.sampled ? 0 : blockIdx.x; s < (request.sampled ? 1 : segments); s += gridDim.x) {
-      totals = fs_block_pass<kind, family>(system, request, int64_t(s) * segment(), min(segment(), length - s * segment()));
-      if (!request.sampled && threadIdx.x < count) scratch[threadIdx.x * FS_GRID_SEGMENTS + s] = totals[threadIdx.x];
-    }
-    if (!request.sampled) {
-      double own[count];
-      cooperative_groups::this_grid().sync();
+  template <fs_pass kind>
+  __device__ __noinline__ double sum_over_grid(fs_family of, const fs_request &request) const {
+    const int k = fs_director_lane();
+    const double nothing = k < fs_pass_minima(kind) ? FS_INFINITY : 0.0;
+    double total = nothing, *blocks = scratch + half * FS_GRID_BLOCKS * 32 + k;
+    for (int at = first(); at < end(); at += segment)
+      total =
+          fs_join<kind>(k, total, fs_direct_pass<kind>(of, system, request, at, min(segment, end() - at)));
+    blocks[blockIdx.x * 32] = total;
+    fs_give_order(FS_ORDER_MEET);
+    cooperative_groups::this_grid().sync();
+    if (k == 0) half ^= 1;
+    fs_crew_barrier();
+    double parts[4] = {nothing, nothing, nothing, nothing};
+    for (unsigned b = 0; b < gridDim.x; b += 16) {
       FS_UNROLL
-      for (int k = 0; k < count; k++) own[k] = k < fs_pass_minima(kind) ? FS_INFINITY : 0.0;
-      for (int s = threadIdx.x; s < segments; s += fs_block_width) {
-        FS_UNROLL
-        for (int k = 0; k < count; k++) own[k] = fs_join<kind>(k, own[k], __ldcg(scratch + k * FS_GRID_SEGMENTS + s));
-      }
-      totals = fs_join_block<kind, family>(own);
-      cooperative_groups::this_grid().sync();
+      for (int j = 0; j < 16; j++)
+        parts[j % 4] =
+            fs_join<kind>(k, parts[j % 4], b + j < gridDim.x ? __ldcg(blocks + (b + j) * 32) : nothing);
     }
-    fs_copy_totals<kind, family>(totals, sums);
+    return fs_join<kind>(k, fs_join<kind>(k, parts[0], parts[1]), fs_join<kind>(k, parts[2], parts[3]));
+  }
+
+  /* Every block sums the whole sample for itself. */
+  template <fs_pass kind>
+  __device__ __forceinline__ void pass(fs_family of, const fs_request &request, double *sums) const {
+    fs_share_totals<kind>(of,
+                          request.sampled ? fs_direct_pass<kind>(of, system, request, 0, 0)
+                                          : sum_over_grid<kind>(of, request),
+                          sums);
   }
 };
 
 template <fs_family family>
-__global__ void __launch_bounds__(fs_block_width, fs_blocks_per_multiprocessor(family)) solve_by_grid(const __grid_constant__ fs_batch batch, double *scratch) {
-  for (int64_t i = 0; i < batch.items; i++) fs_solve_item<family>(grid_team{{}, scratch}, batch, i);
+__global__ void __launch_bounds__(fs_crew_threads, fs_crews_per_multiprocessor(family))
+    solve_by_grid(const __grid_constant__ fs_batch batch, double *scratch) {
+  if (threadIdx.x < fs_crew_width) return fs_work<family, true>();
+  if (fs_director_lane() == 0) half = 0;
+  __syncwarp();
+  for (int64_t i = 0; i < batch.items; i++) fs_solve_item(grid_team<family>{{}, scratch}, batch, i);
+  fs_give_order(FS_ORDER_STOP);
 }
 } // namespace
 
@@ -55,7 +74,9 @@ cudaError_t fs_launch_grid(const fs_batch *batch, double *scratch, cudaStream_t 
   int device = 0, multiprocessors = 0, blocks = 0;
   cudaError_t error = cudaGetDevice(&device);
   if (!error) error = cudaDeviceGetAttribute(&multiprocessors, cudaDevAttrMultiProcessorCount, device);
-  if (!error) error = cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, kernel, fs_block_width, 0);
+  if (!error) error = cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, kernel, fs_crew_threads, 0);
   void *arguments[] = {(void *)batch, &scratch};
-  return error ? error : cudaLaunchCooperativeKernel(kernel, multiprocessors * blocks, fs_block_width, arguments, 0, stream);
+  return error ? error
+               : cudaLaunchCooperativeKernel(kernel, min(multiprocessors * blocks, int(FS_GRID_BLOCKS)),
+                                             fs_crew_threads, arguments, 0, stream);
 }

@@ -6,10 +6,10 @@
 #include <cuda_runtime_api.h>
 
 enum {
-  FS_WARP_LEVELS = 4096,     /* the longest system that a warp solves */
-  FS_BLOCK_LEVELS = 262144,  /* and a block; longer ones take the whole grid */
-  FS_GRID_SEGMENTS = 4096,
-  FS_SCRATCH_BYTES = FS_GRID_SEGMENTS * 32 * 8
+  FS_WARP_LEVELS = 4096,    /* the longest system that a warp solves */
+  FS_BLOCK_LEVELS = 262144, /* and a block; longer ones take the whole grid */
+  FS_GRID_BLOCKS = 1024,
+  FS_SCRATCH_BYTES = 2 * FS_GRID_BLOCKS * 32 * 8
 };
 
 #ifdef __cplusplus

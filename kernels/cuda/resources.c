@@ -11,30 +11,40 @@ static void destroy_span(fs_span *span) {
   if (span->stop) cudaEventDestroy(span->stop);
 }
 
-static int create_stream(cudaStream_t *stream) { return FS_CUDA_CODE(cudaStreamCreateWithFlags(stream, cudaStreamNonBlocking)); }
+static int create_stream(cudaStream_t *stream) {
+  return FS_CUDA_CODE(cudaStreamCreateWithFlags(stream, cudaStreamNonBlocking));
+}
 
-static int64_t aligned(int64_t bytes) { return fs_divide_up(bytes, 256) * 256; }
+static int64_t aligned(int64_t bytes) {
+  return fs_divide_up(bytes, 256) * 256;
+}
 
 int fs_cuda_open(fs_engine *engine) {
   fs_choices *choices = &engine->choices;
   fs_options *options = &choices->options;
   int count = fs_gpu_count();
   if (!count) return FERMISOLVE_ERROR_UNAVAILABLE;
-  if (options->device < 0 || options->device >= count) return fs_refuse("there is no GPU number %d among the %d visible", options->device, count);
+  if (options->device < 0 || options->device >= count)
+    return fs_refuse("there is no GPU number %d among the %d visible", options->device, count);
   struct cudaDeviceProp properties;
   FS_CUDA(cudaSetDevice(options->device));
   FS_CUDA(cudaGetDeviceProperties(&properties, options->device));
   cudaError_t probed = fs_probe_kernels();
   if (probed == cudaErrorNoKernelImageForDevice || probed == cudaErrorInvalidDeviceFunction)
-    return fs_fail(FERMISOLVE_ERROR_UNAVAILABLE, "this build has no code for the %s; add %d%d to CMAKE_CUDA_ARCHITECTURES", properties.name, properties.major, properties.minor);
+    return fs_fail(FERMISOLVE_ERROR_UNAVAILABLE,
+                   "this build has no code for the %s; add %d%d to CMAKE_CUDA_ARCHITECTURES", properties.name,
+                   properties.major, properties.minor);
   FS_TRY(fs_cuda_check(probed, "loading the kernels"));
-  snprintf(choices->device, sizeof choices->device, "GPU %d (%.100s)", options->device, properties.name);
-  for (size_t i = 0; i < sizeof properties.uuid.bytes; i++) snprintf(choices->identity + 2 * i, 3, "%02x", (unsigned char)properties.uuid.bytes[i]);
-  if (options->transfer == FS_TRANSFER_AUTO) options->transfer = properties.integrated ? FS_TRANSFER_MAPPED : FS_TRANSFER_COPY;
+  snprintf(choices->device, sizeof choices->device, "%.100s", properties.name);
+  for (size_t i = 0; i < sizeof properties.uuid.bytes; i++)
+    snprintf(choices->identity + 2 * i, 3, "%02x", (unsigned char)properties.uuid.bytes[i]);
+  if (options->transfer == FS_TRANSFER_AUTO)
+    options->transfer = properties.integrated ? FS_TRANSFER_MAPPED : FS_TRANSFER_COPY;
   if (!options->chunk_bytes) options->chunk_bytes = 32 * FS_MIB;
 
   fs_cuda_state *state = engine->state = calloc(1, sizeof *state);
-  if (!state || !(state->feeders = calloc((size_t)options->threads, sizeof *state->feeders))) return fs_out_of_memory("workers");
+  if (!state || !(state->feeders = calloc((size_t)options->threads, sizeof *state->feeders)))
+    return fs_out_of_memory("workers");
   state->mapped = options->transfer == FS_TRANSFER_MAPPED;
   for (int i = 0; i < options->threads; i++) {
     FS_TRY(create_stream(&state->feeders[i].stream));
@@ -67,9 +77,11 @@ int fs_cuda_reserve(fs_engine *engine, fs_slot *slot) {
   const fs_capacity *size = &slot->capacity;
   fs_cuda_slot *held = slot->buffers = calloc(1, sizeof *held);
   if (!held) return fs_out_of_memory("a slot");
-  int64_t scalars = (size->items + 1) * (FS_COLUMNS + 1) * 8, results = size->items * (int64_t)sizeof(fermisolve_result);
+  int64_t scalars = (size->items + 1) * (FS_COLUMNS + 1) * 8,
+          results = size->items * (int64_t)sizeof(fermisolve_result);
   int64_t scratch = size->level_bytes > (int64_t)4 * FS_BLOCK_LEVELS ? FS_SCRATCH_BYTES : 0;
-  int64_t spectra = aligned(size->level_bytes) + aligned(size->weight_bytes), outputs = aligned(scalars) + aligned(results) + aligned(size->occupation_bytes);
+  int64_t spectra = aligned(size->level_bytes) + aligned(size->weight_bytes),
+          outputs = aligned(scalars) + aligned(results) + aligned(size->occupation_bytes);
   FS_TRY(fs_gpu_allocate((void **)&held->device_block, scratch + (state->mapped ? 0 : spectra + outputs)));
   FS_TRY(fs_gpu_allocate_pinned((void **)&held->pinned_block, outputs + (state->mapped ? spectra : 0)));
   char *device = held->device_block, *pinned = held->pinned_block;
@@ -143,7 +155,8 @@ int fs_cuda_begin(fs_engine *engine, const fs_job *job, const fs_capacity *piece
   FS_CUDA(cudaSetDevice(engine->choices.options.device));
   FS_TRY(reserve_pieces(state, engine->choices.options.threads, piece));
   FS_TRY(upload_constants(state, &job->whole));
-  /* A kernel's first launch loads it and sizes its stack, which stalls every stream. An empty one does that now. */
+  /* A kernel's first launch loads it and sizes its stack, which stalls every stream. An empty one does that
+   * now. */
   fs_batch nothing = job->whole;
   nothing.items = 0;
   FS_TRY(fs_gpu_solve(&nothing, NULL, state->download));

@@ -1,5 +1,5 @@
-/* One thread's share of a pass. A thread takes the levels whose index within the system is its own, modulo the
- * team's width, so sums do not depend on where the system lies in memory. */
+/* One thread's share of a pass. A thread takes the levels whose index within the system is its own, modulo
+ * the team's width, so sums do not depend on where the system lies in memory. */
 #pragma once
 
 #include "numerics/levels.h"
@@ -22,14 +22,19 @@ template <fs_pass pass> using fs_sum = std::conditional_t<pass == FS_PASS_COARSE
 
 template <fs_pass pass, fs_family family, bool weighted>
 FS_INLINE void fs_add(const fs_request &request, double e, double w, fs_sum<pass> *sums) {
-  if constexpr (pass == FS_PASS_COARSE) fs_coarse_level(family, &request, e, (float)w, sums);
-  else fs_add_level(pass, family, weighted, &request, e, w, sums);
+  if constexpr (pass == FS_PASS_COARSE)
+    fs_coarse_level(family, &request, e, (float)w, sums);
+  else
+    fs_add_level(pass, family, weighted, &request, e, w, sums);
 }
 
 /* The fast passes: a thread loads its next few levels before it works on the present ones. */
 template <fs_pass pass, fs_family family, bool weighted, int width, class Level>
-FS_INLINE void fs_stream_levels(const fs_request &request, const Level *levels, const double *weights, int count, int thread, fs_sum<pass> *sums) {
-  constexpr int loads = pass == FS_PASS_COARSE ? (weighted || width == 32 ? 4 : FS_COARSE_LOADS) : weighted ? FS_WEIGHTED_LOADS : FS_LOADS;
+FS_INLINE void fs_stream_levels(const fs_request &request, const Level *levels, const double *weights,
+                                int count, int thread, fs_sum<pass> *sums) {
+  constexpr int loads = pass == FS_PASS_COARSE ? (weighted || width == 32 ? 4 : FS_COARSE_LOADS)
+                        : weighted             ? FS_WEIGHTED_LOADS
+                                               : FS_LOADS;
   constexpr int round = loads * width;
   const int rounds = count / round, done = rounds * round;
 #ifndef FS_FORWARD
@@ -41,8 +46,8 @@ FS_INLINE void fs_stream_levels(const fs_request &request, const Level *levels, 
   const int start = thread + (advance < 0 ? done - round : 0);
   const Level *level = levels + start;
   const double *weight = weighted ? weights + start : nullptr;
-  Level next_e[loads];
-  double next_w[loads];
+  Level next_e[loads] = {}; /* left undefined, they would hold their registers through the whole kernel */
+  double next_w[loads] = {};
   auto load = [&] {
     FS_UNROLL
     for (int k = 0; k < loads; k++) {
@@ -61,34 +66,44 @@ FS_INLINE void fs_stream_levels(const fs_request &request, const Level *levels, 
     if (left > 1) load();
 #if FS_AHEAD && __CUDA_ARCH__ >= 900
     if (width > 32 && thread == 0 && left > FS_AHEAD + 3)
-      asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"((uintptr_t)(level + FS_AHEAD * advance) & ~(uintptr_t)15), "r"(int(round * sizeof(Level))));
+      asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(
+                       (uintptr_t)(level + FS_AHEAD * advance) & ~(uintptr_t)15),
+                   "r"(int(round * sizeof(Level))));
 #endif
     FS_UNROLL
     for (int k = 0; k < loads; k++) fs_add<pass, family, weighted>(request, e[k], w[k], sums);
   }
 #pragma unroll 1
-  for (int i = done + thread; i < count; i += width) fs_add<pass, family, weighted>(request, __ldg(levels + i), weighted ? __ldg(weights + i) : 1.0, sums);
+  for (int i = done + thread; i < count; i += width)
+    fs_add<pass, family, weighted>(request, __ldg(levels + i), weighted ? __ldg(weights + i) : 1.0, sums);
 }
 
 /* Sums this thread's share of levels [first, first + count), or of the sample. */
 template <fs_pass pass, fs_family family, int width>
-FS_INLINE void fs_sum_share(const fs_system &system, const fs_request &request, int64_t first, int count, int thread, fs_sum<pass> *sums) {
+FS_INLINE void fs_sum_share(const fs_system &system, const fs_request &request, int64_t first, int count,
+                            int thread, fs_sum<pass> *sums) {
   FS_UNROLL
   for (int k = 0; k < fs_pass_sums(pass, family); k++) sums[k] = k < fs_pass_minima(pass) ? INFINITY : 0;
   const double *weights = system.weights ? system.weights + first : nullptr;
   if (pass <= FS_PASS_COARSE && width > 32 && request.sampled) {
     FS_UNROLL
     for (int j = 0; j < FS_SAMPLE_LEVELS; j += width) {
-      int64_t i = fs_sample_index(j + thread, system.length);
-      fs_add<pass, family, true>(request, fs_level_at(&system, i), weights ? system.weights[i] : request.weight, sums);
+      int64_t i = fs_sample_index((j + thread) % FS_SAMPLE_LEVELS, system.length);
+      double w = weights ? system.weights[i] : request.weight;
+      fs_add<pass, family, true>(request, fs_level_at(&system, i), j + thread < FS_SAMPLE_LEVELS ? w : 0.0,
+                                 sums);
     }
   } else if constexpr (pass == FS_PASS_COARSE || pass == FS_PASS_FINE) {
     auto stream = [&](auto *levels) {
-      if (weights) fs_stream_levels<pass, family, true, width>(request, levels + first, weights, count, thread, sums);
-      else fs_stream_levels<pass, family, false, width>(request, levels + first, weights, count, thread, sums);
+      if (weights)
+        fs_stream_levels<pass, family, true, width>(request, levels + first, weights, count, thread, sums);
+      else
+        fs_stream_levels<pass, family, false, width>(request, levels + first, weights, count, thread, sums);
     };
-    if (system.single) stream((const float *)system.levels);
-    else stream((const double *)system.levels);
+    if (system.single)
+      stream((const float *)system.levels);
+    else
+      stream((const double *)system.levels);
     if constexpr (pass == FS_PASS_FINE) fs_fine_finish(family, weights != nullptr, sums);
   } else {
     constexpr int loads = pass < FS_PASS_TAILS ? 4 : 2;
@@ -107,13 +122,29 @@ FS_INLINE void fs_sum_share(const fs_system &system, const fs_request &request, 
   }
 }
 
-template <fs_pass pass, class Sum> FS_INLINE Sum fs_join(int k, Sum a, Sum b) { return k < fs_pass_minima(pass) ? (a < b ? a : b) : a + b; }
+template <fs_pass pass, class Sum> FS_INLINE Sum fs_join(int k, Sum a, Sum b) {
+  return k < fs_pass_minima(pass) ? (a < b ? a : b) : a + b;
+}
 
 /* Every lane ends with the same bits, since each exchange is symmetric. */
 template <fs_pass pass, fs_family family, class Sum> FS_INLINE void fs_join_warp(Sum *sums) {
   FS_UNROLL
   for (int distance = 16; distance > 0; distance /= 2) {
     FS_UNROLL
-    for (int k = 0; k < fs_pass_sums(pass, family); k++) sums[k] = fs_join<pass>(k, sums[k], __shfl_xor_sync(0xffffffff, sums[k], distance));
+    for (int k = 0; k < fs_pass_sums(pass, family); k++)
+      sums[k] = fs_join<pass>(k, sums[k], __shfl_xor_sync(0xffffffff, sums[k], distance));
   }
+}
+
+template <fs_family family>
+FS_INLINE void fs_fill_share(const fs_system &system, const fs_request &request, int64_t first, int64_t end,
+                             int step) {
+#pragma unroll 2
+  for (int64_t i = first; i < end; i += step)
+    system.occupations[i] = fs_occupation(family, &request, fs_level_at(&system, i));
+}
+
+/* A kernel for a rippled family also runs Gaussian passes, on its way from the Gaussian mu. */
+FS_CONSTANT fs_family fs_monotone_family(fs_family family) {
+  return family == FS_FERMI ? FS_FERMI : FS_GAUSS;
 }

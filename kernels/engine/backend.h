@@ -1,8 +1,8 @@
 /* What the engine asks of a backend.
  *
  * A *chunk* is a run of whole systems that one launch solves. It lives in a *slot*, and arrives in *pieces*,
- * which worker threads read. If a system has more sweep points than a slot has room for results, further slots
- * *follow* the one that owns its levels. */
+ * which worker threads read. If a system has more sweep points than a slot has room for results, further
+ * slots *follow* the one that owns its levels. */
 #ifndef FS_BACKEND_H
 #define FS_BACKEND_H
 
@@ -18,7 +18,7 @@ typedef struct fs_slot {
   fs_capacity capacity;
   void *buffers; /* the backend's */
 
-  fs_batch batch;        /* the chunk; the backend adds the pointers to levels, weights and outputs */
+  fs_batch batch; /* the chunk; the backend adds the pointers to levels, weights and outputs */
   int64_t systems;
   fs_range items, levels; /* within the job */
   struct fs_slot *owner;  /* of the levels: this slot, unless it follows another */
@@ -57,8 +57,10 @@ typedef struct {
   /* `end` waits for whatever is in flight and adds the device's times. It also follows a failed `begin`. */
   int (*begin)(fs_engine *engine, const fs_job *job, const fs_capacity *piece);
   int (*end)(fs_engine *engine, fs_timing *timing);
-  /* On workers: where to read a piece, given by its levels within the chunk; that it is read; that all are. */
-  int (*stage)(fs_engine *engine, fs_worker *worker, fs_slot *slot, fs_range piece, void **levels, double **weights);
+  /* On workers: where to read a piece, given by its levels within the chunk; that it is read; that all are.
+   */
+  int (*stage)(fs_engine *engine, fs_worker *worker, fs_slot *slot, fs_range piece, void **levels,
+               double **weights);
   int (*upload)(fs_engine *engine, fs_worker *worker, fs_slot *slot, fs_range piece);
   int (*prepare)(fs_engine *engine, fs_slot *slot);
   int (*launch)(fs_engine *engine, fs_worker *worker, fs_slot *slot);

@@ -20,7 +20,8 @@ static int open_backend(fs_engine *engine, fs_options options, int backend) {
 int fs_engine_open(const fs_options *given, fs_engine **opened) {
   fs_options options = *given;
   if (!fs_backend_name(options.backend)) return fs_refuse("there is no backend number %d", options.backend);
-  if (options.threads < 0 || options.threads > FS_MAX_THREADS) return fs_refuse("threads is %d; it must be from 0 to %d", options.threads, FS_MAX_THREADS);
+  if (options.threads < 0 || options.threads > FS_MAX_THREADS)
+    return fs_refuse("threads is %d; it must be from 0 to %d", options.threads, FS_MAX_THREADS);
   if (options.threads == 0) options.threads = fs_usable_cores();
   fs_engine *engine = calloc(1, sizeof *engine);
   if (!engine) return fs_out_of_memory("the engine");
@@ -47,9 +48,13 @@ void fs_engine_close(fs_engine *engine) {
   free(engine);
 }
 
-const fs_choices *fs_engine_choices(const fs_engine *engine) { return &engine->choices; }
+const fs_choices *fs_engine_choices(const fs_engine *engine) {
+  return &engine->choices;
+}
 
-fs_pool *fs_engine_pool(const fs_engine *engine) { return engine->pool; }
+fs_pool *fs_engine_pool(const fs_engine *engine) {
+  return engine->pool;
+}
 
 int fs_read_memory(void *source, fs_range range, void *levels, double *weights) {
   const fs_batch *batch = source;

@@ -72,8 +72,12 @@ int fs_gpu_count(void);
 
 const char *fs_backend_name(int backend);
 
-static inline int64_t fs_points(const fs_batch *batch) { return batch->sweep.temperatures * batch->sweep.excesses; }
-static inline int64_t fs_level_size(const fs_batch *batch) { return batch->single ? 4 : 8; }
+static inline int64_t fs_points(const fs_batch *batch) {
+  return batch->sweep.temperatures * batch->sweep.excesses;
+}
+static inline int64_t fs_level_size(const fs_batch *batch) {
+  return batch->single ? 4 : 8;
+}
 
 static inline int64_t fs_first_level(const fs_batch *batch, int64_t system) {
   return batch->offsets ? batch->offsets[system] - batch->offsets[0] : system * batch->length;

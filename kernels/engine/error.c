@@ -14,7 +14,9 @@ void fs_set_error(const char *format, ...) {
   memcpy(message, text, sizeof message);
 }
 
-const char *fermisolve_last_error(void) { return message; }
+const char *fermisolve_last_error(void) {
+  return message;
+}
 
 const char *fermisolve_status_name(int status) {
   switch (status) {

@@ -14,6 +14,10 @@ void fs_set_error(const char *format, ...) __attribute__((format(printf, 1, 2)))
 #define fs_refuse(...) fs_fail(FERMISOLVE_ERROR_ARGUMENT, __VA_ARGS__)
 #define fs_out_of_memory(what) fs_fail(FERMISOLVE_ERROR_MEMORY, "out of memory for %s", what)
 
-#define FS_TRY(call) do { int fs_try_code = (call); if (fs_try_code) return fs_try_code; } while (0)
+#define FS_TRY(call)                                                                                         \
+  do {                                                                                                       \
+    int fs_try_code = (call);                                                                                \
+    if (fs_try_code) return fs_try_code;                                                                     \
+  } while (0)
 
 #endif

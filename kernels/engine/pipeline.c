@@ -41,7 +41,10 @@ static int load_piece(pipeline *run, fs_worker *worker, fs_slot *slot, int64_t i
   FS_TRY(engine->backend->stage(engine, worker, slot, piece, &levels, &weights));
   double start = fs_seconds();
   fs_trace_begin("read");
-  int error = piece.count ? engine->job->read(engine->job->source, (fs_range){slot->levels.first + first, piece.count}, levels, weights) : 0;
+  int error = piece.count
+                  ? engine->job->read(engine->job->source,
+                                      (fs_range){slot->levels.first + first, piece.count}, levels, weights)
+                  : 0;
   fs_trace_end();
   worker->busy.read += fs_seconds() - start;
   worker->busy.bytes += piece.count * (fs_level_size(&slot->batch) + (weights ? 8 : 0));
@@ -78,7 +81,8 @@ static int work_on(pipeline *run, fs_worker *worker, fs_slot *slot) {
 static fs_slot *oldest_with_work(const pipeline *run) {
   for (int64_t i = run->head; i < run->tail; i++) {
     fs_slot *slot = run->queue[i % QUEUE_SIZE];
-    if (slot->owner == slot ? slot->pieces_taken < slot->pieces : slot->owner->loaded && !slot->claimed) return slot;
+    if (slot->owner == slot ? slot->pieces_taken < slot->pieces : slot->owner->loaded && !slot->claimed)
+      return slot;
   }
   return NULL;
 }
@@ -89,8 +93,10 @@ static void *work(void *argument) {
   pthread_mutex_lock(&run->lock);
   while (!run->over && !run->error) {
     fs_slot *slot = oldest_with_work(run);
-    if (slot) note_error(run, work_on(run, &self->worker, slot));
-    else pthread_cond_wait(&run->work, &run->lock);
+    if (slot)
+      note_error(run, work_on(run, &self->worker, slot));
+    else
+      pthread_cond_wait(&run->work, &run->lock);
   }
   pthread_mutex_unlock(&run->lock);
   return NULL;
@@ -99,13 +105,16 @@ static void *work(void *argument) {
 static void fill_free_slots(pipeline *run) {
   while (!fs_plan_is_done(&run->plan)) {
     bool large = fs_plan_needs_large(&run->plan);
-    fs_slot *slot = run->engine->slots + (large ? 0 : FS_LARGE_SLOTS), *end = slot + (large ? run->plan.large_slots : run->plan.regular_slots);
+    fs_slot *slot = run->engine->slots + (large ? 0 : FS_LARGE_SLOTS),
+            *end = slot + (large ? run->plan.large_slots : run->plan.regular_slots);
     while (slot < end && slot->users) slot++;
     if (slot == end) return;
     fs_plan_next(&run->plan, slot);
     run->queue[run->tail++ % QUEUE_SIZE] = slot;
-    if (slot->pieces > 1) pthread_cond_broadcast(&run->work);
-    else pthread_cond_signal(&run->work);
+    if (slot->pieces > 1)
+      pthread_cond_broadcast(&run->work);
+    else
+      pthread_cond_signal(&run->work);
   }
 }
 
@@ -118,7 +127,8 @@ static int deliver_if_finished(pipeline *run, fs_slot *slot, bool *finished, fs_
   }
   double start = fs_seconds();
   fs_trace_begin("write");
-  int error = job->deliver(job->sink, &(fs_delivery){slot->items, slot->levels, slot->results, job->occupations ? slot->occupations : NULL});
+  int error = job->deliver(job->sink, &(fs_delivery){slot->items, slot->levels, slot->results,
+                                                     job->occupations ? slot->occupations : NULL});
   fs_trace_end();
   timing->write += fs_seconds() - start;
   timing->items += slot->items.count;
@@ -188,7 +198,8 @@ static int run_threads(pipeline *run, fs_timing *timing) {
 static int reserve(fs_engine *engine, fs_slot *slot, const fs_capacity *needed) {
   fs_capacity *has = &slot->capacity;
   slot->users = 0;
-  if (slot->buffers && has->level_bytes >= needed->level_bytes && has->weight_bytes >= needed->weight_bytes && has->occupation_bytes >= needed->occupation_bytes && has->items >= needed->items)
+  if (slot->buffers && has->level_bytes >= needed->level_bytes && has->weight_bytes >= needed->weight_bytes &&
+      has->occupation_bytes >= needed->occupation_bytes && has->items >= needed->items)
     return 0;
   engine->backend->release(slot);
   *has = *needed;
@@ -198,14 +209,19 @@ static int reserve(fs_engine *engine, fs_slot *slot, const fs_capacity *needed) 
 }
 
 int fs_engine_run(fs_engine *engine, const fs_job *job, fs_timing *timing) {
-  pipeline run = {.engine = engine, .lock = PTHREAD_MUTEX_INITIALIZER, .work = PTHREAD_COND_INITIALIZER, .progress = PTHREAD_COND_INITIALIZER};
+  pipeline run = {.engine = engine,
+                  .lock = PTHREAD_MUTEX_INITIALIZER,
+                  .work = PTHREAD_COND_INITIALIZER,
+                  .progress = PTHREAD_COND_INITIALIZER};
   *timing = (fs_timing){0};
   engine->job = job;
   run.plan = fs_plan_job(job, engine->choices.options.chunk_bytes, engine->backend->layout(engine, job));
   if (fs_plan_is_done(&run.plan)) return 0;
   int error = engine->backend->begin(engine, job, &run.plan.piece);
-  for (int i = 0; i < run.plan.large_slots && !error; i++) error = reserve(engine, &engine->slots[i], &run.plan.large);
-  for (int i = 0; i < run.plan.regular_slots && !error; i++) error = reserve(engine, &engine->slots[FS_LARGE_SLOTS + i], &run.plan.regular);
+  for (int i = 0; i < run.plan.large_slots && !error; i++)
+    error = reserve(engine, &engine->slots[i], &run.plan.large);
+  for (int i = 0; i < run.plan.regular_slots && !error; i++)
+    error = reserve(engine, &engine->slots[FS_LARGE_SLOTS + i], &run.plan.regular);
   if (!error) error = run_threads(&run, timing);
   note_error(&run, error);
   note_error(&run, engine->backend->end(engine, timing));

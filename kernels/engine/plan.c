@@ -1,7 +1,8 @@
 #include "engine/plan.h"
 
 static fs_capacity capacity_for(const fs_job *job, int64_t levels, int64_t items) {
-  return (fs_capacity){levels * fs_level_size(&job->whole), job->level_weights ? levels * 8 : 0, job->occupations ? levels * 8 : 0, items};
+  return (fs_capacity){levels * fs_level_size(&job->whole), job->level_weights ? levels * 8 : 0,
+                       job->occupations ? levels * 8 : 0, items};
 }
 
 static void skip_finished_ranges(fs_plan *plan) {
@@ -20,7 +21,8 @@ fs_plan fs_plan_job(const fs_job *job, int64_t chunk_bytes, fs_layout layout) {
   int64_t items = 0, levels = 0, longest = 0, longest_modest = 0;
   for (int64_t r = 0; r < job->range_count; r++) {
     if (job->ranges[r].count == 0) continue;
-    int64_t first = job->ranges[r].first / points, end = fs_divide_up(job->ranges[r].first + job->ranges[r].count, points);
+    int64_t first = job->ranges[r].first / points,
+            end = fs_divide_up(job->ranges[r].first + job->ranges[r].count, points);
     items += job->ranges[r].count;
     levels += fs_first_level(whole, end) - fs_first_level(whole, first);
     for (int64_t system = first; system < (whole->offsets ? end : first + 1); system++) {
@@ -30,15 +32,20 @@ fs_plan fs_plan_job(const fs_job *job, int64_t chunk_bytes, fs_layout layout) {
     }
   }
 
-  fs_plan plan = {.job = job, .chunk_levels = fs_smaller(chunk_levels, levels), .item = job->range_count ? job->ranges[0].first : 0};
+  fs_plan plan = {.job = job,
+                  .chunk_levels = fs_smaller(chunk_levels, levels),
+                  .item = job->range_count ? job->ranges[0].first : 0};
   plan.regular_levels = fs_larger(1, fs_larger(plan.chunk_levels, longest_modest));
   plan.piece_levels = layout.piece_bytes ? layout.piece_bytes / level_bytes : plan.regular_levels;
   int64_t slot_items = fs_smaller(layout.items, items);
-  if (!whole->offsets) slot_items = fs_smaller(slot_items, fs_larger(1, plan.chunk_levels / fs_larger(1, longest)) * points);
+  if (!whole->offsets)
+    slot_items = fs_smaller(slot_items, fs_larger(1, plan.chunk_levels / fs_larger(1, longest)) * points);
   plan.regular = capacity_for(job, plan.regular_levels, slot_items);
   plan.large = capacity_for(job, longest, fs_smaller(slot_items, points));
   plan.piece = capacity_for(job, fs_smaller(plan.piece_levels, fs_larger(plan.regular_levels, longest)), 0);
-  plan.large_slots = longest <= modest ? 0 : levels < 2 * longest || longest * level_bytes > 1024 * FS_MIB ? 1 : FS_LARGE_SLOTS;
+  plan.large_slots = longest <= modest                                               ? 0
+                     : levels < 2 * longest || longest * level_bytes > 1024 * FS_MIB ? 1
+                                                                                     : FS_LARGE_SLOTS;
   int64_t chunks = items ? 2 * (levels / plan.regular_levels) + items / slot_items + 1 : 0;
   plan.regular_slots = (int)fs_smaller(fs_smaller(layout.slots, FS_MAX_SLOTS), chunks);
   skip_finished_ranges(&plan);
@@ -53,7 +60,8 @@ bool fs_plan_needs_large(const fs_plan *plan) {
 /* The first system after `first` that the chunk cannot hold, or `end`. */
 static int64_t chunk_end(const fs_plan *plan, int64_t first, int64_t end, fs_batch *batch) {
   const fs_batch *whole = &plan->job->whole;
-  if (!whole->offsets) return fs_smaller(end, first + fs_larger(1, plan->chunk_levels / fs_larger(1, whole->length)));
+  if (!whole->offsets)
+    return fs_smaller(end, first + fs_larger(1, plan->chunk_levels / fs_larger(1, whole->length)));
   batch->length = batch->shortest = fs_levels_of(whole, first).count;
   int64_t next = first + 1;
   for (; next < end && whole->offsets[next + 1] - whole->offsets[first] <= plan->chunk_levels; next++) {
@@ -68,12 +76,15 @@ void fs_plan_next(fs_plan *plan, fs_slot *slot) {
   const fs_range *range = &plan->job->ranges[plan->range];
   int64_t points = fs_points(whole), first = plan->item / points, range_end = range->first + range->count;
   int64_t limit = fs_smaller(range_end, plan->item + plan->regular.items);
-  int64_t end = plan->leader ? first + 1 : fs_larger(first + 1, limit == range_end ? fs_divide_up(limit, points) : limit / points);
+  int64_t end = plan->leader
+                    ? first + 1
+                    : fs_larger(first + 1, limit == range_end ? fs_divide_up(limit, points) : limit / points);
   slot->batch = *whole;
   end = chunk_end(plan, first, end, &slot->batch);
   slot->systems = end - first;
   slot->items = (fs_range){plan->item, fs_smaller(limit, end * points) - plan->item};
-  slot->levels = (fs_range){fs_first_level(whole, first), fs_first_level(whole, end) - fs_first_level(whole, first)};
+  slot->levels =
+      (fs_range){fs_first_level(whole, first), fs_first_level(whole, end) - fs_first_level(whole, first)};
   slot->batch.first_item = plan->item - first * points;
   slot->batch.items = slot->items.count;
   if (whole->offsets) slot->batch.offsets += first;

@@ -15,7 +15,9 @@ typedef struct {
 
 fs_plan fs_plan_job(const fs_job *job, int64_t chunk_bytes, fs_layout layout);
 
-static inline bool fs_plan_is_done(const fs_plan *plan) { return plan->range == plan->job->range_count; }
+static inline bool fs_plan_is_done(const fs_plan *plan) {
+  return plan->range == plan->job->range_count;
+}
 
 /* Whether the next chunk needs a large slot. */
 bool fs_plan_needs_large(const fs_plan *plan);

@@ -40,8 +40,10 @@ static void *help(void *argument) {
   fs_pool *pool = argument;
   pthread_mutex_lock(&pool->lock);
   while (!pool->closing) {
-    if (pool->next < pool->count && !pool->error) take_part(pool);
-    else pthread_cond_wait(&pool->work, &pool->lock);
+    if (pool->next < pool->count && !pool->error)
+      take_part(pool);
+    else
+      pthread_cond_wait(&pool->work, &pool->lock);
   }
   pthread_mutex_unlock(&pool->lock);
   return NULL;
@@ -82,7 +84,8 @@ int fs_pool_run(fs_pool *pool, int64_t count, fs_loop_body body, void *context) 
     for (int64_t i = 0; i < count; i++) FS_TRY(body(context, i));
     return 0;
   }
-  while (pool->started < pool->wanted && pthread_create(&pool->helpers[pool->started], NULL, help, pool) == 0) pool->started++;
+  while (pool->started < pool->wanted && pthread_create(&pool->helpers[pool->started], NULL, help, pool) == 0)
+    pool->started++;
   pool->body = body;
   pool->context = context;
   pool->next = pool->error = 0;

@@ -11,7 +11,9 @@ struct fermisolve_resident {
   int64_t levels;
 };
 
-static bool on_gpu(const fermisolve_resident *resident) { return resident->context->backend == FERMISOLVE_BACKEND_GPU; }
+static bool on_gpu(const fermisolve_resident *resident) {
+  return resident->context->backend == FERMISOLVE_BACKEND_GPU;
+}
 
 static int copy(const fermisolve_resident *resident, const void *to, const void *from, int64_t bytes) {
   if (bytes && on_gpu(resident)) return fs_gpu_copy((void *)to, from, bytes);
@@ -22,7 +24,8 @@ static int copy(const fermisolve_resident *resident, const void *to, const void 
 static int set_column(fermisolve_resident *resident, int column, const fermisolve_values *values) {
   int64_t systems = resident->batch.items;
   if (!values) return 0;
-  resident->batch.columns[column] = (fermisolve_values){values->data ? resident->columns + column * systems : NULL, 1, values->value};
+  resident->batch.columns[column] =
+      (fermisolve_values){values->data ? resident->columns + column * systems : NULL, 1, values->value};
   if (!values->data) return 0;
   for (int64_t s = 0; s < systems; s++) resident->gathered[s] = fs_value_at(values, s);
   return copy(resident, resident->batch.columns[column].data, resident->gathered, systems * 8);
@@ -33,11 +36,14 @@ static int move_in(fermisolve_resident *resident, const fs_batch *host) {
   int64_t systems = host->items, levels = resident->levels = fs_first_level(host, systems);
   int64_t weights = !host->weights ? 0 : host->shared_weights ? host->length : levels;
   enum { LEVELS, WEIGHTS, OFFSETS, COLUMNS, RESULTS, PARTS };
-  int64_t bytes[PARTS] = {levels * fs_level_size(host), weights * 8, host->offsets ? (systems + 1) * 8 : 0, FS_COLUMNS * systems * 8, systems * (int64_t)sizeof *batch->results};
+  int64_t bytes[PARTS] = {levels * fs_level_size(host), weights * 8, host->offsets ? (systems + 1) * 8 : 0,
+                          FS_COLUMNS * systems * 8, systems * (int64_t)sizeof *batch->results};
   int64_t at[PARTS + 1] = {0};
   for (int part = 0; part < PARTS; part++) at[part + 1] = at[part] + (bytes[part] / 256 + 1) * 256;
-  if (on_gpu(resident)) FS_TRY(fs_gpu_allocate((void **)&resident->memory, at[PARTS]));
-  else resident->memory = fs_allocate(at[PARTS], 1);
+  if (on_gpu(resident))
+    FS_TRY(fs_gpu_allocate((void **)&resident->memory, at[PARTS]));
+  else
+    resident->memory = fs_allocate(at[PARTS], 1);
   resident->gathered = fs_allocate(systems, sizeof(double));
   if (!resident->memory || !resident->gathered) return fs_out_of_memory("a resident batch");
 
@@ -54,7 +60,8 @@ static int move_in(fermisolve_resident *resident, const fs_batch *host) {
   return 0;
 }
 
-int fermisolve_resident_create(fermisolve_context *context, const fermisolve_problem *problem, fermisolve_resident **created) {
+int fermisolve_resident_create(fermisolve_context *context, const fermisolve_problem *problem,
+                               fermisolve_resident **created) {
   fs_batch host;
   int previous;
   if (!context || !created) return fs_refuse("the context or the place for the resident batch is NULL");
@@ -65,8 +72,10 @@ int fermisolve_resident_create(fermisolve_context *context, const fermisolve_pro
   if (resident) resident->context = context;
   int error = resident ? move_in(resident, &host) : fs_out_of_memory("a resident batch");
   fs_leave(context, previous);
-  if (error) fermisolve_resident_destroy(resident);
-  else *created = resident;
+  if (error)
+    fermisolve_resident_destroy(resident);
+  else
+    *created = resident;
   return error;
 }
 
@@ -74,19 +83,24 @@ static int enter(const fermisolve_resident *resident, int *previous) {
   return resident ? fs_enter(resident->context, previous) : fs_refuse("the resident batch is NULL");
 }
 
-int fermisolve_resident_update(fermisolve_resident *resident, int64_t first, int64_t count, const void *levels) {
+int fermisolve_resident_update(fermisolve_resident *resident, int64_t first, int64_t count,
+                               const void *levels) {
   int previous, error;
   FS_TRY(enter(resident, &previous));
   int64_t size = fs_level_size(&resident->batch);
   if (first < 0 || count < 0 || count > resident->levels - first)
-    error = fs_refuse("cannot update %lld levels from index %lld: the batch has %lld", (long long)count, (long long)first, (long long)resident->levels);
-  else if (!levels && count) error = fs_refuse("levels is NULL");
-  else error = copy(resident, (const char *)resident->batch.levels + first * size, levels, count * size);
+    error = fs_refuse("cannot update %lld levels from index %lld: the batch has %lld", (long long)count,
+                      (long long)first, (long long)resident->levels);
+  else if (!levels && count)
+    error = fs_refuse("levels is NULL");
+  else
+    error = copy(resident, (const char *)resident->batch.levels + first * size, levels, count * size);
   fs_leave(resident->context, previous);
   return error;
 }
 
-int fermisolve_resident_set(fermisolve_resident *resident, const fermisolve_values *electrons, const fermisolve_values *excess, const fermisolve_values *kT) {
+int fermisolve_resident_set(fermisolve_resident *resident, const fermisolve_values *electrons,
+                            const fermisolve_values *excess, const fermisolve_values *kT) {
   int previous;
   FS_TRY(enter(resident, &previous));
   int error = set_column(resident, FS_ELECTRONS, electrons);
@@ -101,17 +115,22 @@ int fermisolve_resident_solve(fermisolve_resident *resident, fermisolve_result *
   if (!results) return fs_refuse("results is NULL");
   FS_TRY(enter(resident, &previous));
   fs_batch *batch = &resident->batch;
-  int error = on_gpu(resident) ? fs_gpu_solve(batch, NULL, fs_gpu_own_stream()) : fs_host_solve_batch(batch, resident->context->backend, fs_engine_pool(resident->context->engine));
+  int error = on_gpu(resident) ? fs_gpu_solve(batch, NULL, fs_gpu_own_stream())
+                               : fs_host_solve_batch(batch, resident->context->backend,
+                                                     fs_engine_pool(resident->context->engine));
   if (!error) error = copy(resident, results, batch->results, batch->items * (int64_t)sizeof *results);
-  if (!error) batch->columns[FS_GUESS] = (fermisolve_values){&batch->results->mu, sizeof *results / sizeof(double), 0};
+  if (!error)
+    batch->columns[FS_GUESS] = (fermisolve_values){&batch->results->mu, sizeof *results / sizeof(double), 0};
   fs_leave(resident->context, previous);
   return error;
 }
 
 void fermisolve_resident_destroy(fermisolve_resident *resident) {
   if (!resident) return;
-  if (on_gpu(resident)) fs_gpu_free(resident->memory);
-  else free(resident->memory);
+  if (on_gpu(resident))
+    fs_gpu_free(resident->memory);
+  else
+    free(resident->memory);
   free(resident->gathered);
   free(resident);
 }

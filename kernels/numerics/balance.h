@@ -5,12 +5,13 @@
 
 #include "numerics/shell.h"
 
-/* The equation electrons - holes + split.surplus = 0, and a trial mu = anchor + offset. The anchor is the kT = 0
- * answer, so the offset is a modest multiple of kT and resolves the count where a double mu cannot. */
+/* The equation electrons - holes + split.surplus = 0, and a trial mu = anchor + offset. The anchor is the kT
+ * = 0 answer, so the offset is a modest multiple of kT and resolves the count where a double mu cannot. */
 typedef struct {
   fs_split split;
   double anchor, offset;
-  double level, weight; /* the kT = 0 answer's partly filled level and its weight, which is 0 if there is none */
+  double level,
+      weight; /* the kT = 0 answer's partly filled level and its weight, which is 0 if there is none */
   double fill, vacancy;
   bool closed; /* whether the surplus has the shell closed */
 } fs_balance;
@@ -20,9 +21,12 @@ typedef struct {
   double value, density, curvature, scale;
 } fs_side;
 
-FS_INLINE double fs_width(const fs_system *system) { return fs_max(system->kT, 1e-300); }
+FS_INLINE double fs_width(const fs_system *system) {
+  return fs_max(system->kT, 1e-300);
+}
 
-FS_INLINE fs_request fs_request_for(const fs_system *system, const fs_method *method, fs_family family, const fs_balance *balance, double offset) {
+FS_INLINE fs_request fs_request_for(const fs_system *system, const fs_method *method, fs_family family,
+                                    const fs_balance *balance, double offset) {
   fs_request request = fs_request_at(method, balance->anchor, 1 / fs_width(system), system->weight);
   request.offset = offset - (family >= FS_FEW_TERMS ? method->shift * fs_width(system) : 0.0);
   request.pivot = balance->split.pivot;
@@ -30,7 +34,8 @@ FS_INLINE fs_request fs_request_for(const fs_system *system, const fs_method *me
 }
 
 FS_ANY_TEAM
-FS_OUTLINE void fs_weigh_sides(const fs_team *team, const fs_method *method, fs_family family, const fs_balance *balance, double offset, fs_side *sides) {
+FS_OUTLINE void fs_weigh_sides(const fs_team *team, const fs_method *method, fs_family family,
+                               const fs_balance *balance, double offset, fs_side *sides) {
   double sums[FS_TAILS_SUMS];
   fs_request request = fs_request_for(&team->system, method, family, balance, offset);
   request.depth_above = fs_min(fs_max((balance->split.above - request.anchor) - request.offset, 0), 1e300);
@@ -41,7 +46,8 @@ FS_OUTLINE void fs_weigh_sides(const fs_team *team, const fs_method *method, fs_
     sides[k].value = side[0];
     sides[k].density = side[1];
     sides[k].curvature = side[2];
-    sides[k].scale = -fs_tail_exponent(family, k ? request.depth_below : request.depth_above, 0, request.beta);
+    sides[k].scale =
+        -fs_tail_exponent(family, k ? request.depth_below : request.depth_above, 0, request.beta);
   }
 }
 
@@ -56,7 +62,8 @@ FS_INLINE void fs_rescale_side(fs_side *side, double scale) {
 /* Sets up the balance for a ledger whose count ends at `crossing`. The pivot goes on the side of that level
  * which leaves it at most half full of carriers. */
 FS_ANY_TEAM
-FS_OUTLINE fs_balance fs_balance_at(const fs_team *team, const fs_method *method, const fs_ledger *ledger, fs_crossing crossing) {
+FS_OUTLINE fs_balance fs_balance_at(const fs_team *team, const fs_method *method, const fs_ledger *ledger,
+                                    fs_crossing crossing) {
   fs_balance balance;
   balance.weight = crossing.with - crossing.without;
   balance.fill = -crossing.without / balance.weight;
@@ -64,7 +71,8 @@ FS_OUTLINE fs_balance fs_balance_at(const fs_team *team, const fs_method *method
   balance.anchor = balance.level = crossing.level;
   balance.offset = 0;
   balance.closed = false;
-  balance.split = fs_split_at(team, method, ledger, balance.fill > 0.5 ? fs_just_above(crossing.level) : crossing.level);
+  balance.split =
+      fs_split_at(team, method, ledger, balance.fill > 0.5 ? fs_just_above(crossing.level) : crossing.level);
   if (balance.split.surplus == 0) {
     balance.weight = 0;
     balance.anchor = 0.5 * balance.split.below + 0.5 * balance.split.above;
@@ -75,7 +83,8 @@ FS_OUTLINE fs_balance fs_balance_at(const fs_team *team, const fs_method *method
 /* Newton's method on ln(electrons) - ln(holes), which is nearly linear across a gap, inside a bracket. Beyond
  * `span` from the kT = 0 answer every tail is below any double, so the root lies within it. */
 FS_ANY_TEAM
-FS_OUTLINE bool fs_solve_balance(const fs_team *team, const fs_method *method, fs_family family, fs_balance *balance, double hint) {
+FS_OUTLINE bool fs_solve_balance(const fs_team *team, const fs_method *method, fs_family family,
+                                 fs_balance *balance, double hint) {
   double kT = fs_width(&team->system), surplus = balance->split.surplus;
   double span = (family == FS_FERMI ? 1600 : 42) * kT, low = -span, high = span, offset = 0;
   if (balance->weight > 0) {
@@ -94,12 +103,17 @@ FS_OUTLINE bool fs_solve_balance(const fs_team *team, const fs_method *method, f
       joined->value += fabs(surplus);
     }
     double ratio = sides[0].value / sides[1].value;
-    double imbalance = (sides[0].scale - sides[1].scale) + (ratio > 1e-300 && ratio < 1e300 ? log(ratio) : log(sides[0].value) - log(sides[1].value));
+    double imbalance =
+        (sides[0].scale - sides[1].scale) +
+        (ratio > 1e-300 && ratio < 1e300 ? log(ratio) : log(sides[0].value) - log(sides[1].value));
     double step = -kT * imbalance / (sides[0].density / sides[0].value + sides[1].density / sides[1].value);
-    if (imbalance < 0) low = offset;
-    else high = offset;
+    if (imbalance < 0)
+      low = offset;
+    else
+      high = offset;
     bool small = fabs(step) <= 1e-9 * kT;
-    if (!small && !(offset + step > low && offset + step < high && fabs(step) < 0.7 * earlier_step)) step = 0.5 * (low + high) - offset;
+    if (!small && !(offset + step > low && offset + step < high && fabs(step) < 0.7 * earlier_step))
+      step = 0.5 * (low + high) - offset;
     offset += step;
     earlier_step = last_step;
     last_step = fabs(step);

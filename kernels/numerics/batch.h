@@ -63,14 +63,16 @@ FS_INLINE fs_system fs_batch_system(const fs_batch *batch, int64_t item) {
   system.electrons = fs_value_at(&batch->columns[FS_ELECTRONS], index);
   system.guess = fs_value_at(&batch->columns[FS_GUESS], index);
   system.kT = sweep->kT ? sweep->kT[point / sweep->excesses] : fs_value_at(&batch->columns[FS_KT], index);
-  system.excess = sweep->excess ? sweep->excess[point % sweep->excesses] : fs_value_at(&batch->columns[FS_EXCESS], index);
+  system.excess =
+      sweep->excess ? sweep->excess[point % sweep->excesses] : fs_value_at(&batch->columns[FS_EXCESS], index);
   if (sweep->per_volume) system.excess *= fs_value_at(&batch->columns[FS_VOLUME], index) * 1e-24;
   return system;
 }
 
 /* A result with a status and no numbers yet. */
 FS_INLINE fermisolve_result fs_blank_result(int status) {
-  fermisolve_result result = {FS_NAN, FS_NAN, FS_NAN, FS_NAN, FS_NAN, status, FS_NAN, FS_NAN, FS_NAN, FS_NAN, FS_NAN, FS_NAN, {0, 0, 0, 0}};
+  fermisolve_result result = {FS_NAN, FS_NAN, FS_NAN, FS_NAN, FS_NAN, status,      FS_NAN,
+                              FS_NAN, FS_NAN, FS_NAN, FS_NAN, FS_NAN, {0, 0, 0, 0}};
   return result;
 }
 

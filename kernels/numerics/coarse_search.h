@@ -7,7 +7,8 @@
 
 /* Taylor coefficients of the count in (mu - centre) / kT; c[0] is left to the caller. */
 FS_INLINE void fs_coarse_series(fs_family family, const double *sums, float *c) {
-  float s1 = (float)sums[1], s2 = (float)sums[2], s3 = (float)sums[3], s4 = (float)sums[4], s5 = (float)sums[5];
+  float s1 = (float)sums[1], s2 = (float)sums[2], s3 = (float)sums[3], s4 = (float)sums[4],
+        s5 = (float)sums[5];
   if (family == FS_FERMI) {
     c[1] = s1;
     c[2] = s2 * 0.5F;
@@ -41,7 +42,8 @@ FS_INLINE float fs_coarse_step(fs_family family, const float *c, float target, f
     *doubt = (fabsf(c[5]) + 0.25F * fabsf(c[4])) * inverse * cube * cube * (family == FS_FERMI ? 0.3F : 1.0F);
     return step;
   }
-  /* Far above a small target the count falls exponentially, and Newton on its logarithm is the better step. */
+  /* Far above a small target the count falls exponentially, and Newton on its logarithm is the better step.
+   */
   return c[0] > 4 * target ? -logf(1 + c[0] / target) * (c[0] + target) * inverse : newton;
 }
 
@@ -71,8 +73,10 @@ FS_INLINE bool fs_coarse_search(const fs_team *team, const fs_method *method, fs
     fs_coarse_series(family, sums, c);
     bool flat = c[1] < 2e-5F * (float)target && fabsf(c[0]) < 2e-5F * (float)target;
     float step = flat ? 0.0F : fs_coarse_step(family, c, (float)target, &doubt);
-    if (c[0] < 0) low = request.anchor;
-    else high = request.anchor;
+    if (c[0] < 0)
+      low = request.anchor;
+    else
+      high = request.anchor;
     if (!(fabsf(step) < stride)) step = copysignf(stride, -c[0]);
     *mu = request.anchor + step * system->kT;
     bool inside = *mu >= low && *mu <= high;

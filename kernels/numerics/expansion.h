@@ -6,17 +6,21 @@
 #include "numerics/pass.h"
 
 typedef struct {
-  double tail[FS_TAYLOR_ORDER + 1];    /* the count less `below` */
+  double tail[FS_TAYLOR_ORDER + 1]; /* the count less `below` */
   double entropy[FS_TAYLOR_ORDER + 1];
-  double below, energy_below; /* sum w and sum w e of the levels below the smearing's centre */
-  double moment;              /* sum w x (f - step function) */
+  double below, energy_below;       /* sum w and sum w e of the levels below the smearing's centre */
+  double moment;                    /* sum w x (f - step function) */
   double tail_bound, entropy_bound; /* of each series' first omitted coefficient */
   double magnitude;                 /* bounds the sum of the magnitudes that were added into `tail` */
   double nearest, lightest;         /* the least distance and weight of a level; only with weights */
 } fs_expansion;
 
-FS_CONSTANT int fs_tail_order(fs_family family) { return family == FS_FERMI ? 3 : FS_TAYLOR_ORDER; }
-FS_CONSTANT int fs_entropy_order(fs_family family) { return family == FS_FERMI ? 2 : FS_TAYLOR_ORDER; }
+FS_CONSTANT int fs_tail_order(fs_family family) {
+  return family == FS_FERMI ? 3 : FS_TAYLOR_ORDER;
+}
+FS_CONSTANT int fs_entropy_order(fs_family family) {
+  return family == FS_FERMI ? 2 : FS_TAYLOR_ORDER;
+}
 
 FS_INLINE double fs_series_value(const double *c, int order, double x) {
   double value = c[order];
@@ -61,11 +65,16 @@ FS_INLINE void fs_expand_fermi(const double *sums, double beta, fs_expansion *ou
   out->magnitude = 2 * g;
 }
 
-/* sqrt(2^k k!) for k from 5, rounded up. By Cramer's inequality |H_k| e^(-u^2/2) is at most 1.09 times that. */
-FS_TABLE double fs_cramer_table[FS_MAX_TERMS + 2] = {62, 215, 804, 3213, 13631, 60959, 285920, 1400711, 7142245, 3.78e7, 2.071e8, 1.172e9, 6.829e9, 4.097e10, 2.526e11, 1.598e12, 1.036e13, 6.867e13};
+/* sqrt(2^k k!) for k from 5, rounded up. By Cramer's inequality |H_k| e^(-u^2/2) is at most 1.09 times that.
+ */
+FS_TABLE double fs_cramer_table[FS_MAX_TERMS + 2] = {
+    62,     215,     804,     3213,    13631,    60959,    285920,   1400711,  7142245,
+    3.78e7, 2.071e8, 1.172e9, 6.829e9, 4.097e10, 2.526e11, 1.598e12, 1.036e13, 6.867e13};
 
-/* With m_k = sum w H_k e^(-u^2) / sqrt(pi), the derivative of m_k is m_(k+1), and that of sum w erfc / 2 is m_0. */
-FS_INLINE void fs_expand_hermite(fs_family family, const fs_method *method, const double *sums, fs_expansion *out) {
+/* With m_k = sum w H_k e^(-u^2) / sqrt(pi), the derivative of m_k is m_(k+1), and that of sum w erfc / 2 is
+ * m_0. */
+FS_INLINE void fs_expand_hermite(fs_family family, const fs_method *method, const double *sums,
+                                 fs_expansion *out) {
   double m[FS_MAX_TERMS + FS_TAYLOR_ORDER + 1] = {0}, scale = FS_INVERSE_SQRT_PI, per_factorial = 1;
   FS_UNROLL
   for (int k = 0; k < fs_hermite_moments(family); k++) {
@@ -103,7 +112,8 @@ FS_INLINE void fs_expand_hermite(fs_family family, const fs_method *method, cons
 
 /* A system without weights is summed with weight 1, which makes `below` exact, and scaled afterwards. */
 FS_ANY_TEAM
-FS_INLINE void fs_expand(const fs_team *team, const fs_method *method, fs_family family, double mu, fs_expansion *out) {
+FS_INLINE void fs_expand(const fs_team *team, const fs_method *method, fs_family family, double mu,
+                         fs_expansion *out) {
   const fs_system *system = &team->system;
   double sums[FS_MAX_SUMS];
   fs_request request = fs_request_at(method, mu, fs_reciprocal(system->kT), 1.0);
@@ -114,8 +124,10 @@ FS_INLINE void fs_expand(const fs_team *team, const fs_method *method, fs_family
   out->lightest = sums[FS_FINE_LIGHTEST];
   out->below = sums[FS_FINE_BELOW];
   out->energy_below = sums[FS_FINE_ENERGY_BELOW];
-  if (family == FS_FERMI) fs_expand_fermi(sums, request.beta, out);
-  else fs_expand_hermite(family, method, sums, out);
+  if (family == FS_FERMI)
+    fs_expand_fermi(sums, request.beta, out);
+  else
+    fs_expand_hermite(family, method, sums, out);
 }
 
 #endif

@@ -39,7 +39,8 @@ FS_INLINE void fs_coarse_level(fs_family family, const fs_request *request, doub
 
 /* With equal weights the entropy's logarithms become one: FS_FERMI_LOG holds prod(1 + y) - 1 until
  * fs_fine_finish. A lane may take at most 1,000 levels before that. */
-FS_INLINE void fs_fermi_level(bool weighted, const fs_request *request, double d, double a, double w, double *sums) {
+FS_INLINE void fs_fermi_level(bool weighted, const fs_request *request, double d, double a, double w,
+                              double *sums) {
   double y = fs_exp2(a * (request->beta * -FS_LOG2E)), one_plus = 1.0 + y, r = fs_reciprocal(one_plus);
   double tail = y * r, g = tail * r, wg = w * g;
   double signed_tail = copysign(tail, d), odd = wg * copysign(r - tail, d), capped = copysign(a, d);
@@ -50,12 +51,15 @@ FS_INLINE void fs_fermi_level(bool weighted, const fs_request *request, double d
   FS_LANE(FS_FERMI_G_SQUARED) += wg * g;
   FS_LANE(FS_FERMI_D_G) += capped * wg;
   FS_LANE(FS_FERMI_D_G_ODD) += capped * odd;
-  if (weighted) FS_LANE(FS_FERMI_LOG) += w * fs_log_complement(tail);
-  else FS_LANE(FS_FERMI_LOG) = FS_LANE(FS_FERMI_LOG) * one_plus + y;
+  if (weighted)
+    FS_LANE(FS_FERMI_LOG) += w * fs_log_complement(tail);
+  else
+    FS_LANE(FS_FERMI_LOG) = FS_LANE(FS_FERMI_LOG) * one_plus + y;
 }
 
 /* The moments sum w H_k(u) e^(-u^2) / 2^k, and the envelope sum w e^(-u^2/2) that bounds the higher ones. */
-FS_INLINE void fs_hermite_level(fs_family family, const fs_request *request, double d, double a, double w, double *sums) {
+FS_INLINE void fs_hermite_level(fs_family family, const fs_request *request, double d, double a, double w,
+                                double *sums) {
   a *= request->beta;
   double envelope = fs_exp2(a * a * (-0.5 * FS_LOG2E)), u = copysign(a, d);
   double previous = w * envelope * envelope, moment = u * previous, tail = previous * fs_scaled_erfc(a);
@@ -72,9 +76,10 @@ FS_INLINE void fs_hermite_level(fs_family family, const fs_request *request, dou
   }
 }
 
-/* Without `weighted`, w must be the constant 1. A NaN or infinite level turns FS_FINE_ENERGY_BELOW into NaN or
- * infinity on either side of mu, which is how the fast search notices it. */
-FS_INLINE void fs_fine_level(fs_family family, bool weighted, const fs_request *request, double e, double w, double *sums) {
+/* Without `weighted`, w must be the constant 1. A NaN or infinite level turns FS_FINE_ENERGY_BELOW into NaN
+ * or infinity on either side of mu, which is how the fast search notices it. */
+FS_INLINE void fs_fine_level(fs_family family, bool weighted, const fs_request *request, double e, double w,
+                             double *sums) {
   if (weighted) e = w != 0 ? e : request->anchor + request->reach;
   double d = e - request->anchor;
   if (family != FS_FERMI) d -= request->offset;
@@ -85,8 +90,10 @@ FS_INLINE void fs_fine_level(fs_family family, bool weighted, const fs_request *
   }
   FS_LANE(FS_FINE_BELOW) += below;
   FS_LANE(FS_FINE_ENERGY_BELOW) += below * e;
-  if (family == FS_FERMI) fs_fermi_level(weighted, request, d, a, w, sums);
-  else fs_hermite_level(family, request, d, a, w, sums);
+  if (family == FS_FERMI)
+    fs_fermi_level(weighted, request, d, a, w, sums);
+  else
+    fs_hermite_level(family, request, d, a, w, sums);
 }
 
 /* Makes a lane's sums ready to be added to other lanes'. */

@@ -24,7 +24,8 @@ typedef enum { FS_ACCEPTED, FS_DECLINED, FS_TOO_FAR } fs_verdict;
 /* A bound on how much the closed-shell rule changes the count asked for at this mu. Counts are in units of
  * system.weight. Returns infinity if that takes the careful search to find. */
 FS_ANY_TEAM
-FS_INLINE double fs_shell_offset(const fs_team *team, const fs_method *method, const fs_expansion *at, fs_position mu, double electrons, double noise) {
+FS_INLINE double fs_shell_offset(const fs_team *team, const fs_method *method, const fs_expansion *at,
+                                 fs_position mu, double electrons, double noise) {
   const fs_system *system = &team->system;
   double window = method->tolerance * electrons * 1.001 + noise, offset = rint(electrons) - electrons;
   if (system->weights) {
@@ -54,11 +55,13 @@ FS_INLINE bool fs_surely_rises(const fs_expansion *at) {
  * then shows that the count rises all the way, so that the root it meets is the one that stepping finds.
  * `result` may be NULL where only mu is wanted. */
 FS_ANY_TEAM
-FS_INLINE fs_verdict fs_refine(const fs_team *team, const fs_method *method, fs_family family, const fs_stand_in *stand_in, fs_position *mu, fermisolve_result *result) {
+FS_INLINE fs_verdict fs_refine(const fs_team *team, const fs_method *method, fs_family family,
+                               const fs_stand_in *stand_in, fs_position *mu, fermisolve_result *result) {
   const fs_system *system = &team->system;
   const bool rippled = family >= FS_FEW_TERMS;
   const int order = fs_tail_order(family);
-  double kT = system->kT, electrons = system->electrons / system->weight, excess = system->excess / system->weight;
+  double kT = system->kT, electrons = system->electrons / system->weight,
+         excess = system->excess / system->weight;
   double rounding = DBL_EPSILON * (1.0 + 0.0625 * fs_terms_per_lane(team));
   for (int passes = 0; passes < (rippled ? 12 : 4); passes++) {
     fs_expansion at;
@@ -68,10 +71,13 @@ FS_INLINE fs_verdict fs_refine(const fs_team *team, const fs_method *method, fs_
     if (!fs_is_finite(at.energy_below) || (at.lightest < 0 && !stand_in->active)) return FS_DECLINED;
     double slope = at.tail[1], shortfall = (at.below - electrons) - excess, error = shortfall + at.tail[0];
     double scale = electrons + fabs(excess);
-    if (!(slope > (1e-6 + 4 * method->tolerance) * scale + 1e-60 * (double)system->length * (system->weights ? fabs(at.lightest) : 1.0) && fabs(error) < (rippled ? 2.0 : 0.5) * slope))
+    if (!(slope > (1e-6 + 4 * method->tolerance) * scale +
+                      1e-60 * (double)system->length * (system->weights ? fabs(at.lightest) : 1.0) &&
+          fabs(error) < (rippled ? 2.0 : 0.5) * slope))
       return FS_TOO_FAR;
     if (rippled && !fs_surely_rises(&at)) return FS_DECLINED;
-    if (rippled && passes == 0 && fabs(error) < (2e-12 + 4 * method->tolerance) * scale + 1e-10 * slope) return FS_DECLINED;
+    if (rippled && passes == 0 && fabs(error) < (2e-12 + 4 * method->tolerance) * scale + 1e-10 * slope)
+      return FS_DECLINED;
 
     double per_slope = fs_reciprocal(slope), step = -error * per_slope, residual = error;
     if (rippled && fabs(step) > 0.1) {
@@ -87,22 +93,28 @@ FS_INLINE fs_verdict fs_refine(const fs_team *team, const fs_method *method, fs_
     mu->offset = step * kT;
 
     /* Since dh/dx = x df/dx, the two series give the energy too. */
-    double tail = fs_series_value(at.tail, order, step), entropy = fs_series_value(at.entropy, fs_entropy_order(family), step);
-    double moment = at.moment + (entropy - at.entropy[0]) + step * tail - fs_series_integral(at.tail, order, step);
+    double tail = fs_series_value(at.tail, order, step),
+           entropy = fs_series_value(at.entropy, fs_entropy_order(family), step);
+    double moment =
+        at.moment + (entropy - at.entropy[0]) + step * tail - fs_series_integral(at.tail, order, step);
     double energy = at.energy_below + mu->anchor * tail + kT * moment;
-    double energy_scale = fs_max(fabs(energy), kT * at.moment * (rippled ? 0.0 : 1.0) - fabs(mu->anchor) * at.magnitude);
+    double energy_scale =
+        fs_max(fabs(energy), kT * at.moment * (rippled ? 0.0 : 1.0) - fabs(mu->anchor) * at.magnitude);
     double lever = fabs(mu->anchor) + kT * (1 + fabs(at.moment) * per_slope); /* energy per electron moved */
     double tail_error = fs_series_remainder(at.tail_bound, order, step) + fabs(residual);
     double entropy_error = fs_series_remainder(at.entropy_bound, fs_entropy_order(family), step);
     bool converged = tail_error <= 1e-13 * slope;
     if (converged && !result) return FS_ACCEPTED;
-    if (!converged || entropy_error > 3e-11 * (fabs(entropy) + (rippled ? 0.01 * slope : 0.0)) || tail_error * lever + entropy_error * kT > 3e-13 * energy_scale) {
+    if (!converged || entropy_error > 3e-11 * (fabs(entropy) + (rippled ? 0.01 * slope : 0.0)) ||
+        tail_error * lever + entropy_error * kT > 3e-13 * energy_scale) {
       if (fabs(step) < 1e-7) return FS_DECLINED;
       continue;
     }
 
-    double noise = rounding * (at.magnitude + (system->weights ? fabs(at.below) : 0.0)) + DBL_EPSILON * 0.5 * scale * (system->weight != 1);
-    noise += stand_in->active ? stand_in->count_error + stand_in->shell_offset : fs_shell_offset(team, method, &at, *mu, electrons, noise);
+    double noise = rounding * (at.magnitude + (system->weights ? fabs(at.below) : 0.0)) +
+                   DBL_EPSILON * 0.5 * scale * (system->weight != 1);
+    noise += stand_in->active ? stand_in->count_error + stand_in->shell_offset
+                              : fs_shell_offset(team, method, &at, *mu, electrons, noise);
     double allowed = fs_min(6e-13 * fs_max(1.0, fabs(mu->anchor) * fs_reciprocal(kT)), 1e-11);
     if (!(noise <= allowed * slope && noise * lever <= 6e-13 * energy_scale)) return FS_DECLINED;
     result->mu = mu->anchor + mu->offset;
@@ -116,12 +128,14 @@ FS_INLINE fs_verdict fs_refine(const fs_team *team, const fs_method *method, fs_
 
 /* On false, mu->anchor is a hint for the careful search, or NaN. */
 FS_ANY_TEAM
-FS_INLINE bool fs_fast_search(const fs_team *team, const fs_method *method, fs_family family, const fs_stand_in *stand_in, fs_position *mu, fermisolve_result *result) {
+FS_INLINE bool fs_fast_search(const fs_team *team, const fs_method *method, fs_family family,
+                              const fs_stand_in *stand_in, fs_position *mu, fermisolve_result *result) {
   const fs_system *system = &team->system;
   double target = system->electrons + system->excess;
   mu->anchor = system->guess;
   mu->offset = 0;
-  if (!(system->length > 1 && system->kT > 1e-30 && system->kT < 1e30 && system->weight > 1e-30 && system->weight < 1e30 && system->electrons >= 0 && target > 1e-30 && target < 1e30))
+  if (!(system->length > 1 && system->kT > 1e-30 && system->kT < 1e30 && system->weight > 1e-30 &&
+        system->weight < 1e30 && system->electrons >= 0 && target > 1e-30 && target < 1e30))
     return false;
   const bool rippled = family >= FS_FEW_TERMS;
   const fs_family monotone = rippled ? FS_GAUSS : family;

@@ -6,7 +6,8 @@
 #include "numerics/fast_levels.h"
 
 /* Splits w into a multiple of ulp(rounder) and a remainder. The multiples add up without error in any order
- * while their sum is under `rounder`, so the pair of sums has twice the precision and merges like any other. */
+ * while their sum is under `rounder`, so the pair of sums has twice the precision and merges like any other.
+ */
 FS_INLINE void fs_add_exactly(double w, double rounder, double *sums) {
   double high = (w + rounder) - rounder;
   FS_LANE(0) += high;
@@ -28,7 +29,8 @@ FS_INLINE void fs_count_level(const fs_request *request, double e, double w, dou
   FS_LANE(FS_COUNT_BELOW) = fs_min(FS_LANE(FS_COUNT_BELOW), below ? -e : FS_INFINITY);
   FS_LANE(FS_COUNT_ABOVE) = fs_min(FS_LANE(FS_COUNT_ABOVE), above ? e : FS_INFINITY);
   FS_LANE(FS_COUNT_ENERGY) += w * (below ? e : 0.0);
-  fs_add_exactly((below ? w : 0.0) - (e < request->origin ? w : 0.0), request->rounder, &FS_LANE(FS_COUNT_HIGH));
+  fs_add_exactly((below ? w : 0.0) - (e < request->origin ? w : 0.0), request->rounder,
+                 &FS_LANE(FS_COUNT_HIGH));
 }
 
 FS_INLINE void fs_tails_level(fs_family family, const fs_request *request, double e, double w, double *sums) {
@@ -46,7 +48,8 @@ FS_INLINE void fs_tails_level(fs_family family, const fs_request *request, doubl
   FS_LANE(FS_TAILS_HOLES + 2) += as_hole * s.curvature;
 }
 
-FS_INLINE void fs_observe_level(fs_family family, const fs_request *request, double e, double w, double *sums) {
+FS_INLINE void fs_observe_level(fs_family family, const fs_request *request, double e, double w,
+                                double *sums) {
   e = w != 0 ? e : request->anchor;
   double d = (e - request->anchor) - request->offset;
   fs_smeared s = fs_smear(family, request->method, d, 0.0, request->beta);
@@ -58,12 +61,14 @@ FS_INLINE void fs_observe_level(fs_family family, const fs_request *request, dou
   FS_LANE(FS_OBSERVE_DENSITY) += density;
   FS_LANE(FS_OBSERVE_FIRST) += density * z;
   FS_LANE(FS_OBSERVE_SECOND) += density * z * z;
-  double partly_vacant = e < request->cbm ? 0.0 : request->vacancy, partly_filled = e > request->vbm ? 0.0 : request->fill;
+  double partly_vacant = e < request->cbm ? 0.0 : request->vacancy,
+         partly_filled = e > request->vbm ? 0.0 : request->fill;
   FS_LANE(FS_OBSERVE_N) += filled * (e > request->vbm ? 1.0 : partly_vacant);
   FS_LANE(FS_OBSERVE_P) += vacant * (e < request->cbm ? 1.0 : partly_filled);
 }
 
-FS_INLINE void fs_add_level(fs_pass pass, fs_family family, bool weighted, const fs_request *request, double e, double w, double *sums) {
+FS_INLINE void fs_add_level(fs_pass pass, fs_family family, bool weighted, const fs_request *request,
+                            double e, double w, double *sums) {
   if (pass == FS_PASS_SPREAD) fs_spread_level(request, e, w, sums);
   if (pass == FS_PASS_FINE) fs_fine_level(family, weighted, request, e, weighted ? w : 1.0, sums);
   if (pass == FS_PASS_SURVEY) fs_survey_level(request, e, w, sums);

@@ -3,7 +3,9 @@
 #include "engine/error.h"
 #include <math.h>
 
-static void fermi_dirac(fs_method *method) { method->family = FS_FERMI; }
+static void fermi_dirac(fs_method *method) {
+  method->family = FS_FERMI;
+}
 
 static void gaussian(fs_method *method) {
   method->family = FS_GAUSS;
@@ -38,17 +40,22 @@ static const struct {
 };
 
 const char *fermisolve_smearing_name(int smearing) {
-  return smearing >= 0 && smearing < (int)(sizeof smearings / sizeof *smearings) ? smearings[smearing].name : NULL;
+  return smearing >= 0 && smearing < (int)(sizeof smearings / sizeof *smearings) ? smearings[smearing].name
+                                                                                 : NULL;
 }
 
 int fs_method_init(fs_method *method, int smearing, int order, double tolerance, bool properties) {
-  if (!fermisolve_smearing_name(smearing)) return fs_fail(FERMISOLVE_ERROR_ARGUMENT, "there is no smearing number %d", smearing);
+  if (!fermisolve_smearing_name(smearing))
+    return fs_fail(FERMISOLVE_ERROR_ARGUMENT, "there is no smearing number %d", smearing);
   if (smearing != FERMISOLVE_METHFESSEL_PAXTON) order = 1;
   if (order < 1 || order > FERMISOLVE_MAX_ORDER)
-    return fs_fail(FERMISOLVE_ERROR_ARGUMENT, "order is %d; it must be from 1 to %d", order, FERMISOLVE_MAX_ORDER);
+    return fs_fail(FERMISOLVE_ERROR_ARGUMENT, "order is %d; it must be from 1 to %d", order,
+                   FERMISOLVE_MAX_ORDER);
   if (!(tolerance >= 0 && tolerance < 1))
-    return fs_fail(FERMISOLVE_ERROR_ARGUMENT, "closed_shell_tolerance is %g; it must be at least 0 and under 1", tolerance);
-  *method = (fs_method){.smearing = smearing, .order = order, .tolerance = tolerance, .properties = properties};
+    return fs_fail(FERMISOLVE_ERROR_ARGUMENT,
+                   "closed_shell_tolerance is %g; it must be at least 0 and under 1", tolerance);
+  *method =
+      (fs_method){.smearing = smearing, .order = order, .tolerance = tolerance, .properties = properties};
   smearings[smearing].define(method);
   return 0;
 }

@@ -25,18 +25,47 @@ typedef enum {
 enum { FS_SPREAD_WEIGHT, FS_SPREAD_FIRST, FS_SPREAD_SECOND, FS_SPREAD_SUMS };
 enum { FS_COARSE_SUMS = 6 };
 enum {
-  FS_FINE_NEAREST, FS_FINE_LIGHTEST, FS_FINE_BELOW, FS_FINE_ENERGY_BELOW, FS_FINE_TAIL, FS_FINE_MOMENT, FS_FINE_OWN,
+  FS_FINE_NEAREST,
+  FS_FINE_LIGHTEST,
+  FS_FINE_BELOW,
+  FS_FINE_ENERGY_BELOW,
+  FS_FINE_TAIL,
+  FS_FINE_MOMENT,
+  FS_FINE_OWN,
   /* From FS_FINE_OWN on, for Fermi-Dirac with g = f (1 - f) and d = e - mu: */
-  FS_FERMI_G = FS_FINE_OWN, FS_FERMI_G_ODD, FS_FERMI_G_SQUARED, FS_FERMI_D_G, FS_FERMI_D_G_ODD, FS_FERMI_LOG, FS_FERMI_SUMS,
+  FS_FERMI_G = FS_FINE_OWN,
+  FS_FERMI_G_ODD,
+  FS_FERMI_G_SQUARED,
+  FS_FERMI_D_G,
+  FS_FERMI_D_G_ODD,
+  FS_FERMI_LOG,
+  FS_FERMI_SUMS,
   /* and for a Hermite series: */
-  FS_HERMITE_ENVELOPE = FS_FINE_OWN, FS_HERMITE_MOMENTS
+  FS_HERMITE_ENVELOPE = FS_FINE_OWN,
+  FS_HERMITE_MOMENTS
 };
-enum { FS_SURVEY_LOWEST, FS_SURVEY_HIGHEST, FS_SURVEY_LIGHTEST, FS_SURVEY_BAD_WEIGHTS, FS_SURVEY_BAD_LEVELS, FS_SURVEY_HIGH, FS_SURVEY_LOW, FS_SURVEY_SUMS };
+enum {
+  FS_SURVEY_LOWEST,
+  FS_SURVEY_HIGHEST,
+  FS_SURVEY_LIGHTEST,
+  FS_SURVEY_BAD_WEIGHTS,
+  FS_SURVEY_BAD_LEVELS,
+  FS_SURVEY_HIGH,
+  FS_SURVEY_LOW,
+  FS_SURVEY_SUMS
+};
 enum { FS_COUNT_BELOW, FS_COUNT_ABOVE, FS_COUNT_HIGH, FS_COUNT_LOW, FS_COUNT_ENERGY, FS_COUNT_SUMS };
 enum { FS_TAILS_ELECTRONS = 0, FS_TAILS_HOLES = 3, FS_TAILS_SUMS = 6 }; /* each with density and curvature */
 enum {
-  FS_OBSERVE_ENERGY, FS_OBSERVE_ENTROPY, FS_OBSERVE_BALANCE, FS_OBSERVE_DENSITY, FS_OBSERVE_FIRST, FS_OBSERVE_SECOND,
-  FS_OBSERVE_N, FS_OBSERVE_P, FS_OBSERVE_SUMS
+  FS_OBSERVE_ENERGY,
+  FS_OBSERVE_ENTROPY,
+  FS_OBSERVE_BALANCE,
+  FS_OBSERVE_DENSITY,
+  FS_OBSERVE_FIRST,
+  FS_OBSERVE_SECOND,
+  FS_OBSERVE_N,
+  FS_OBSERVE_P,
+  FS_OBSERVE_SUMS
 };
 
 enum {
@@ -58,7 +87,9 @@ typedef struct {
   bool sampled;                    /* read only the levels that fs_sample_index picks */
 } fs_request;
 
-FS_CONSTANT int fs_hermite_moments(fs_family family) { return fs_series_terms(family) + FS_TAYLOR_ORDER + 1; }
+FS_CONSTANT int fs_hermite_moments(fs_family family) {
+  return fs_series_terms(family) + FS_TAYLOR_ORDER + 1;
+}
 
 FS_CONSTANT int fs_pass_minima(fs_pass pass) {
   return pass == FS_PASS_SURVEY ? 3 : pass == FS_PASS_FINE || pass == FS_PASS_COUNT ? 2 : 0;
@@ -68,7 +99,8 @@ FS_CONSTANT int fs_pass_sums(fs_pass pass, fs_family family) {
   switch (pass) {
   case FS_PASS_SPREAD: return FS_SPREAD_SUMS;
   case FS_PASS_COARSE: return FS_COARSE_SUMS;
-  case FS_PASS_FINE: return family == FS_FERMI ? FS_FERMI_SUMS : FS_HERMITE_MOMENTS + fs_hermite_moments(family);
+  case FS_PASS_FINE:
+    return family == FS_FERMI ? FS_FERMI_SUMS : FS_HERMITE_MOMENTS + fs_hermite_moments(family);
   case FS_PASS_SURVEY: return FS_SURVEY_SUMS;
   case FS_PASS_COUNT: return FS_COUNT_SUMS;
   case FS_PASS_TAILS: return FS_TAILS_SUMS;

@@ -16,7 +16,8 @@
 #define FS_INLINE static __device__ __forceinline__
 #define FS_OUTLINE static __device__ __noinline__
 #define FS_CONSTANT static __host__ __device__ constexpr
-#define FS_TABLE static __constant__ /* not const, so that an FMA reads it straight from the constant bank */
+#define FS_TABLE static __constant__ /* not const, so that an FMA reads it straight from the constant bank   \
+                                      */
 #define FS_UNROLL _Pragma("unroll")
 #define FS_ANY_TEAM template <class fs_team>
 #define FS_LANES 1
@@ -31,14 +32,20 @@
 #endif
 
 /* The calling lane's part of sum k. */
-#define FS_LANE(k) sums[(ptrdiff_t)(k) * FS_LANES]
+#define FS_LANE(k) sums[(ptrdiff_t)(k)*FS_LANES]
 
 #define FS_INFINITY ((double)INFINITY)
 #define FS_NAN ((double)NAN)
 
-FS_INLINE double fs_min(double a, double b) { return a < b ? a : b; }
-FS_INLINE double fs_max(double a, double b) { return a > b ? a : b; }
-FS_INLINE bool fs_is_finite(double a) { return fabs(a) <= DBL_MAX; }
+FS_INLINE double fs_min(double a, double b) {
+  return a < b ? a : b;
+}
+FS_INLINE double fs_max(double a, double b) {
+  return a > b ? a : b;
+}
+FS_INLINE bool fs_is_finite(double a) {
+  return fabs(a) <= DBL_MAX;
+}
 
 FS_INLINE uint64_t fs_bits(double value) {
   uint64_t bits;
@@ -54,7 +61,9 @@ FS_INLINE double fs_from_bits(uint64_t bits) {
 
 #ifdef __CUDACC__
 /* These use the integer and special-function units, since the FP64 unit is what limits a pass. */
-FS_INLINE bool fs_is_negative(double a) { return __double2hiint(a) < 0; }
+FS_INLINE bool fs_is_negative(double a) {
+  return __double2hiint(a) < 0;
+}
 
 FS_INLINE double fs_capped_magnitude(double a, double cap) {
   return __hiloint2double(min(__double2hiint(a) & 0x7fffffff, __double2hiint(cap)), __double2loint(a));
@@ -72,10 +81,18 @@ FS_INLINE float fs_reciprocal_float(float a) {
   return a;
 }
 #else
-FS_INLINE bool fs_is_negative(double a) { return a < 0; }
-FS_INLINE double fs_capped_magnitude(double a, double cap) { return fs_min(fabs(a), cap); }
-FS_INLINE double fs_reciprocal(double a) { return 1 / a; }
-FS_INLINE float fs_reciprocal_float(float a) { return 1 / a; }
+FS_INLINE bool fs_is_negative(double a) {
+  return a < 0;
+}
+FS_INLINE double fs_capped_magnitude(double a, double cap) {
+  return fs_min(fabs(a), cap);
+}
+FS_INLINE double fs_reciprocal(double a) {
+  return 1 / a;
+}
+FS_INLINE float fs_reciprocal_float(float a) {
+  return 1 / a;
+}
 #endif
 
 #endif

@@ -1,5 +1,5 @@
-/* Chooses among the roots of a count that is not monotone (Methfessel-Paxton and cold smearing), starting from
- * the Gaussian mu. docs/method.md states the rule. */
+/* Chooses among the roots of a count that is not monotone (Methfessel-Paxton and cold smearing), starting
+ * from the Gaussian mu. docs/method.md states the rule. */
 #ifndef FS_RIPPLE_SEARCH_H
 #define FS_RIPPLE_SEARCH_H
 
@@ -12,21 +12,25 @@ typedef struct {
   fs_side error;
 } fs_probe;
 
-FS_INLINE double fs_count_error(const fs_probe *probe) { return fabs(probe->error.value) * exp(probe->error.scale); }
+FS_INLINE double fs_count_error(const fs_probe *probe) {
+  return fabs(probe->error.value) * exp(probe->error.scale);
+}
 
 FS_INLINE bool fs_is_closed_at(const fs_shell *shell, double anchor, double offset) {
   return shell->closed && offset >= shell->from - anchor && offset <= shell->to - anchor;
 }
 
 FS_ANY_TEAM
-FS_OUTLINE fs_probe fs_probe_at(const fs_team *team, const fs_method *method, const fs_shell *shell, const fs_balance *balance, double offset) {
+FS_OUTLINE fs_probe fs_probe_at(const fs_team *team, const fs_method *method, const fs_shell *shell,
+                                const fs_balance *balance, double offset) {
   fs_side sides[2];
   fs_probe probe;
   fs_weigh_sides(team, method, method->family, balance, offset, sides);
   probe.offset = offset;
   probe.closed = fs_is_closed_at(shell, balance->anchor, offset);
   probe.surplus = balance->split.surplus;
-  if (probe.closed != balance->closed) probe.surplus += probe.closed ? -shell->middle.surplus : shell->middle.surplus;
+  if (probe.closed != balance->closed)
+    probe.surplus += probe.closed ? -shell->middle.surplus : shell->middle.surplus;
   double scale = probe.surplus != 0 ? 0.0 : fs_max(sides[0].scale, sides[1].scale);
   fs_rescale_side(&sides[0], scale);
   fs_rescale_side(&sides[1], scale);
@@ -39,18 +43,23 @@ FS_OUTLINE fs_probe fs_probe_at(const fs_team *team, const fs_method *method, co
 
 /* Closes in on the zero of the error, or of its slope, between two probes at which that differs in sign. */
 FS_ANY_TEAM
-FS_OUTLINE fs_probe fs_close_in(const fs_team *team, const fs_method *method, const fs_shell *shell, const fs_balance *balance, bool of_slope, fs_probe from, fs_probe probe) {
-  double kT = fs_width(&team->system), near = from.offset, far = probe.offset, last_step = kT, earlier_step = kT;
+FS_OUTLINE fs_probe fs_close_in(const fs_team *team, const fs_method *method, const fs_shell *shell,
+                                const fs_balance *balance, bool of_slope, fs_probe from, fs_probe probe) {
+  double kT = fs_width(&team->system), near = from.offset, far = probe.offset, last_step = kT,
+         earlier_step = kT;
   bool near_negative = (of_slope ? from.error.density : from.error.value) < 0;
   for (int passes = 0; passes < 200; passes++) {
     double value = of_slope ? probe.error.density : probe.error.value;
     if (value == 0) break;
-    if ((value < 0) == near_negative) near = probe.offset;
-    else far = probe.offset;
+    if ((value < 0) == near_negative)
+      near = probe.offset;
+    else
+      far = probe.offset;
     double step = -kT * value / (of_slope ? probe.error.curvature : probe.error.density);
     bool small = fabs(step) <= 1e-10 * kT;
     double next = probe.offset + step;
-    if (!small && !((next - near) * (1 / kT) * (next - far) < 0 && fabs(step) < 0.7 * earlier_step)) next = 0.5 * (near + far);
+    if (!small && !((next - near) * (1 / kT) * (next - far) < 0 && fabs(step) < 0.7 * earlier_step))
+      next = 0.5 * (near + far);
     earlier_step = last_step;
     last_step = fabs(next - probe.offset);
     probe = fs_probe_at(team, method, shell, balance, next);
@@ -61,7 +70,8 @@ FS_OUTLINE fs_probe fs_close_in(const fs_team *team, const fs_method *method, co
 
 /* Goes downhill in the size of the error for at most 2 kT. Returns whether *probe became an answer. */
 FS_ANY_TEAM
-FS_OUTLINE bool fs_go_downhill(const fs_team *team, const fs_method *method, const fs_shell *shell, const fs_balance *balance, fs_probe *probe, int *status) {
+FS_OUTLINE bool fs_go_downhill(const fs_team *team, const fs_method *method, const fs_shell *shell,
+                               const fs_balance *balance, fs_probe *probe, int *status) {
   const fs_probe start = *probe;
   bool missing = start.error.value < 0, falling = start.error.density < 0;
   double stride = (missing != falling ? 1.0 : -1.0) * fs_width(&team->system) / 32;
@@ -85,19 +95,22 @@ FS_OUTLINE bool fs_go_downhill(const fs_team *team, const fs_method *method, con
   return false;
 }
 
-/* Moves the balance from the Gaussian mu to the answer, and returns the status. The steps end within about 30 kT:
- * that far into a gap every smearing has the Gaussian's count, which has passed the target. */
+/* Moves the balance from the Gaussian mu to the answer, and returns the status. The steps end within about 30
+ * kT: that far into a gap every smearing has the Gaussian's count, which has passed the target. */
 FS_ANY_TEAM
-FS_OUTLINE int fs_ripple_search(const fs_team *team, const fs_method *method, const fs_shell *shell, fs_balance *balance) {
+FS_OUTLINE int fs_ripple_search(const fs_team *team, const fs_method *method, const fs_shell *shell,
+                                fs_balance *balance) {
   const fs_system *system = &team->system;
   int status = FERMISOLVE_STATUS_OK;
   fs_probe probe = fs_probe_at(team, method, shell, balance, balance->offset);
   bool found = fs_count_error(&probe) < fs_max(1e-12 * system->electrons, 1e-300);
-  if (!found && probe.closed && system->excess == 0) found = fs_go_downhill(team, method, shell, balance, &probe, &status);
+  if (!found && probe.closed && system->excess == 0)
+    found = fs_go_downhill(team, method, shell, balance, &probe, &status);
   bool missing = probe.error.value < 0;
   for (int k = 1; !found; k++) {
     if (k > 4096) return FERMISOLVE_STATUS_NOT_CONVERGED;
-    fs_probe next = fs_probe_at(team, method, shell, balance, balance->offset + (missing ? k : -k) * fs_width(system) / 8);
+    fs_probe next = fs_probe_at(team, method, shell, balance,
+                                balance->offset + (missing ? k : -k) * fs_width(system) / 8);
     found = (next.error.value < 0) != missing || next.error.value == 0;
     probe = found ? fs_close_in(team, method, shell, balance, false, probe, next) : next;
   }

@@ -56,8 +56,8 @@ FS_OUTLINE int fs_take_survey(const fs_team *team, const fs_method *method, fs_s
   return sums[FS_SURVEY_BAD_LEVELS] > 0 ? FERMISOLVE_STATUS_BAD_LEVEL : FERMISOLVE_STATUS_OK;
 }
 
-/* high + low - amount - extra. The rounding error of the first difference is carried along, since the terms may
- * cancel in any pairing. */
+/* high + low - amount - extra. The rounding error of the first difference is carried along, since the terms
+ * may cancel in any pairing. */
 FS_INLINE double fs_surplus(double high, double low, const fs_ledger *ledger) {
   double first = high - ledger->amount, back = first - high;
   double lost = (high - (first - back)) - (ledger->amount + back);
@@ -65,18 +65,22 @@ FS_INLINE double fs_surplus(double high, double low, const fs_ledger *ledger) {
 }
 
 FS_ANY_TEAM
-FS_OUTLINE fs_split fs_split_at(const fs_team *team, const fs_method *method, const fs_ledger *ledger, double pivot) {
+FS_OUTLINE fs_split fs_split_at(const fs_team *team, const fs_method *method, const fs_ledger *ledger,
+                                double pivot) {
   double sums[FS_COUNT_SUMS];
   fs_request request = fs_request_at(method, 0, 0, team->system.weight);
   request.origin = ledger->origin;
   request.pivot = pivot;
   request.rounder = fs_rounder(fabs(ledger->amount) + fabs(ledger->extra));
   FS_RUN_PASS(team, FS_PASS_COUNT, FS_FERMI, &request, sums);
-  fs_split split = {pivot, -sums[FS_COUNT_BELOW], sums[FS_COUNT_ABOVE], fs_surplus(sums[FS_COUNT_HIGH], sums[FS_COUNT_LOW], ledger), sums[FS_COUNT_ENERGY]};
+  fs_split split = {pivot, -sums[FS_COUNT_BELOW], sums[FS_COUNT_ABOVE],
+                    fs_surplus(sums[FS_COUNT_HIGH], sums[FS_COUNT_LOW], ledger), sums[FS_COUNT_ENERGY]};
   return split;
 }
 
-FS_INLINE double fs_just_above(double level) { return nextafter(level, FS_INFINITY); }
+FS_INLINE double fs_just_above(double level) {
+  return nextafter(level, FS_INFINITY);
+}
 
 /* The double halfway between two others in the order of all doubles. */
 FS_INLINE double fs_middle_double(double low, double high) {
@@ -86,9 +90,11 @@ FS_INLINE double fs_middle_double(double low, double high) {
 
 /* Finds the lowest level at which the surplus reaches 0, or passes 0 if `strict`. It lies from `at.level` to
  * `last`, and `at` holds the surplus without the first and with the last of those. Each pass moves one end to
- * a level next to the pivot. Interpolation picks pivots, with the Illinois damping; halving bounds the work. */
+ * a level next to the pivot. Interpolation picks pivots, with the Illinois damping; halving bounds the work.
+ */
 FS_ANY_TEAM
-FS_OUTLINE fs_crossing fs_find_crossing(const fs_team *team, const fs_method *method, const fs_ledger *ledger, bool strict, fs_crossing at, double last, double hint) {
+FS_OUTLINE fs_crossing fs_find_crossing(const fs_team *team, const fs_method *method, const fs_ledger *ledger,
+                                        bool strict, fs_crossing at, double last, double hint) {
   double pull_low = 1, pull_high = 1;
   for (int passes = 0; at.level < last && passes < 200; passes++) {
     double lack = -at.without * pull_low, share = passes % 4 == 3 ? 0.5 : lack / (lack + at.with * pull_high);
@@ -114,20 +120,25 @@ FS_OUTLINE fs_crossing fs_find_crossing(const fs_team *team, const fs_method *me
 
 /* The same among all levels, for a ledger that starts at minus infinity. */
 FS_ANY_TEAM
-FS_INLINE fs_crossing fs_fill_from_bottom(const fs_team *team, const fs_method *method, const fs_survey *survey, const fs_ledger *ledger, bool strict, double hint) {
+FS_INLINE fs_crossing fs_fill_from_bottom(const fs_team *team, const fs_method *method,
+                                          const fs_survey *survey, const fs_ledger *ledger, bool strict,
+                                          double hint) {
   fs_crossing all = {survey->lowest, fs_surplus(0, 0, ledger), fs_surplus(survey->high, survey->low, ledger)};
   return fs_find_crossing(team, method, ledger, strict, all, survey->highest, hint);
 }
 
 FS_ANY_TEAM
-FS_OUTLINE fs_shell fs_find_shell(const fs_team *team, const fs_method *method, const fs_survey *survey, double hint) {
+FS_OUTLINE fs_shell fs_find_shell(const fs_team *team, const fs_method *method, const fs_survey *survey,
+                                  double hint) {
   double electrons = team->system.electrons, window = method->tolerance * electrons;
-  fs_ledger exact = {-FS_INFINITY, electrons, 0}, least = {-FS_INFINITY, electrons, -window}, most = {-FS_INFINITY, electrons, window};
+  fs_ledger exact = {-FS_INFINITY, electrons, 0}, least = {-FS_INFINITY, electrons, -window},
+            most = {-FS_INFINITY, electrons, window};
   double room = fs_surplus(survey->high, survey->low, &exact);
   fs_shell shell = {false, -FS_INFINITY, FS_INFINITY, {0, 0, 0, 0, 0}, survey->highest, FS_INFINITY, 1, 0};
   if (room < -window) return shell;
 
-  if (electrons == 0) shell.to = survey->lowest;
+  if (electrons == 0)
+    shell.to = survey->lowest;
   else {
     fs_crossing first = fs_fill_from_bottom(team, method, survey, &least, false, hint);
     shell.from = first.level;
@@ -142,11 +153,13 @@ FS_OUTLINE fs_shell fs_find_shell(const fs_team *team, const fs_method *method, 
     if (room > window) {
       fs_crossing rest = {shell.middle.above, shell.middle.surplus - window, room - window};
       bool heavy = survey->lightest > 2.01 * window;
-      shell.to = heavy ? rest.level : fs_find_crossing(team, method, &most, true, rest, survey->highest, FS_NAN).level;
+      shell.to = heavy ? rest.level
+                       : fs_find_crossing(team, method, &most, true, rest, survey->highest, FS_NAN).level;
     }
   }
   shell.closed = true;
-  double pivot = electrons == 0 ? -FS_INFINITY : fs_max(0.5 * shell.from + 0.5 * shell.to, fs_just_above(shell.from));
+  double pivot =
+      electrons == 0 ? -FS_INFINITY : fs_max(0.5 * shell.from + 0.5 * shell.to, fs_just_above(shell.from));
   if (electrons == 0 || pivot > shell.middle.above) shell.middle = fs_split_at(team, method, &exact, pivot);
   shell.middle.pivot = pivot;
   shell.vbm = shell.middle.below;

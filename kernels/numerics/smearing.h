@@ -25,7 +25,8 @@ FS_INLINE double fs_tail_exponent(fs_family family, double distance, double dept
 
 /* The smearing at energy `d` above its centre, divided by the exponential factor at distance `depth` <= |d|,
  * so that tails which would underflow can still be compared. */
-FS_INLINE fs_smeared fs_smear(fs_family family, const fs_method *method, double d, double depth, double beta) {
+FS_INLINE fs_smeared fs_smear(fs_family family, const fs_method *method, double d, double depth,
+                              double beta) {
   double a = fs_min(fabs(d) * beta, 1e150);
   double y = fs_decay(fs_tail_exponent(family, fabs(d), depth, beta));
   fs_smeared out;
@@ -39,7 +40,8 @@ FS_INLINE fs_smeared fs_smear(fs_family family, const fs_method *method, double 
   }
   double u = copysign(fs_min(a, 1e9), d); /* H_17 of it must not overflow */
   double previous = 1, hermite = 2 * u;
-  double series = 0, density = 1, curvature = hermite, entropy = family == FS_GAUSS ? 0.5 : method->entropy[0];
+  double series = 0, density = 1, curvature = hermite,
+         entropy = family == FS_GAUSS ? 0.5 : method->entropy[0];
   FS_UNROLL
   for (int j = 0; j < fs_series_terms(family); j++) {
     double next = 2 * u * hermite - 2.0 * (j + 1) * previous;

@@ -14,7 +14,9 @@ static fs_real lifted_erfc(fs_real a, fs_real lift) {
   return expl(lift - a * a) * series / (2 * a * root_pi);
 }
 
-static fs_real centred(int smearing, fs_real x) { return smearing == FERMISOLVE_COLD ? x + 1 / root_two : x; }
+static fs_real centred(int smearing, fs_real x) {
+  return smearing == FERMISOLVE_COLD ? x + 1 / root_two : x;
+}
 
 static fs_real exponent(int smearing, fs_real x) {
   fs_real u = centred(smearing, x);
@@ -68,7 +70,8 @@ fs_count fs_reference_count(const fs_spectrum *spectrum, int smearing, bool clos
   int64_t below = 0;
   fs_real least = INFINITY;
   for (int64_t i = 0; i < spectrum->count; i++) {
-    fs_real x = ((spectrum->states[i].energy - spectrum->anchor) - offset) / spectrum->kT, power = exponent(smearing, x);
+    fs_real x = ((spectrum->states[i].energy - spectrum->anchor) - offset) / spectrum->kT,
+            power = exponent(smearing, x);
     below += centred(smearing, x) < 0;
     if (power < least) least = power;
   }
@@ -76,7 +79,8 @@ fs_count fs_reference_count(const fs_spectrum *spectrum, int smearing, bool clos
   fs_count count = {.lift = surplus == 0 && least > 2000 ? least : 0};
   fs_total error = {surplus, 0};
   for (int64_t i = 0; i < spectrum->count; i++) {
-    fs_real e = spectrum->states[i].energy, w = spectrum->states[i].weight, x = ((e - spectrum->anchor) - offset) / spectrum->kT;
+    fs_real e = spectrum->states[i].energy, w = spectrum->states[i].weight,
+            x = ((e - spectrum->anchor) - offset) / spectrum->kT;
     if (exponent(smearing, x) > least + 1600) continue; /* no ratio of two weights makes up for that */
     fs_values values = fs_reference_smearing(smearing, spectrum->order, x, count.lift);
     fs_real carriers = w * (i < below ? -values.vacant : values.filled);

@@ -33,7 +33,8 @@ static void find_shell(fs_spectrum *s, fs_real tolerance) {
   fs_real window = tolerance * s->electrons;
   fs_total surplus = {-s->electrons, 0};
   for (int64_t i = 0; i <= s->count; i++) {
-    fs_real lower = i > 0 ? s->states[i - 1].energy : -FS_INFINITY, upper = i < s->count ? s->states[i].energy : FS_INFINITY;
+    fs_real lower = i > 0 ? s->states[i - 1].energy : -FS_INFINITY,
+            upper = i < s->count ? s->states[i].energy : FS_INFINITY;
     if (lower < upper && fabsl(surplus.sum + surplus.lost) <= window) {
       if (!s->has_shell) s->from = lower;
       s->to = upper;
@@ -42,7 +43,9 @@ static void find_shell(fs_spectrum *s, fs_real tolerance) {
     if (i < s->count) fs_total_add(&surplus, s->states[i].weight);
   }
   double middle = (double)((s->from + s->to) / 2);
-  while (s->has_shell && s->middle < s->count && (s->states[s->middle].energy < middle || s->states[s->middle].energy <= s->from)) s->middle++;
+  while (s->has_shell && s->middle < s->count &&
+         (s->states[s->middle].energy < middle || s->states[s->middle].energy <= s->from))
+    s->middle++;
 }
 
 static int classify(const fs_spectrum *s, fs_real tolerance) {
@@ -60,10 +63,13 @@ static filling fill_levels(const fs_spectrum *s, bool closed) {
   int64_t low = 0, high = s->count; /* finds the most states that the count fills */
   while (low < high) {
     int64_t middle = (low + high + 1) / 2;
-    if (fs_reference_surplus(s, middle, closed) <= 0) low = middle;
-    else high = middle - 1;
+    if (fs_reference_surplus(s, middle, closed) <= 0)
+      low = middle;
+    else
+      high = middle - 1;
   }
-  if (low == s->count) return (filling){INFINITY, 1, 0, low ? s->states[low - 1].energy : -FS_INFINITY, INFINITY};
+  if (low == s->count)
+    return (filling){INFINITY, 1, 0, low ? s->states[low - 1].energy : -FS_INFINITY, INFINITY};
   fs_real level = s->states[low].energy;
   while (low > 0 && s->states[low - 1].energy == level) low--;
   while (high < s->count && s->states[high].energy == level) high++;
@@ -74,7 +80,7 @@ static filling fill_levels(const fs_spectrum *s, bool closed) {
 }
 
 static fs_values step_values(const filling *step, fs_real e) {
-  if (e != step->level) return (fs_values){e < step->level, e > step->level, 0, 0};
+  if (e != step->level) return (fs_values){e<step->level, e> step->level, 0, 0};
   fs_real f = step->fill, v = step->vacancy;
   return (fs_values){f, v, 0, -f * (f < v ? logl(f) : log1pl(-v)) - v * (v < f ? logl(v) : log1pl(-f))};
 }
@@ -82,12 +88,15 @@ static fs_values step_values(const filling *step, fs_real e) {
 /* `step` is NULL at kT > 0. */
 static fs_values values_at(const fs_spectrum *s, const filling *step, const fs_answer *answer, fs_real e) {
   if (isnan(e)) return (fs_values){NAN, NAN, NAN, NAN};
-  return step ? step_values(step, e) : fs_reference_smearing(s->smearing, s->order, ((e - s->anchor) - answer->offset) / s->kT, 0);
+  return step ? step_values(step, e)
+              : fs_reference_smearing(s->smearing, s->order, ((e - s->anchor) - answer->offset) / s->kT, 0);
 }
 
-static void observe(const fs_spectrum *s, const filling *step, const fs_answer *answer, fermisolve_result *result, fs_allowance *allowance) {
+static void observe(const fs_spectrum *s, const filling *step, const fs_answer *answer,
+                    fermisolve_result *result, fs_allowance *allowance) {
   const fs_real ulp = 4 * DBL_EPSILON;
-  fs_real mu = step ? step->level : s->anchor + answer->offset, energy = 0, entropy = 0, energy_slack = 0, entropy_slack = 0;
+  fs_real mu = step ? step->level : s->anchor + answer->offset, energy = 0, entropy = 0, energy_slack = 0,
+          entropy_slack = 0;
   for (int64_t i = 0; i < s->count; i++) {
     fs_real e = s->states[i].energy, w = s->states[i].weight;
     fs_values values = values_at(s, step, answer, e);
@@ -96,7 +105,8 @@ static void observe(const fs_spectrum *s, const filling *step, const fs_answer *
     energy_slack += 1e-12L * fabsl(w * values.filled * e);
     entropy_slack += 1e-10L * fabsl(w * values.entropy);
     if (values.density == 0) continue;
-    fs_real x = (e - mu) / s->kT, moved = w * fabsl(values.density) * (answer->doubt + ulp * (fabsl(e) / s->kT + fabsl(x)));
+    fs_real x = (e - mu) / s->kT,
+            moved = w * fabsl(values.density) * (answer->doubt + ulp * (fabsl(e) / s->kT + fabsl(x)));
     energy_slack += moved * fabsl(e);
     entropy_slack += moved * fabsl(x);
   }
@@ -112,11 +122,14 @@ static void observe(const fs_spectrum *s, const filling *step, const fs_answer *
     result->residual = (double)(count.error * expl(-count.lift));
     mu_slack += answer->doubt * s->kT;
   }
-  if (step || s->smearing == FERMISOLVE_METHFESSEL_PAXTON || s->smearing == FERMISOLVE_COLD) entropy_slack += 1e-13L * s->electrons;
-  *allowance = (fs_allowance){(double)mu_slack, (double)(energy_slack + 1e-280L), (double)(entropy_slack + 1e-280L)};
+  if (step || s->smearing == FERMISOLVE_METHFESSEL_PAXTON || s->smearing == FERMISOLVE_COLD)
+    entropy_slack += 1e-13L * s->electrons;
+  *allowance =
+      (fs_allowance){(double)mu_slack, (double)(energy_slack + 1e-280L), (double)(entropy_slack + 1e-280L)};
 }
 
-static void add_properties(const fs_spectrum *s, const filling *step, const fs_answer *answer, fermisolve_result *result) {
+static void add_properties(const fs_spectrum *s, const filling *step, const fs_answer *answer,
+                           fermisolve_result *result) {
   fs_spectrum undoped = *s;
   undoped.excess = 0;
   filling neutral = fill_levels(&undoped, s->has_shell);
@@ -129,12 +142,15 @@ static void add_properties(const fs_spectrum *s, const filling *step, const fs_a
     density += w * now.density;
     mean += w * now.density * (e - s->anchor);
   }
-  fs_real centre = answer->status == FERMISOLVE_STATUS_INEXACT || density == 0 ? answer->offset : mean / density;
+  fs_real centre =
+      answer->status == FERMISOLVE_STATUS_INEXACT || density == 0 ? answer->offset : mean / density;
   for (int64_t i = 0; !step && i < s->count; i++) {
     fs_real e = s->states[i].energy, x = ((e - s->anchor) - centre) / s->kT;
     spread += s->states[i].weight * values_at(s, step, answer, e).density * x * x;
   }
-  result->dn_dmu = !step ? (double)(density / s->kT) : step->last_filled == step->first_vacant ? FS_INFINITY : 0;
+  result->dn_dmu = !step                                     ? (double)(density / s->kT)
+                   : step->last_filled == step->first_vacant ? FS_INFINITY
+                                                             : 0;
   result->heat_capacity = (double)spread;
   result->vbm = (double)neutral.last_filled;
   result->cbm = (double)neutral.first_vacant;
@@ -146,13 +162,19 @@ static filling step_answer(const fs_spectrum *s, int status) {
   if (status == FERMISOLVE_STATUS_EMPTY) return (filling){-INFINITY, 0.5L, 0.5L, -INFINITY, INFINITY};
   if (status == FERMISOLVE_STATUS_FULL) return (filling){INFINITY, 0.5L, 0.5L, -INFINITY, INFINITY};
   filling closed = fill_levels(s, s->has_shell);
-  if (!s->has_shell || (isfinite(closed.level) && closed.level >= s->from && closed.level <= s->to)) return closed;
+  if (!s->has_shell || (isfinite(closed.level) && closed.level >= s->from && closed.level <= s->to))
+    return closed;
   filling open = fill_levels(s, false);
   return isfinite(open.level) ? open : closed;
 }
 
-int fs_reference_solve(const fs_system *system, const fs_method *method, fermisolve_result *result, fs_allowance *allowance) {
-  fs_spectrum s = {.smearing = method->smearing, .order = method->order, .kT = system->kT, .electrons = system->electrons, .excess = system->excess};
+int fs_reference_solve(const fs_system *system, const fs_method *method, fermisolve_result *result,
+                       fs_allowance *allowance) {
+  fs_spectrum s = {.smearing = method->smearing,
+                   .order = method->order,
+                   .kT = system->kT,
+                   .electrons = system->electrons,
+                   .excess = system->excess};
   s.states = fs_allocate(system->length, sizeof *s.states);
   if (!s.states) return fs_out_of_memory("the reference's sorted levels");
   fs_answer answer = {.status = gather_states(system, &s)};
@@ -170,7 +192,8 @@ int fs_reference_solve(const fs_system *system, const fs_method *method, fermiso
   if (solved) observe(&s, step, &answer, result, &slack);
   if (solved && method->properties) add_properties(&s, step, &answer, result);
   for (int64_t i = 0; system->occupations && i < system->length; i++)
-    system->occupations[i] = solved ? (double)values_at(&s, step, &answer, fs_level_at(system, i)).filled : FS_NAN;
+    system->occupations[i] =
+        solved ? (double)values_at(&s, step, &answer, fs_level_at(system, i)).filled : FS_NAN;
   if (allowance) *allowance = slack;
   free(s.states);
   return 0;

@@ -12,6 +12,7 @@ typedef struct {
 } fs_allowance;
 
 /* `allowance` may be NULL. Fails only for lack of memory. */
-int fs_reference_solve(const fs_system *system, const fs_method *method, fermisolve_result *result, fs_allowance *allowance);
+int fs_reference_solve(const fs_system *system, const fs_method *method, fermisolve_result *result,
+                       fs_allowance *allowance);
 
 #endif

@@ -11,14 +11,20 @@ typedef struct {
 
 static bool closed_at(const equation *q, fs_real offset) {
   const fs_spectrum *s = q->spectrum;
-  return q->rule == AS_IT_FALLS ? s->has_shell && offset >= s->from - s->anchor && offset <= s->to - s->anchor : q->rule == CLOSED;
+  return q->rule == AS_IT_FALLS ? s->has_shell && offset >= s->from - s->anchor && offset <= s->to - s->anchor
+                                : q->rule == CLOSED;
 }
 
-static fs_count count_at(const equation *q, fs_real offset) { return fs_reference_count(q->spectrum, q->smearing, closed_at(q, offset), offset); }
+static fs_count count_at(const equation *q, fs_real offset) {
+  return fs_reference_count(q->spectrum, q->smearing, closed_at(q, offset), offset);
+}
 
-static fs_real value_at(const equation *q, fs_real offset) { return q->of_slope ? count_at(q, offset).slope : count_at(q, offset).error; }
+static fs_real value_at(const equation *q, fs_real offset) {
+  return q->of_slope ? count_at(q, offset).slope : count_at(q, offset).error;
+}
 
-/* The sign change between a and b, by false position with the Illinois damping, and halving every fourth step. */
+/* The sign change between a and b, by false position with the Illinois damping, and halving every fourth
+ * step. */
 static fs_real find_zero(const equation *q, fs_real a, fs_real b) {
   fs_real at_a = value_at(q, a), at_b = value_at(q, b);
   for (int step = 1; at_a != 0 && at_b != 0 && step < 20000; step++) {
@@ -45,8 +51,10 @@ static fs_real find_monotone_root(const equation *q) {
   while (high - low > 1) {
     int64_t middle = (low + high) / 2;
     s->anchor = s->states[middle].energy;
-    if (value_at(q, 0) < 0) low = middle;
-    else high = middle;
+    if (value_at(q, 0) < 0)
+      low = middle;
+    else
+      high = middle;
   }
   if (low < 0 || high == s->count) {
     s->anchor = s->states[low < 0 ? 0 : low].energy;
@@ -69,7 +77,8 @@ static fs_answer solve_monotone(fs_spectrum *s, int smearing) {
   fs_real edge = NAN;
   if (s->has_shell && fs_reference_surplus(s, 0, true) < 0 && fs_reference_surplus(s, s->count, true) > 0) {
     fs_real offset = find_monotone_root(&q);
-    if (closed_at(&as_it_falls, offset) || fs_reference_surplus(s, s->count, false) <= 0) return answer_at(&q, offset);
+    if (closed_at(&as_it_falls, offset) || fs_reference_surplus(s, s->count, false) <= 0)
+      return answer_at(&q, offset);
     edge = offset < s->from - s->anchor ? s->from : s->to;
   }
   q.rule = OPEN;
@@ -77,7 +86,9 @@ static fs_answer solve_monotone(fs_spectrum *s, int smearing) {
   return answer_at(&q, isfinite(edge) && closed_at(&as_it_falls, offset) ? edge - s->anchor : offset);
 }
 
-static fs_real size_of(fs_count count) { return fabsl(count.error) * expl(-count.lift); }
+static fs_real size_of(fs_count count) {
+  return fabsl(count.error) * expl(-count.lift);
+}
 
 static bool go_downhill(equation *q, fs_real start, fs_answer *answer) {
   const fs_spectrum *s = q->spectrum;
@@ -98,14 +109,16 @@ static bool go_downhill(equation *q, fs_real start, fs_answer *answer) {
     if (!closed_at(q, next) || size_of(count) >= 0.01L) return false;
     int status = size_of(count) > 1e-12L * s->electrons ? FERMISOLVE_STATUS_INEXACT : FERMISOLVE_STATUS_OK;
     fs_real bend = (count_at(q, next + 1e-4L * s->kT).slope - count.slope) / 1e-4L;
-    *answer = (fs_answer){status, true, next, count.noise * 16 / fabsl(bend) + 4 * DBL_EPSILON * fabsl(s->anchor) / s->kT};
+    *answer = (fs_answer){status, true, next,
+                          count.noise * 16 / fabsl(bend) + 4 * DBL_EPSILON * fabsl(s->anchor) / s->kT};
     return true;
   }
   return false;
 }
 
 fs_answer fs_reference_search(fs_spectrum *s) {
-  if (s->smearing == FERMISOLVE_FERMI_DIRAC || s->smearing == FERMISOLVE_GAUSSIAN) return solve_monotone(s, s->smearing);
+  if (s->smearing == FERMISOLVE_FERMI_DIRAC || s->smearing == FERMISOLVE_GAUSSIAN)
+    return solve_monotone(s, s->smearing);
   fs_answer answer = solve_monotone(s, FERMISOLVE_GAUSSIAN);
   equation q = {s, s->smearing, AS_IT_FALLS, false};
   fs_real start = answer.offset;
@@ -115,7 +128,8 @@ fs_answer fs_reference_search(fs_spectrum *s) {
   fs_real stride = (first.error < 0 ? s->kT : -s->kT) / 8;
   for (int k = 1; k <= 10000; k++) {
     fs_real error = value_at(&q, start + k * stride);
-    if (error == 0 || (error < 0) != (first.error < 0)) return answer_at(&q, find_zero(&q, start + (k - 1) * stride, start + k * stride));
+    if (error == 0 || (error < 0) != (first.error < 0))
+      return answer_at(&q, find_zero(&q, start + (k - 1) * stride, start + k * stride));
   }
   answer.status = FERMISOLVE_STATUS_NOT_CONVERGED;
   return answer;
