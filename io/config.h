@@ -1,0 +1,78 @@
+/* A run's settings, from a config file and the command line. */
+#ifndef FS_CONFIG_H
+#define FS_CONFIG_H
+
+#include "io/text.h"
+
+typedef enum {
+  FS_KEY_FILE,
+  FS_KEY_LEVELS,
+  FS_KEY_OFFSETS,
+  FS_KEY_NAMES,
+  FS_KEY_SYSTEM_AXES,
+  FS_KEY_WEIGHTS,
+  FS_KEY_ELECTRONS,
+  FS_KEY_EXCESS,
+  FS_KEY_KT,
+  FS_KEY_TEMPERATURE,
+  FS_KEY_GUESS,
+  FS_KEY_VOLUME,
+  FS_KEY_UNIT,
+  FS_KEY_SMEARING,
+  FS_KEY_ORDER,
+  FS_KEY_TOLERANCE,
+  FS_KEY_SWEEP_TEMPERATURE,
+  FS_KEY_SWEEP_KT,
+  FS_KEY_SWEEP_EXCESS_CM3,
+  FS_KEY_SWEEP_EXCESS,
+  FS_KEY_BACKEND,
+  FS_KEY_TRANSFER,
+  FS_KEY_CHUNK_SIZE,
+  FS_KEY_THREADS,
+  FS_KEY_VALIDATE,
+  FS_KEY_RESUME,
+  FS_KEY_CHECKPOINT_INTERVAL,
+  FS_KEY_OUTPUT_FILE,
+  FS_KEY_OCCUPATIONS,
+  FS_KEY_PROPERTIES,
+  FS_KEYS
+} fs_key;
+
+enum { FS_VALIDATE_AUTO = -1, FS_VALIDATE_ALL = -2, FS_MAX_CONFIG_BYTES = 1 << 20 };
+#define FS_MAX_POINTS 100000000
+
+typedef struct {
+  char *text;          /* NULL while the key is not set */
+  int line;            /* in the config file, or 0 */
+  bool given;          /* by the user, rather than by default */
+  const char *dataset; /* the text, if it names a dataset */
+  bool none;           /* "none": do not use the file's dataset */
+  double number;
+  int64_t integer; /* also a truth, a size or a name's number; 0 for "auto" */
+  fs_list list;
+} fs_setting;
+
+typedef struct {
+  fs_setting of[FS_KEYS];
+} fs_config;
+
+/* Reads the file, applies `section.key=value` overrides and fills in the defaults that need no input file.
+ * The config starts zeroed, and is to be freed after an error too. */
+int fs_config_load(fs_config *config, const char *path, int override_count, char *const *overrides);
+void fs_config_free(fs_config *config);
+
+/* Sets a key from text, as a default that was resolved. */
+int fs_config_set(fs_config *config, fs_key key, const char *text);
+void fs_config_unset(fs_config *config, fs_key key);
+
+const char *fs_key_section(fs_key key);
+const char *fs_key_name(fs_key key);
+const char *fs_transfer_name(int transfer);
+
+/* The settings as a config file that gives the same run. */
+void fs_config_print(const fs_config *config, FILE *out);
+
+/* One line for each setting that bears on the results, the same however its value was spelled. */
+void fs_config_fingerprint(const fs_config *config, FILE *out);
+
+#endif

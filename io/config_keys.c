@@ -1,0 +1,149 @@
+/* The config's keys: what each may hold, and how it is printed. */
+#include "engine/engine.h"
+#include "engine/error.h"
+#include "engine/host.h"
+#include "io/config.h"
+#include "io/units.h"
+#include <strings.h>
+#include <zlib.h>
+
+typedef enum { PATH, DATASET, DATASET_OR_NUMBER, NUMBER, INTEGER, NAME, TRUTH, SIZE, LIST } value_kind;
+
+const char *fs_transfer_name(int transfer) {
+  static const char *const names[] = {"auto", "copy", "mapped"};
+  return transfer >= 0 && transfer < FS_COUNT_OF(names) ? names[transfer] : NULL;
+}
+
+static const struct {
+  const char *section, *name;
+  value_kind kind;
+  bool nonnegative, automatic, optional;
+  int64_t least, most;
+  fs_namer names;
+} keys[FS_KEYS] = {
+    [FS_KEY_FILE] = {"input", "file", .kind = PATH},
+    [FS_KEY_LEVELS] = {"input", "levels", .kind = DATASET},
+    [FS_KEY_OFFSETS] = {"input", "offsets", DATASET, .optional = true},
+    [FS_KEY_NAMES] = {"input", "names", DATASET, .optional = true},
+    [FS_KEY_SYSTEM_AXES] = {"input", "system_axes", INTEGER, .most = 31},
+    [FS_KEY_WEIGHTS] = {"input", "weights", DATASET_OR_NUMBER, .nonnegative = true},
+    [FS_KEY_ELECTRONS] = {"input", "electrons", DATASET_OR_NUMBER, .nonnegative = true},
+    [FS_KEY_EXCESS] = {"input", "excess", .kind = DATASET_OR_NUMBER},
+    [FS_KEY_KT] = {"input", "kT", DATASET_OR_NUMBER, .nonnegative = true},
+    [FS_KEY_TEMPERATURE] = {"input", "temperature", DATASET_OR_NUMBER, .nonnegative = true},
+    [FS_KEY_GUESS] = {"input", "guess", DATASET_OR_NUMBER, .optional = true},
+    [FS_KEY_VOLUME] = {"input", "volume", DATASET_OR_NUMBER, .nonnegative = true, .optional = true},
+    [FS_KEY_UNIT] = {"input", "unit", NAME, .names = fs_unit_name},
+    [FS_KEY_SMEARING] = {"solver", "smearing", NAME, .names = fermisolve_smearing_name},
+    [FS_KEY_ORDER] = {"solver", "order", INTEGER, .least = 1, .most = FERMISOLVE_MAX_ORDER},
+    [FS_KEY_TOLERANCE] = {"solver", "closed_shell_tolerance", NUMBER, .nonnegative = true},
+    [FS_KEY_SWEEP_TEMPERATURE] = {"sweep", "temperature", LIST, .nonnegative = true},
+    [FS_KEY_SWEEP_KT] = {"sweep", "kT", LIST, .nonnegative = true},
+    [FS_KEY_SWEEP_EXCESS_CM3] = {"sweep", "excess_cm3", .kind = LIST},
+    [FS_KEY_SWEEP_EXCESS] = {"sweep", "excess", .kind = LIST},
+    [FS_KEY_BACKEND] = {"run", "backend", NAME, .names = fs_backend_name},
+    [FS_KEY_TRANSFER] = {"run", "transfer", NAME, .names = fs_transfer_name},
+    [FS_KEY_CHUNK_SIZE] = {"run", "chunk_size", SIZE, .automatic = true},
+    [FS_KEY_THREADS] = {"run", "threads", INTEGER, .automatic = true, .least = 1, .most = FS_MAX_THREADS},
+    [FS_KEY_VALIDATE] = {"run", "validate", INTEGER, .automatic = true, .most = (int64_t)1e15},
+    [FS_KEY_RESUME] = {"run", "resume", .kind = TRUTH},
+    [FS_KEY_CHECKPOINT_INTERVAL] = {"run", "checkpoint_interval", NUMBER, .nonnegative = true},
+    [FS_KEY_OUTPUT_FILE] = {"output", "file", .kind = PATH},
+    [FS_KEY_OCCUPATIONS] = {"output", "occupations", .kind = TRUTH},
+    [FS_KEY_PROPERTIES] = {"output", "properties", .kind = TRUTH},
+};
+
+const char *fs_key_section(fs_key key) {
+  return keys[key].section;
+}
+const char *fs_key_name(fs_key key) {
+  return keys[key].name;
+}
+
+static int check_number(fs_key key, double value) {
+  if (!isfinite(value) && key != FS_KEY_GUESS) return fs_refuse("%g is not finite", value);
+  return keys[key].nonnegative && value < 0 ? fs_refuse("%g is negative", value) : 0;
+}
+
+static int parse(fs_key key, fs_setting *setting) {
+  const char *text = setting->text;
+  value_kind kind = keys[key].kind;
+  int number = 0;
+  bool truth = false;
+  if (!*text) return fs_refuse("the value is missing");
+  if (keys[key].optional && strcasecmp(text, "none") == 0) return setting->none = true, 0;
+  if (keys[key].automatic && strcasecmp(text, "auto") == 0)
+    return setting->integer = key == FS_KEY_VALIDATE ? FS_VALIDATE_AUTO : 0, 0;
+  if (key == FS_KEY_VALIDATE && strcasecmp(text, "all") == 0) return setting->integer = FS_VALIDATE_ALL, 0;
+  if (kind == DATASET || (kind == DATASET_OR_NUMBER && *text == '/')) return setting->dataset = text, 0;
+  switch (kind) {
+  case DATASET_OR_NUMBER:
+  case NUMBER:
+    if (!fs_parse_number(text, &setting->number)) return check_number(key, setting->number);
+    return fs_refuse("%s%s", fermisolve_last_error(),
+                     kind == NUMBER || strchr(text, ',') ? "" : ", nor a dataset, which starts with /");
+  case INTEGER: return fs_parse_integer(text, keys[key].least, keys[key].most, &setting->integer);
+  case SIZE: return fs_parse_size(text, &setting->integer);
+  case NAME: FS_TRY(fs_parse_name(text, keys[key].names, &number)); return setting->integer = number, 0;
+  case TRUTH: FS_TRY(fs_parse_truth(text, &truth)); return setting->integer = truth, 0;
+  case LIST:
+    FS_TRY(fs_parse_list(text, &setting->list));
+    for (int64_t i = 0; i < setting->list.count; i++) FS_TRY(check_number(key, setting->list.values[i]));
+    return 0;
+  default: return 0;
+  }
+}
+
+void fs_config_unset(fs_config *config, fs_key key) {
+  free(config->of[key].text);
+  free(config->of[key].list.values);
+  config->of[key] = (fs_setting){0};
+}
+
+int fs_config_set(fs_config *config, fs_key key, const char *text) {
+  char *copy = strdup(text);
+  fs_config_unset(config, key);
+  config->of[key].text = copy;
+  return copy ? parse(key, &config->of[key]) : fs_out_of_memory("the config");
+}
+
+void fs_config_free(fs_config *config) {
+  for (fs_key key = 0; key < FS_KEYS; key++) fs_config_unset(config, key);
+}
+
+void fs_config_print(const fs_config *config, FILE *out) {
+  const char *section = "";
+  for (fs_key key = 0; key < FS_KEYS; key++) {
+    const fs_setting *setting = &config->of[key];
+    if (!setting->text) continue;
+    if (strcmp(section, keys[key].section) != 0)
+      fprintf(out, "%s[%s]\n", *section ? "\n" : "", keys[key].section);
+    section = keys[key].section;
+    const char *quote = !strpbrk(setting->text, ";#\"'") ? "" : strchr(setting->text, '"') ? "'" : "\"";
+    fprintf(out, "%s = %s%s%s\n", keys[key].name, quote,
+            keys[key].kind == NAME ? keys[key].names((int)setting->integer) : setting->text, quote);
+  }
+}
+
+void fs_config_fingerprint(const fs_config *config, FILE *out) {
+  for (fs_key key = 0; key < FS_KEYS; key++) {
+    const fs_setting *setting = &config->of[key];
+    value_kind kind = keys[key].kind;
+    if (kind == PATH || (strcmp(keys[key].section, "run") == 0 && key != FS_KEY_BACKEND)) continue;
+    fprintf(out, "%s.%s: ", keys[key].section, keys[key].name);
+    if (!setting->text || setting->none)
+      fputs("not set\n", out);
+    else if (setting->dataset)
+      fprintf(out, "%s\n", setting->dataset);
+    else if (kind == NAME)
+      fprintf(out, "%s\n", keys[key].names((int)setting->integer));
+    else if (kind == TRUTH)
+      fputs(setting->integer ? "true\n" : "false\n", out);
+    else if (kind == LIST)
+      fprintf(out, "%lld values with checksum %08lx\n", (long long)setting->list.count,
+              crc32(0, (const Bytef *)setting->list.values, (uInt)setting->list.count * 8));
+    else
+      fprintf(out, "%s\n",
+              fs_exact_digits(kind == INTEGER ? (double)setting->integer : setting->number).text);
+  }
+}

@@ -1,0 +1,232 @@
+#include "io/hdf5_support.h"
+#include "io/text.h"
+#include <errno.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static pthread_mutex_t library_lock = PTHREAD_MUTEX_INITIALIZER;
+static _Thread_local char reason[256];
+
+static herr_t keep_innermost(unsigned depth, const H5E_error2_t *entry, void *unused) {
+  (void)unused;
+  if (depth > 0) return 0;
+  const char *system = strstr(entry->desc, "error message = '");
+  const char *text = system ? strchr(system, '\'') + 1 : entry->desc;
+  snprintf(reason, sizeof reason, "%.*s", (int)strcspn(text, system ? "'" : "\n"), text);
+  return 0;
+}
+
+static herr_t keep_reason(hid_t stack, void *unused) {
+  return H5Ewalk2(stack, H5E_WALK_UPWARD, keep_innermost, unused);
+}
+
+const char *fs_hdf5_reason(void) {
+  return reason;
+}
+
+void fs_hdf5_start(void) {
+  H5dont_atexit(); /* after a full disk, HDF5's own clean-up crashes */
+  H5Eset_auto2(H5E_DEFAULT, keep_reason, NULL);
+}
+
+void fs_hdf5_lock(void) {
+  pthread_mutex_lock(&library_lock);
+  H5Eset_auto2(H5E_DEFAULT, keep_reason, NULL); /* a thread-safe build keeps this per thread */
+}
+
+void fs_hdf5_unlock(void) {
+  pthread_mutex_unlock(&library_lock);
+}
+
+void fs_hdf5_close(hid_t id) {
+  if (id > 0) H5Idec_ref(id);
+}
+
+static hid_t without_locks(void) {
+  hid_t access = H5Pcreate(H5P_FILE_ACCESS);
+  H5Pset_file_locking(access, false, true);
+  return access;
+}
+
+int fs_hdf5_open(const char *path, const char *what, bool writable, hid_t *file) {
+  struct stat status;
+  if (stat(path, &status) || access(path, R_OK))
+    return fs_refuse("cannot read %s %s: %s", what, path, strerror(errno));
+  if (!S_ISREG(status.st_mode))
+    return fs_refuse("%s %s is %s", what, path, S_ISDIR(status.st_mode) ? "a folder" : "not a regular file");
+  hid_t properties = without_locks();
+  *file = H5Fopen(path, writable ? H5F_ACC_RDWR : H5F_ACC_RDONLY, properties);
+  fs_hdf5_close(properties);
+  if (*file >= 0) return 0;
+  if (strstr(reason, "signature not found")) return fs_refuse("%s %s is not an HDF5 file", what, path);
+  return fs_refuse("cannot open %s %s: %s", what, path, reason);
+}
+
+int fs_hdf5_create(const char *path, hid_t *file) {
+  hid_t properties = without_locks();
+  *file = H5Fcreate(path, H5F_ACC_TRUNC, H5P_DEFAULT, properties);
+  fs_hdf5_close(properties);
+  return *file >= 0 ? 0 : fs_fail(FERMISOLVE_ERROR_IO, "cannot create %s: %s", path, reason);
+}
+
+bool fs_hdf5_has(hid_t location, const char *path) {
+  return H5Lexists(location, path, H5P_DEFAULT) > 0;
+}
+
+void fs_strings_free(fs_strings *strings) {
+  for (int64_t i = 0; strings->items && i < strings->count; i++) free(strings->items[i]);
+  free(strings->items);
+  *strings = (fs_strings){0};
+}
+
+static int read_strings(hid_t id, const char *name, fs_strings *strings) {
+  bool attribute = H5Iget_type(id) == H5I_ATTR;
+  hid_t type = attribute ? H5Aget_type(id) : H5Dget_type(id),
+        space = attribute ? H5Aget_space(id) : H5Dget_space(id);
+  int error = H5Tget_class(type) == H5T_STRING ? 0 : fs_refuse("%s must hold text", name);
+  bool variable = H5Tis_variable_str(type) > 0;
+  size_t size = H5Tget_size(type), count = error ? 0 : (size_t)H5Sget_simple_extent_npoints(space);
+  char *raw = calloc(count + 1, size ? size : 1);
+  *strings = (fs_strings){calloc(count + 1, sizeof(char *)), (int64_t)count};
+  if (!error && (!raw || !strings->items)) error = fs_out_of_memory(name);
+  if (!error &&
+      (attribute ? H5Aread(id, type, raw) : H5Dread(id, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, raw)) < 0)
+    error = fs_refuse("cannot read %s: %s", name, reason);
+  for (size_t i = 0; i < count && !error; i++) {
+    char *held = variable ? ((char **)raw)[i] : NULL;
+    char *text = strings->items[i] = variable ? strdup(held ? held : "") : strndup(raw + i * size, size);
+    H5free_memory(held);
+    if (!text)
+      error = fs_out_of_memory(name);
+    else if (!variable && H5Tget_strpad(type) == H5T_STR_SPACEPAD)
+      fs_trim(text);
+  }
+  if (error) fs_strings_free(strings);
+  free(raw);
+  fs_hdf5_close(type);
+  fs_hdf5_close(space);
+  return error;
+}
+
+int fs_hdf5_read_strings(hid_t location, const char *path, fs_strings *strings) {
+  hid_t dataset = H5Dopen2(location, path, H5P_DEFAULT);
+  int error = dataset >= 0 ? read_strings(dataset, path, strings)
+                           : fs_refuse("cannot open dataset %s: %s", path, reason);
+  fs_hdf5_close(dataset);
+  return error;
+}
+
+int fs_hdf5_text_attribute(hid_t location, const char *object, const char *name, char **text) {
+  *text = NULL;
+  if (H5Aexists_by_name(location, object, name, H5P_DEFAULT) <= 0) return 0;
+  hid_t attribute = H5Aopen_by_name(location, object, name, H5P_DEFAULT, H5P_DEFAULT);
+  fs_strings strings = {0};
+  int error = read_strings(attribute, name, &strings);
+  if (error || strings.count != 1)
+    error = fs_refuse("attribute \"%s\" of %s must be one string", name, object);
+  else if (!(*text = strdup(fs_trim(strings.items[0]))))
+    error = fs_out_of_memory(name);
+  fs_strings_free(&strings);
+  fs_hdf5_close(attribute);
+  return error;
+}
+
+int fs_hdf5_number_attribute(hid_t location, const char *object, const char *name, double *value) {
+  if (H5Aexists_by_name(location, object, name, H5P_DEFAULT) <= 0) return 0;
+  hid_t attribute = H5Aopen_by_name(location, object, name, H5P_DEFAULT, H5P_DEFAULT),
+        space = H5Aget_space(attribute);
+  bool read = H5Sget_simple_extent_npoints(space) == 1 && H5Aread(attribute, H5T_NATIVE_DOUBLE, value) >= 0;
+  fs_hdf5_close(space);
+  fs_hdf5_close(attribute);
+  return read ? 0 : fs_refuse("attribute \"%s\" of %s must be one number", name, object);
+}
+
+int fs_hdf5_check_version(hid_t file, const char *path) {
+  double version = FS_FORMAT_VERSION;
+  FS_TRY(fs_hdf5_number_attribute(file, "/", "format_version", &version));
+  return version <= FS_FORMAT_VERSION ? 0
+                                      : fs_refuse("%s has format version %g; fermisolve %s reads up to %d",
+                                                  path, version, FERMISOLVE_VERSION, FS_FORMAT_VERSION);
+}
+
+static int written(bool succeeded, const char *name) {
+  return succeeded ? 0 : fs_fail(FERMISOLVE_ERROR_IO, "cannot write %s: %s", name, reason);
+}
+
+int fs_hdf5_write(hid_t file, const char *path, hid_t type, int rank, const hsize_t *shape,
+                  const void *data) {
+  hid_t space = H5Screate_simple(rank, shape, NULL), links = H5Pcreate(H5P_LINK_CREATE),
+        creation = H5Pcreate(H5P_DATASET_CREATE);
+  H5Pset_create_intermediate_group(links, 1);
+  H5Pset_obj_track_times(creation, false);
+  if (!data) {
+    H5Pset_alloc_time(creation, H5D_ALLOC_TIME_EARLY);
+    H5Pset_fill_time(creation, H5D_FILL_TIME_NEVER);
+  }
+  hid_t dataset = H5Dcreate2(file, path, type, space, links, creation, H5P_DEFAULT);
+  int error = written(
+      dataset >= 0 && (!data || H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, data) >= 0), path);
+  if (dataset >= 0 && H5Dclose(dataset) < 0 && !error) error = written(false, path);
+  fs_hdf5_close(creation);
+  fs_hdf5_close(links);
+  fs_hdf5_close(space);
+  return error;
+}
+
+int fs_hdf5_reserve(hid_t file, const char *path, hid_t type, int rank, const hsize_t *shape) {
+  return fs_hdf5_write(file, path, type, rank, shape, NULL);
+}
+
+int fs_hdf5_offset(hid_t file, const char *path, int64_t *offset) {
+  hid_t dataset = H5Dopen2(file, path, H5P_DEFAULT);
+  *offset = dataset < 0
+                ? -1
+                : (int64_t)H5Dget_offset(dataset); /* -1 too for an empty one, to which nothing is written */
+  fs_hdf5_close(dataset);
+  return written(dataset >= 0, path);
+}
+
+int fs_hdf5_write_doubles(hid_t file, const char *path, int64_t count, const double *data) {
+  return fs_hdf5_write(file, path, H5T_NATIVE_DOUBLE, 1, &(hsize_t){(hsize_t)count}, data);
+}
+
+static hid_t text_type(void) {
+  hid_t type = H5Tcopy(H5T_C_S1);
+  H5Tset_size(type, H5T_VARIABLE);
+  H5Tset_cset(type, H5T_CSET_UTF8);
+  return type;
+}
+
+int fs_hdf5_write_strings(hid_t file, const char *path, int64_t count, char *const *items) {
+  hid_t type = text_type();
+  int error = fs_hdf5_write(file, path, type, 1, &(hsize_t){(hsize_t)count}, items);
+  fs_hdf5_close(type);
+  return error;
+}
+
+static int set_attribute(hid_t file, const char *object, const char *name, hid_t type, const void *value) {
+  hid_t space = H5Screate(H5S_SCALAR),
+        attribute = H5Acreate_by_name(file, object, name, type, space, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
+  int error = written(attribute >= 0 && H5Awrite(attribute, type, value) >= 0, name);
+  fs_hdf5_close(attribute);
+  fs_hdf5_close(space);
+  return error;
+}
+
+int fs_hdf5_set_text(hid_t file, const char *object, const char *name, const char *text) {
+  hid_t type = text_type();
+  int error = set_attribute(file, object, name, type, &text);
+  fs_hdf5_close(type);
+  return error;
+}
+
+int fs_hdf5_set_integer(hid_t file, const char *object, const char *name, int64_t value) {
+  return set_attribute(file, object, name, H5T_NATIVE_INT64, &value);
+}
+
+int fs_hdf5_finish(hid_t file, int error) {
+  bool closed = file <= 0 || H5Fclose(file) >= 0;
+  return error ? error : written(closed, "the file");
+}

@@ -1,0 +1,278 @@
+#include "io/input.h"
+#include "engine/host.h"
+#include "io/units.h"
+#include <strings.h>
+
+enum {
+  LONGEST_SHARED = 1 << 24
+}; /* weights of longer systems are streamed, even if all systems have the same */
+
+/* A key that the user left out names /<key>, if the file has that. */
+static int default_dataset(const fs_input *input, fs_config *config, fs_key key) {
+  char path[32];
+  fs_setting *setting = &config->of[key];
+  snprintf(path, sizeof path, "/%s", fs_key_name(key));
+  bool present = fs_hdf5_has(input->file, path);
+  /* These two cannot change an answer by being absent, so a config may spell out their default. */
+  if ((key == FS_KEY_GUESS || key == FS_KEY_VOLUME) && setting->dataset &&
+      strcmp(setting->dataset, path) == 0 && !present)
+    fs_config_unset(config, key);
+  return !setting->text && present ? fs_config_set(config, key, path) : 0;
+}
+
+static int default_from_attribute(const fs_input *input, fs_config *config, fs_key key, const char *object,
+                                  const char *otherwise) {
+  char *text;
+  if (config->of[key].text) return 0;
+  FS_TRY(fs_hdf5_text_attribute(input->file, object, fs_key_name(key), &text));
+  int error = fs_config_set(config, key, text ? text : otherwise);
+  free(text);
+  return error
+             ? fs_fail(error, "attribute \"%s\" of %s: %s", fs_key_name(key), object, fermisolve_last_error())
+             : 0;
+}
+
+static int resolve_method(fs_input *input, fs_config *config) {
+  const fs_setting *of = config->of;
+  FS_TRY(default_from_attribute(input, config, FS_KEY_UNIT, of[FS_KEY_LEVELS].dataset, "eV"));
+  FS_TRY(default_from_attribute(input, config, FS_KEY_SMEARING, "/", "fermi-dirac"));
+  bool has_order = of[FS_KEY_SMEARING].integer == FERMISOLVE_METHFESSEL_PAXTON;
+  if (!has_order && of[FS_KEY_ORDER].integer > 1 &&
+      !(of[FS_KEY_ORDER].line && of[FS_KEY_SMEARING].given && !of[FS_KEY_SMEARING].line))
+    return fs_refuse("solver.order is %d, but only methfessel-paxton has orders and the smearing is %s",
+                     (int)of[FS_KEY_ORDER].integer,
+                     fermisolve_smearing_name((int)of[FS_KEY_SMEARING].integer));
+  if (!has_order || !of[FS_KEY_ORDER].text) {
+    double order = 1;
+    if (has_order) FS_TRY(fs_hdf5_number_attribute(input->file, "/", "order", &order));
+    if (fs_config_set(config, FS_KEY_ORDER, fs_exact_digits(order).text))
+      return fs_refuse("attribute \"order\" of /: %s", fermisolve_last_error());
+  }
+  return fs_method_init(&input->whole.method, (int)of[FS_KEY_SMEARING].integer, (int)of[FS_KEY_ORDER].integer,
+                        of[FS_KEY_TOLERANCE].number, of[FS_KEY_PROPERTIES].integer);
+}
+
+static int resolve_datasets(const fs_input *input, fs_config *config) {
+  static const fs_key plain[] = {FS_KEY_OFFSETS,   FS_KEY_NAMES, FS_KEY_WEIGHTS,
+                                 FS_KEY_ELECTRONS, FS_KEY_GUESS, FS_KEY_VOLUME};
+  const fs_setting *of = config->of;
+  for (int i = 0; i < FS_COUNT_OF(plain); i++) FS_TRY(default_dataset(input, config, plain[i]));
+  if (!of[FS_KEY_ELECTRONS].text)
+    return fs_refuse("there is no dataset /electrons; set input.electrons to a number or a dataset");
+  if (of[FS_KEY_SWEEP_EXCESS].text || of[FS_KEY_SWEEP_EXCESS_CM3].text)
+    fs_config_unset(config, FS_KEY_EXCESS);
+  else
+    FS_TRY(default_dataset(input, config, FS_KEY_EXCESS));
+  if (of[FS_KEY_SWEEP_KT].text || of[FS_KEY_SWEEP_TEMPERATURE].text) {
+    fs_config_unset(config, FS_KEY_KT);
+    fs_config_unset(config, FS_KEY_TEMPERATURE);
+  } else if (!of[FS_KEY_KT].text && !of[FS_KEY_TEMPERATURE].text) {
+    FS_TRY(default_dataset(input, config, FS_KEY_KT));
+    FS_TRY(default_dataset(input, config, FS_KEY_TEMPERATURE));
+    if (of[FS_KEY_KT].text && of[FS_KEY_TEMPERATURE].text)
+      return fs_refuse("it has both /kT and /temperature; name one of them under [input]");
+    if (!of[FS_KEY_KT].text && !of[FS_KEY_TEMPERATURE].text)
+      return fs_refuse("there is no dataset /kT or /temperature; set input.kT or input.temperature");
+  }
+  return 0;
+}
+
+static int check_system_count(const fs_input *input) {
+  if (input->systems < 1) return fs_refuse("it holds no systems");
+  return input->systems > FS_MAX_SYSTEMS
+             ? fs_refuse("it holds %lld systems; the limit is %d", (long long)input->systems, FS_MAX_SYSTEMS)
+             : 0;
+}
+
+static int read_offsets(fs_input *input, const fs_dataset *offsets) {
+  fs_batch *whole = &input->whole;
+  if (input->levels.rank != 1)
+    return fs_refuse("with offsets %s the levels must have rank 1, and their shape is %s", offsets->name,
+                     fs_shape_of(&input->levels).text);
+  if (offsets->rank != 1 || !offsets->integral)
+    return fs_refuse("offsets %s must be a list of integers", offsets->name);
+  input->systems = offsets->count - 1;
+  FS_TRY(check_system_count(input));
+  if (!(whole->offsets = input->offsets = fs_allocate(offsets->count, sizeof(int64_t))))
+    return fs_out_of_memory("offsets");
+  FS_TRY(fs_dataset_read(offsets, (fs_range){0, offsets->count}, FS_AS_INT64, input->offsets));
+  if (input->offsets[0] != 0)
+    return fs_refuse("offsets %s must start at 0, and start at %lld", offsets->name,
+                     (long long)input->offsets[0]);
+  whole->shortest = INT64_MAX;
+  for (int64_t s = 0; s < input->systems; s++) {
+    if (input->offsets[s + 1] < input->offsets[s])
+      return fs_refuse("offsets %s fall at index %lld", offsets->name, (long long)s + 1);
+    whole->length = fs_larger(whole->length, fs_levels_of(whole, s).count);
+    whole->shortest = fs_smaller(whole->shortest, fs_levels_of(whole, s).count);
+  }
+  if (input->offsets[input->systems] == input->levels.count) return 0;
+  return fs_refuse("offsets %s end at %lld, but there are %lld levels", offsets->name,
+                   (long long)input->offsets[input->systems], (long long)input->levels.count);
+}
+
+static int system_axes(const fs_input *input) {
+  return input->levels.rank == 1 ? 0 : (int)input->config->of[FS_KEY_SYSTEM_AXES].integer;
+}
+
+static int find_systems(fs_input *input) {
+  const fs_setting *of = input->config->of;
+  const fs_dataset *levels = &input->levels;
+  fs_batch *whole = &input->whole;
+  if (levels->rank == 0) return fs_refuse("levels %s must be an array, and is a scalar", levels->name);
+  if (of[FS_KEY_SYSTEM_AXES].integer >= fs_larger(2, levels->rank))
+    return fs_refuse("input.system_axes leaves no axis for the levels of shape %s", fs_shape_of(levels).text);
+  if (of[FS_KEY_OFFSETS].dataset) {
+    fs_dataset offsets = {0};
+    int error = of[FS_KEY_SYSTEM_AXES].integer
+                    ? fs_dataset_open(&offsets, input->file, of[FS_KEY_OFFSETS].dataset, &input->files)
+                    : fs_refuse("input.system_axes = 0 asks for one system, but there are offsets; set "
+                                "input.offsets = none");
+    if (!error) error = read_offsets(input, &offsets);
+    fs_dataset_close(&offsets);
+    FS_TRY(error);
+  } else {
+    input->systems = whole->length = 1;
+    for (int axis = 0; axis < levels->rank; axis++)
+      *(axis < system_axes(input) ? &input->systems : &whole->length) *= (int64_t)levels->shape[axis];
+    whole->shortest = whole->length;
+    FS_TRY(check_system_count(input));
+  }
+  return whole->length <= FERMISOLVE_MAX_LEVELS ? 0
+                                                : fs_refuse("a system has %lld levels; the limit is %d",
+                                                            (long long)whole->length, FERMISOLVE_MAX_LEVELS);
+}
+
+static int find_weights(fs_input *input) {
+  const fs_setting *setting = &input->config->of[FS_KEY_WEIGHTS];
+  fs_batch *whole = &input->whole;
+  whole->weight = setting->text && !setting->dataset ? setting->number : 1;
+  if (!setting->dataset) return 0;
+  FS_TRY(fs_dataset_open(&input->weights, input->file, setting->dataset, &input->files));
+  FS_TRY(fs_broadcast_plan(&input->broadcast, &input->weights, &input->levels));
+  /* One value in the full shape stays a weight per level, as it would be among more systems. */
+  if (input->weights.count == 1 && input->weights.rank < fs_larger(2, input->levels.rank))
+    return fs_dataset_read(&input->weights, (fs_range){0, 1}, FS_AS_DOUBLE, &whole->weight);
+  input->level_weights = whole->offsets || input->systems == 1 || whole->length > LONGEST_SHARED;
+  for (int axis = 0; axis < system_axes(input); axis++)
+    input->level_weights |= input->broadcast.stride[axis] != 0;
+  if (input->level_weights) return 0;
+  whole->shared_weights = true;
+  if (!(whole->weights = input->shared_weights = fs_allocate(whole->length, sizeof(double))))
+    return fs_out_of_memory("weights");
+  return fs_broadcast_read(&input->broadcast, (fs_range){0, whole->length}, input->shared_weights);
+}
+
+static int find_column(fs_input *input, int column, fs_key key, double otherwise) {
+  const fs_setting *setting = &input->config->of[key];
+  fs_dataset *dataset = &input->columns[column];
+  double *value = &input->whole.columns[column].value;
+  *value = setting->text && !setting->none ? setting->number : otherwise;
+  if (setting->dataset) {
+    FS_TRY(fs_dataset_open(dataset, input->file, setting->dataset, &input->files));
+    bool listed = dataset->rank <= fs_larger(1, system_axes(input));
+    for (int axis = 0; axis < dataset->rank; axis++)
+      listed |= (int64_t)dataset->shape[axis] == dataset->count; /* MATLAB's rows and columns */
+    if (dataset->count != 1 && !(listed && dataset->count == input->systems))
+      return fs_refuse("%s %s has shape %s; it must hold one value, or one for each of the %lld systems",
+                       fs_key_name(key), dataset->name, fs_shape_of(dataset).text, (long long)input->systems);
+    if (dataset->count == 1) FS_TRY(fs_dataset_read(dataset, (fs_range){0, 1}, FS_AS_DOUBLE, value));
+  }
+  if (column == FS_KT) *value *= input->kT_scale;
+  return 0;
+}
+
+static int check_volume(const fs_input *input, double volume) {
+  return !input->whole.sweep.per_volume || (volume > 0 && isfinite(volume))
+             ? 0
+             : fs_refuse("sweep.excess_cm3 needs a positive cell volume, and input.volume holds %g", volume);
+}
+
+static int find_sweep(fs_input *input) {
+  const fs_setting *of = input->config->of;
+  const fs_list *kelvin = &of[FS_KEY_SWEEP_TEMPERATURE].list,
+                *kT = kelvin->count ? kelvin : &of[FS_KEY_SWEEP_KT].list;
+  const fs_list *density = &of[FS_KEY_SWEEP_EXCESS_CM3].list,
+                *excess = density->count ? density : &of[FS_KEY_SWEEP_EXCESS].list;
+  if (kT->count && !(input->sweep_kT = fs_allocate(kT->count, sizeof(double))))
+    return fs_out_of_memory("the sweep");
+  for (int64_t t = 0; t < kT->count; t++)
+    input->sweep_kT[t] = kT->values[t] * (kelvin->count ? fs_boltzmann((int)of[FS_KEY_UNIT].integer) : 1);
+  input->whole.sweep = (fs_sweep){input->sweep_kT, excess->values, fs_larger(1, kT->count),
+                                  fs_larger(1, excess->count), density->count > 0};
+  input->swept = kT->count || excess->count;
+  input->has_volume = of[FS_KEY_VOLUME].text && !of[FS_KEY_VOLUME].none;
+  if (density->count && !input->has_volume)
+    return fs_refuse("sweep.excess_cm3 needs the cell volume; set input.volume, in cubic angstroms");
+  if (input->columns[FS_VOLUME].count < 2) FS_TRY(check_volume(input, input->whole.columns[FS_VOLUME].value));
+  double results = (double)input->systems * (double)fs_points(&input->whole);
+  return results <= FS_MAX_RESULTS
+             ? 0
+             : fs_refuse("systems times sweep points is %g; the limit is %g", results, FS_MAX_RESULTS);
+}
+
+static int inspect(fs_input *input, fs_config *config) {
+  const fs_setting *of = config->of;
+  FS_TRY(fs_dataset_open(&input->levels, input->file, of[FS_KEY_LEVELS].dataset, &input->files));
+  input->whole.single = input->levels.single;
+  FS_TRY(resolve_method(input, config));
+  FS_TRY(resolve_datasets(input, config));
+  FS_TRY(find_systems(input));
+  FS_TRY(find_weights(input));
+  input->kT_scale = of[FS_KEY_TEMPERATURE].text ? fs_boltzmann((int)of[FS_KEY_UNIT].integer) : 1;
+  FS_TRY(find_column(input, FS_ELECTRONS, FS_KEY_ELECTRONS, NAN));
+  FS_TRY(find_column(input, FS_EXCESS, FS_KEY_EXCESS, 0));
+  FS_TRY(find_column(input, FS_KT, of[FS_KEY_TEMPERATURE].text ? FS_KEY_TEMPERATURE : FS_KEY_KT, NAN));
+  FS_TRY(find_column(input, FS_GUESS, FS_KEY_GUESS, NAN));
+  FS_TRY(find_column(input, FS_VOLUME, FS_KEY_VOLUME, NAN));
+  return find_sweep(input);
+}
+
+int fs_input_open(fs_input *input, fs_config *config) {
+  const char *path = config->of[FS_KEY_FILE].text;
+  input->config = config;
+  FS_TRY(fs_hdf5_open(path, "input file", false, &input->file));
+  int error = inspect(input, config);
+  if (error == FERMISOLVE_ERROR_IO)
+    error = FERMISOLVE_ERROR_ARGUMENT; /* what cannot be read at the start is a bad file */
+  return error ? fs_fail(error, "%s: %s", path, fermisolve_last_error()) : 0;
+}
+
+void fs_input_close(fs_input *input) {
+  fs_dataset_close(&input->levels);
+  fs_dataset_close(&input->weights);
+  for (int c = 0; c < FS_COLUMNS; c++) {
+    fs_dataset_close(&input->columns[c]);
+    free(input->values[c]);
+  }
+  fs_strings_free(&input->files);
+  fs_hdf5_close(input->file);
+  free(input->offsets);
+  free(input->shared_weights);
+  free(input->sweep_kT);
+}
+
+int fs_input_share(fs_input *input, int threads) {
+  FS_TRY(fs_dataset_share(&input->levels, threads));
+  return input->level_weights ? fs_dataset_share(&input->weights, threads) : 0;
+}
+
+int fs_input_load(fs_input *input, int column, fs_range systems) {
+  if (input->columns[column].count < 2) return 0;
+  if (!input->values[column] && !(input->values[column] = fs_allocate(input->systems, sizeof(double))))
+    return fs_out_of_memory("per-system values");
+  double *values = input->values[column] + systems.first;
+  input->whole.columns[column] = (fermisolve_values){input->values[column], 1, 0};
+  FS_TRY(fs_dataset_read(&input->columns[column], systems, FS_AS_DOUBLE, values));
+  for (int64_t s = 0; s < systems.count; s++) {
+    if (column == FS_KT) values[s] *= input->kT_scale;
+    if (column == FS_VOLUME) FS_TRY(check_volume(input, values[s]));
+  }
+  return 0;
+}
+
+int fs_input_read(void *source, fs_range range, void *levels, double *weights) {
+  const fs_input *input = source;
+  FS_TRY(fs_dataset_read(&input->levels, range, input->whole.single ? FS_AS_FLOAT : FS_AS_DOUBLE, levels));
+  return weights ? fs_broadcast_read(&input->broadcast, range, weights) : 0;
+}

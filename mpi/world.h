@@ -1,0 +1,39 @@
+/* The ranks of a run. Only the main thread calls these, and all of them are collective unless marked local.
+ */
+#ifndef FS_WORLD_H
+#define FS_WORLD_H
+
+#include "engine/engine.h"
+
+typedef struct {
+  bool launched; /* false for a program started without a launcher, which never starts MPI */
+  int rank, size;
+  int local_rank; /* among the ranks of this node */
+  int threads;    /* this rank's share of the cores it may use */
+  int idle_cores; /* of this node, that the launcher could use but bound no rank to */
+  char host[64];
+} fs_world;
+
+/* Local: the world of a single process. */
+fs_world fs_world_alone(void);
+
+/* Local, and needs no MPI: whether a launcher started this process as a rank other than 0. */
+bool fs_is_later_rank(void);
+
+fs_world fs_world_start(void);
+void fs_world_end(const fs_world *world);
+
+/* Every rank gets the same code and message: a fault before a stop, and then the lowest rank's. */
+int fs_world_agree(const fs_world *world, int code);
+
+/* Rank 0's `bytes` bytes replace everyone's. */
+void fs_world_broadcast(const fs_world *world, void *data, int64_t bytes);
+
+/* Rank 0's `all` receives one record from each rank. */
+void fs_world_gather(const fs_world *world, const void *record, int size, void *all);
+
+/* Local: cuts the ranges down to this rank's share of them, balanced by level count. Returns how many items
+ * come before that share. */
+int64_t fs_take_slice(const fs_world *world, const fs_batch *whole, fs_range *ranges, int64_t *count);
+
+#endif
