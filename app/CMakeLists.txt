@@ -1,0 +1,14 @@
+add_library(fermisolve_app STATIC
+  commands.c generate.c import.c run.c show.c solve.c terminal.c validate.c
+  bench/bench.c bench/files.c bench/host.c bench/sweeps.c)
+target_link_libraries(fermisolve_app PUBLIC fermisolve_io fermisolve_mpi)
+if(FERMISOLVE_CUDA)
+  target_sources(fermisolve_app PRIVATE bench/baselines.cu bench/loops.c bench/resident.c)
+  target_compile_definitions(fermisolve_app PRIVATE FS_BENCH_GPU)
+endif()
+
+add_executable(fermisolve_program main.c)
+target_link_libraries(fermisolve_program PRIVATE fermisolve_app)
+set_target_properties(fermisolve_program PROPERTIES
+  OUTPUT_NAME fermisolve RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} INSTALL_RPATH_USE_LINK_PATH ON)
+install(TARGETS fermisolve_program)

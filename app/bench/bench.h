@@ -1,0 +1,65 @@
+/* What the benchmark's groups share. */
+#ifndef FS_BENCH_H
+#define FS_BENCH_H
+
+#include "app/synthetic.h"
+#include "app/validate.h"
+#include "engine/host.h"
+
+typedef struct {
+  char name[80];
+  double seconds, spread; /* the median, and (slowest - fastest) / median */
+  double bytes, solves;   /* in one repeat */
+  char baseline[80];      /* the row it is compared with, or empty */
+  double ratio;           /* its rate over the baseline's */
+  fs_validation validation;
+} fs_row;
+
+enum { FS_MOST_ROWS = 96 };
+
+typedef struct {
+  bool quick, gpu;
+  int64_t repeats, threads, steps, stream_bytes;
+  char input[PATH_MAX], output[PATH_MAX]; /* scratch files */
+  fs_pool *pool;
+  int count;
+  fs_row rows[FS_MOST_ROWS];
+} fs_bench;
+
+/* One repeat. It sets *seconds, and on the warm-up, where `check` is not NULL, compares with the reference.
+ */
+typedef int (*fs_trial)(void *context, double *seconds, fs_validation *check);
+
+/* Warms up, repeats, and adds and prints a row. It is compared with the row named `baseline`, if that was
+ * run: by solves per second if both solve, and else by bytes per second. */
+int fs_measure(fs_bench *bench, const char *name, const char *baseline, double bytes, double solves,
+               fs_trial trial, void *context);
+
+/* Adds a row that compares a measured one with another baseline. */
+void fs_compare(fs_bench *bench, const char *name, const char *baseline);
+
+/* Compares a result with the reference's for one system of a problem in host memory. */
+int fs_check_problem(const fermisolve_problem *problem, int64_t system, const fermisolve_result *result,
+                     fs_validation *check);
+
+/* A new array of standard systems. */
+double *fs_standard_levels(const fs_bench *bench, int64_t systems);
+fermisolve_problem fs_standard_problem(const double *levels, int64_t systems);
+
+/* Runs the program's own pipeline on bench->input with these overrides, and measures /timing/pipeline. */
+int fs_measure_run(fs_bench *bench, const char *name, const char *baseline, double bytes, double solves,
+                   const char *settings);
+
+#define FS_PINNED_ROW "ceiling: pinned host to device"
+#define FS_NAIVE_ROW "naive port, 256 threads"
+#define FS_MEMORY_ROW "ceiling: host memory, all threads"
+
+int fs_bench_host_ceilings(fs_bench *bench);
+int fs_bench_files(fs_bench *bench);
+int fs_bench_gzip(fs_bench *bench);
+int fs_bench_sweeps(fs_bench *bench);
+int fs_bench_resident(fs_bench *bench);
+int fs_bench_transfers(fs_bench *bench);
+int fs_bench_library(fs_bench *bench);
+
+#endif

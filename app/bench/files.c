@@ -1,0 +1,123 @@
+/* Workloads that go from a file in the page cache to a report, through the program's own pipeline. */
+#include "app/bench/bench.h"
+#include "app/generate.h"
+#include "app/run.h"
+#include <fcntl.h>
+#include <unistd.h>
+
+typedef struct {
+  const fs_bench *bench;
+  const char *settings; /* overrides, separated by spaces */
+} file_run;
+
+static int run_once(void *context, double *seconds, fs_validation *check) {
+  const file_run *run = context;
+  char input[PATH_MAX + 16], output[PATH_MAX + 16], words[512], *overrides[24] = {input, output},
+                                                                *rest = words;
+  int count = 2;
+  snprintf(input, sizeof input, "input.file=%s", run->bench->input);
+  snprintf(output, sizeof output, "output.file=%s", run->bench->output);
+  snprintf(words, sizeof words, "run.validate=%d %s", check ? 2 : 0, run->settings);
+  while (rest && count < FS_COUNT_OF(overrides)) overrides[count++] = strsep(&rest, " ");
+  fs_world world = fs_world_alone();
+  fs_outcome outcome;
+  world.threads = (int)run->bench->threads;
+  int error = fs_run(&world, &(fs_order){"/dev/null", count, overrides, NULL, true}, &outcome);
+  unlink(run->bench->output);
+  *seconds = outcome.timing.pipeline;
+  if (check) *check = outcome.validation;
+  return error;
+}
+
+int fs_measure_run(fs_bench *bench, const char *name, const char *baseline, double bytes, double solves,
+                   const char *settings) {
+  return fs_measure(bench, name, baseline, bytes, solves, run_once, &(file_run){bench, settings});
+}
+
+/* Makes the scratch input, of standard systems up to that size. */
+static int generate(const fs_bench *bench, int64_t bytes, fs_recipe *recipe) {
+  recipe->systems = fs_divide_up(bytes, recipe->levels * 8);
+  return fs_generate(bench->input, recipe);
+}
+
+static int measure(fs_bench *bench, const fs_recipe *recipe, const char *name, const char *baseline,
+                   const char *settings) {
+  return fs_measure_run(bench, name, baseline,
+                        (double)(recipe->systems * recipe->levels * (recipe->single ? 4 : 8)),
+                        (double)recipe->systems, settings);
+}
+
+typedef struct {
+  const fs_bench *bench;
+  const double *levels;
+  int64_t systems, bytes;
+} plain_write;
+
+/* Writes as much as the occupations take, the way a report is written. */
+static int write_alone(void *context, double *seconds, fs_validation *check) {
+  (void)check;
+  const plain_write *w = context;
+  int descriptor = open(w->bench->output, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600), error = 0;
+  if (descriptor < 0) return fs_fail(FERMISOLVE_ERROR_IO, "cannot write %s", w->bench->output);
+  (void)fallocate(descriptor, 0, 0, w->bytes);
+  int64_t block = w->systems * FS_STANDARD_LEVELS * 8;
+  double start = fs_seconds();
+  for (int64_t done = 0; done < w->bytes && !error; done += block)
+    error = fs_write_at(descriptor, w->levels, fs_smaller(block, w->bytes - done), done, w->bench->output);
+  *seconds = fs_seconds() - start;
+  close(descriptor);
+  unlink(w->bench->output);
+  return error;
+}
+
+static int bench_occupations(fs_bench *bench, const fs_recipe *recipe) {
+  int64_t systems = fs_smaller(recipe->systems, 256);
+  double *levels = fs_standard_levels(bench, systems);
+  plain_write w = {bench, levels, systems, recipe->systems * recipe->levels * 8};
+  int error = levels ? fs_measure(bench, "ceiling: writing the occupations alone", NULL, (double)w.bytes, 0,
+                                  write_alone, &w)
+                     : fs_out_of_memory("levels");
+  free(levels);
+  return error ? error
+               : measure(bench, recipe, "file, occupations", "ceiling: writing the occupations alone",
+                         "output.occupations=true");
+}
+
+int fs_bench_files(fs_bench *bench) {
+  const char *copy = "file, gpu, transfer copy", *small = "file, gpu, chunk_size 512KiB",
+             *one_core = "file / 8, cpu, one thread";
+  fs_recipe recipe = FS_STANDARD_RECIPE(0);
+  FS_TRY(generate(bench, bench->stream_bytes, &recipe));
+  if (bench->gpu) {
+    FS_TRY(measure(bench, &recipe, copy, FS_PINNED_ROW, "run.backend=gpu run.transfer=copy"));
+    fs_compare(bench, copy, FS_NAIVE_ROW);
+    FS_TRY(measure(bench, &recipe, "file, gpu, transfer mapped", FS_PINNED_ROW,
+                   "run.backend=gpu run.transfer=mapped"));
+    FS_TRY(
+        measure(bench, &recipe, "file, gpu, chunk_size 8MiB", copy, "run.backend=gpu run.chunk_size=8MiB"));
+    FS_TRY(measure(bench, &recipe, "file, gpu, chunk_size 256MiB", copy,
+                   "run.backend=gpu run.chunk_size=256MiB"));
+    FS_TRY(measure(bench, &recipe, small, copy, "run.backend=gpu run.chunk_size=512KiB"));
+  }
+  FS_TRY(measure(bench, &recipe, "file, cpu, all threads", FS_MEMORY_ROW, "run.backend=cpu"));
+
+  FS_TRY(generate(bench, bench->stream_bytes / 8, &recipe));
+  if (bench->gpu)
+    FS_TRY(measure(bench, &recipe, "file / 8, gpu, chunk_size 512KiB", small,
+                   "run.backend=gpu run.chunk_size=512KiB"));
+  FS_TRY(measure(bench, &recipe, one_core, NULL, "run.backend=cpu run.threads=1"));
+  fs_compare(bench, "file, cpu, all threads", one_core);
+  FS_TRY(bench_occupations(bench, &recipe));
+  if (!bench->gpu) return 0;
+  recipe.single = true;
+  FS_TRY(generate(bench, bench->stream_bytes / 4, &recipe));
+  return measure(bench, &recipe, "file / 4 in float32, gpu", copy, "run.backend=gpu");
+}
+
+int fs_bench_gzip(fs_bench *bench) {
+  fs_recipe recipe = FS_STANDARD_RECIPE(0);
+  recipe.gzip = 1;
+  FS_TRY(generate(bench, fs_smaller(bench->stream_bytes, 256 * FS_MIB), &recipe));
+  FS_TRY(measure(bench, &recipe, "gzip file, one thread", NULL, "run.threads=1"));
+  return measure(bench, &recipe, "gzip file, all threads", "gzip file, one thread", "run.threads=auto");
+}

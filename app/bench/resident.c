@@ -1,0 +1,156 @@
+/* Workloads whose levels are already on the GPU, timed with events around fermisolve_solve_device. */
+#include "app/bench/baselines.h"
+#include "app/bench/bench.h"
+#include "cuda/check.h"
+
+#define READ_ONCE "ceiling: resident levels read once"
+#define NO_GUESS "resident, no guess"
+
+typedef struct {
+  fs_bench *bench;
+  fermisolve_context *context;
+  cudaEvent_t start, stop;
+  double *levels, *guesses; /* on the device, as are the results; weights follow the levels */
+  fermisolve_result *results;
+  fs_recipe recipe;
+  int64_t period;
+  fermisolve_problem problem;
+  bool only_read;
+} stage;
+
+/* A system whose levels repeat is checked as one period with more weight, which the reference can afford. */
+static int check_system(const stage *s, int64_t index, fs_validation *check) {
+  fermisolve_problem one = s->problem;
+  fermisolve_result result;
+  double *host = fs_allocate(2 * s->period, sizeof *host);
+  if (!host) return fs_out_of_memory("validation");
+  int error = fs_gpu_copy(host, s->levels + index * one.length, s->period * 8);
+  if (!error && one.weights)
+    error = fs_gpu_copy(host + s->period, one.weights + (one.shared_weights ? 0 : index * one.length),
+                        s->period * 8);
+  if (!error) error = fs_gpu_copy(&result, s->results + index, sizeof result);
+  one.systems = 1;
+  one.weight = (double)one.length / (double)s->period;
+  one.length = s->period;
+  one.levels = host;
+  one.weights = one.weights ? host + s->period : NULL;
+  one.guess.data = NULL;
+  if (!error) error = fs_check_problem(&one, 0, &result, check);
+  free(host);
+  return error;
+}
+
+static int time_kernel(void *context, double *seconds, fs_validation *check) {
+  const stage *s = context;
+  float milliseconds;
+  /* The first launch keeps the GPU busy while the host queues the timed one. */
+  for (int timed = 0; timed < 2; timed++) {
+    if (timed) FS_CUDA(cudaEventRecord(s->start, NULL));
+    if (s->only_read)
+      FS_CUDA(fs_launch_read_once(s->levels, s->recipe.systems * s->recipe.levels, &s->results->mu, NULL));
+    else
+      FS_TRY(fermisolve_solve_device(s->context, &s->problem, s->results, NULL, NULL));
+  }
+  FS_CUDA(cudaEventRecord(s->stop, NULL));
+  FS_CUDA(cudaEventSynchronize(s->stop));
+  FS_CUDA(cudaEventElapsedTime(&milliseconds, s->start, s->stop));
+  *seconds = 1e-3 * milliseconds;
+  return check && !s->only_read ? check_system(s, s->recipe.systems - 1, check) : 0;
+}
+
+static int measure(stage *s, const char *name, const char *baseline) {
+  double bytes = (double)(s->recipe.systems * s->recipe.levels) *
+                 (s->problem.weights && !s->problem.shared_weights ? 16 : 8);
+  return fs_measure(s->bench, name, baseline, bytes, s->only_read ? 0 : (double)s->recipe.systems,
+                    time_kernel, s);
+}
+
+static int set_up(stage *s, int64_t systems, int64_t length, int64_t period, int arrangement, bool weights) {
+  s->recipe = FS_STANDARD_RECIPE(systems);
+  s->recipe.levels = length;
+  s->recipe.arrangement = arrangement;
+  s->period = period;
+  s->problem = fs_standard_problem(s->levels, systems);
+  s->problem.length = length;
+  s->problem.electrons.value = (double)length / 2;
+  s->problem.weights = weights ? s->levels + systems * length : NULL;
+  return FS_CUDA_CODE(fs_launch_fill(&s->recipe, period, s->levels, (double *)s->problem.weights));
+}
+
+/* Each guess is its system's answer, moved by up to 1e-6. */
+static int make_guesses(stage *s) {
+  int64_t systems = s->recipe.systems;
+  fermisolve_result *results = fs_allocate(systems, sizeof *results);
+  double *guesses = fs_allocate(systems, sizeof *guesses);
+  int error = results && guesses ? fs_gpu_copy(results, s->results, systems * (int64_t)sizeof *results)
+                                 : fs_out_of_memory("guesses");
+  for (int64_t i = 0; i < systems && !error; i++)
+    guesses[i] = results[i].mu + 1e-6 * (2 * fs_random(2, 0, i) - 1);
+  if (!error) error = fs_gpu_copy(s->guesses, guesses, systems * 8);
+  s->problem.guess = (fermisolve_values){s->guesses, 1, 0};
+  free(results);
+  free(guesses);
+  return error;
+}
+
+static int run_standard(stage *s, int64_t systems) {
+  static const struct {
+    const char *name;
+    int smearing, order;
+  } smearings[] = {{"resident, gaussian", FERMISOLVE_GAUSSIAN, 1},
+                   {"resident, methfessel-paxton 1", FERMISOLVE_METHFESSEL_PAXTON, 1},
+                   {"resident, methfessel-paxton 8", FERMISOLVE_METHFESSEL_PAXTON, 8},
+                   {"resident, cold", FERMISOLVE_COLD, 1}};
+  static const char *const weighted[] = {"resident, shared weights, shuffled",
+                                         "resident, shared weights, sorted",
+                                         "resident, shared weights, band by band"};
+  FS_TRY(set_up(s, systems, FS_STANDARD_LEVELS, FS_STANDARD_LEVELS, FS_SHUFFLED, false));
+  s->only_read = true;
+  FS_TRY(measure(s, READ_ONCE, NULL));
+  s->only_read = false;
+  FS_TRY(measure(s, NO_GUESS, READ_ONCE));
+  FS_TRY(make_guesses(s));
+  FS_TRY(measure(s, "resident, guess within 1e-6", READ_ONCE));
+  s->problem.guess = (fermisolve_values){NULL, 0, NAN};
+  for (int i = 0; i < FS_COUNT_OF(smearings); i++) {
+    s->problem.smearing = smearings[i].smearing;
+    s->problem.order = smearings[i].order;
+    FS_TRY(measure(s, smearings[i].name, NO_GUESS));
+  }
+  for (int arrangement = 0; arrangement < FS_COUNT_OF(weighted); arrangement++) {
+    FS_TRY(set_up(s, systems, FS_STANDARD_LEVELS, FS_STANDARD_LEVELS, arrangement, true));
+    s->problem.shared_weights = true;
+    FS_TRY(measure(s, weighted[arrangement], NO_GUESS));
+  }
+  FS_TRY(set_up(s, systems, FS_STANDARD_LEVELS, FS_STANDARD_LEVELS, FS_SHUFFLED, false));
+  s->recipe.gap = 1;
+  FS_CUDA(fs_launch_fill(&s->recipe, s->period, s->levels, NULL));
+  return measure(s, "resident, insulators with a gap of 40 kT", NO_GUESS);
+}
+
+static int run(stage *s) {
+  int64_t shrink = s->bench->quick ? 100 : 1, standard = 8448 / shrink, small = 1000000 / shrink;
+  FS_TRY(fermisolve_open(FERMISOLVE_BACKEND_GPU, 0, 1, &s->context));
+  FS_CUDA(cudaEventCreate(&s->start));
+  FS_CUDA(cudaEventCreate(&s->stop));
+  FS_TRY(fs_gpu_allocate((void **)&s->levels, 2 * standard * FS_STANDARD_LEVELS * 8));
+  FS_TRY(fs_gpu_allocate((void **)&s->guesses, standard * 8));
+  FS_TRY(fs_gpu_allocate((void **)&s->results, small * (int64_t)sizeof *s->results));
+  FS_TRY(run_standard(s, standard));
+  FS_TRY(set_up(s, small, 256, 256, FS_SHUFFLED, true));
+  FS_TRY(measure(s, "resident, weighted systems of 256 levels", READ_ONCE));
+  FS_TRY(set_up(s, 1, 100000000 / shrink, 62500, FS_SHUFFLED, false));
+  return measure(s, "resident, one long system", READ_ONCE);
+}
+
+int fs_bench_resident(fs_bench *bench) {
+  stage s = {.bench = bench};
+  int error = run(&s);
+  fs_gpu_free(s.levels);
+  fs_gpu_free(s.guesses);
+  fs_gpu_free(s.results);
+  if (s.start) cudaEventDestroy(s.start);
+  if (s.stop) cudaEventDestroy(s.stop);
+  fermisolve_close(s.context);
+  return error;
+}

@@ -1,0 +1,15 @@
+/* Writing input files. */
+#ifndef FS_GENERATE_H
+#define FS_GENERATE_H
+
+#include "app/synthetic.h"
+#include "io/files.h"
+#include "io/hdf5_support.h"
+
+/* Creates an input file through `fill`, whole or not at all. The draft is planned already. */
+int fs_write_input(fs_draft *draft, int (*fill)(hid_t file, const fs_draft *draft, void *context),
+                   void *context);
+
+int fs_generate(const char *path, const fs_recipe *recipe);
+
+#endif

@@ -1,0 +1,62 @@
+#include "app/commands.h"
+#include "engine/host.h"
+#include "io/hdf5_support.h"
+#include "io/text.h"
+#include "mpi/world.h"
+#include <errno.h>
+#include <signal.h>
+#include <unistd.h>
+
+static const char usage[] =
+    "fermisolve finds the Fermi levels of many systems at once.\n\n"
+    "usage:\n"
+    "  [mpirun -np N] fermisolve CONFIG [section.key=value ...]   solve\n"
+    "  fermisolve import -o FILE NATIVE_FILE...   VASP, Quantum ESPRESSO or ABINIT output to an input file\n"
+    "  fermisolve generate -o FILE [OPTION...]    seeded synthetic input\n"
+    "  fermisolve show REPORT [--csv]             a report as text\n"
+    "  fermisolve bench [OPTION...]               measure this machine\n"
+    "  fermisolve --help | --version | COMMAND --help\n\n"
+    "The least config names an input file:\n"
+    "  [input]\n"
+    "  file = levels.h5\n\n"
+    "exit status: 0 all solved, 1 the run failed, 2 bad command, config or input, 3 some systems refused,\n"
+    "             4 stopped by a signal (run.resume=true continues)\n";
+
+static const struct {
+  const char *name;
+  int (*run)(int argc, char **argv);
+} commands[] = {{"generate", fs_generate_command},
+                {"import", fs_import_command},
+                {"show", fs_show_command},
+                {"bench", fs_bench_command}};
+
+/* Whether the word is meant as a config's path rather than as a command. */
+static bool names_config(const char *word) {
+  for (int i = 0; i < FS_COUNT_OF(commands); i++)
+    if (fs_edit_distance(word, commands[i].name) <= (access(word, F_OK) == 0 ? 0 : 2) && !strchr(word, '.'))
+      return false;
+  return *word != '-';
+}
+
+static int run_command(int argc, char **argv) {
+  if (argc == 0) return fs_refuse("name a config file or a command; see fermisolve --help");
+  if (strcmp(*argv, "--help") == 0 || strcmp(*argv, "-h") == 0) return fputs(usage, stdout), 0;
+  if (strcmp(*argv, "--version") == 0) return puts("fermisolve " FERMISOLVE_VERSION), 0;
+  for (int i = 0; i < FS_COUNT_OF(commands); i++)
+    if (strcmp(*argv, commands[i].name) == 0) return commands[i].run(argc, argv);
+  return fs_refuse("there is no %s %s; see fermisolve --help", **argv == '-' ? "option" : "command", *argv);
+}
+
+int main(int argc, char **argv) {
+  signal(SIGXFSZ, SIG_IGN); /* a file size limit is then an error like a full disk */
+  setenv("CUDA_DEVICE_MAX_CONNECTIONS", "32",
+         0); /* with the default 8, the workers' streams queue behind each other */
+  fs_hdf5_start();
+  if (argc > 1 && names_config(argv[1])) return fs_solve_command(argc - 1, argv + 1);
+  if (fs_is_later_rank()) return 0; /* the other commands are one process's work */
+  int code = run_command(argc - 1, argv + 1);
+  if ((fflush(stdout) || ferror(stdout)) && !code)
+    code = fs_fail(FERMISOLVE_ERROR_IO, "cannot write the output: %s", strerror(errno));
+  fs_print_error(code);
+  return fs_exit_status(code);
+}

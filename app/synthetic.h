@@ -1,0 +1,55 @@
+/* Seeded spectra. A level depends only on its place, so any thread or GPU can make any part. */
+#ifndef FS_SYNTHETIC_H
+#define FS_SYNTHETIC_H
+
+#include "numerics/portable.h"
+
+typedef enum { FS_SHUFFLED, FS_SORTED, FS_BAND_BY_BAND } fs_arrangement;
+
+typedef struct {
+  int64_t seed, systems, levels;
+  int arrangement;
+  double gap, kT, filling;
+  bool weights, ragged, single;
+  int gzip;
+} fs_recipe;
+
+/* The standard system: 64,000 levels uniform on [0, 1], half filled, at kT = 0.025. */
+enum { FS_STANDARD_LEVELS = 64000 };
+#define FS_STANDARD_RECIPE(count)                                                                            \
+  ((fs_recipe){.seed = 1, .systems = (count), .levels = FS_STANDARD_LEVELS, .kT = 0.025, .filling = 0.5})
+
+FS_CONSTANT uint64_t fs_scramble(uint64_t bits) {
+  bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9U;
+  bits = (bits ^ bits >> 27) * 0x94d049bb133111ebU;
+  return bits ^ bits >> 31;
+}
+
+/* Uniform on [0, 1). */
+FS_CONSTANT double fs_random(int64_t seed, int64_t stream, int64_t index) {
+  uint64_t bits = fs_scramble(fs_scramble(fs_scramble((uint64_t)seed) + (uint64_t)stream) +
+                              (uint64_t)index * 0x9e3779b97f4a7c15U);
+  return (double)(bits >> 11) * 0x1p-53;
+}
+
+/* Band by band is 64 overlapping bands, one after another. A gap opens above the first half of the levels. */
+FS_CONSTANT double fs_synthetic_level(const fs_recipe *recipe, int64_t system, int64_t index,
+                                      int64_t length) {
+  double u = fs_random(recipe->seed, system, index);
+  int64_t band = index * 64 / length;
+  bool upper = index >= length / 2;
+  if (recipe->arrangement == FS_SORTED)
+    u = ((double)index + u) / (double)length;
+  else if (recipe->arrangement == FS_BAND_BY_BAND)
+    u = ((double)band + 8 * u) / 71;
+  else if (recipe->gap > 0)
+    u = (u + upper) / 2;
+  return recipe->gap > 0 && upper ? u + recipe->gap + (recipe->arrangement == FS_BAND_BY_BAND ? 7.0 / 71 : 0)
+                                  : u;
+}
+
+FS_CONSTANT double fs_synthetic_weight(const fs_recipe *recipe, int64_t index) {
+  return 0.5 + fs_random(recipe->seed, -1, index);
+}
+
+#endif

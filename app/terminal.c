@@ -1,0 +1,72 @@
+#include "app/terminal.h"
+#include "engine/host.h"
+#include "io/units.h"
+
+enum { RANKS_LISTED = 16 };
+
+static void print_seats(const fs_seat *seats, int count) {
+  bool shared = false;
+  for (int rank = 0; rank < count; rank++) {
+    const fs_choices *choices = &seats[rank].choices;
+    for (int other = (int)fs_larger(0, rank - 256); other < rank; other++)
+      shared |= *choices->identity && strcmp(choices->identity, seats[other].choices.identity) == 0;
+    if (rank >= RANKS_LISTED) continue;
+    printf("  rank %d on %s: %s", rank, seats[rank].world.host, choices->device);
+    if (*choices->identity)
+      printf(" (GPU %d, transfer %s)", choices->options.device, fs_transfer_name(choices->options.transfer));
+    printf(", %d thread%s\n", choices->options.threads, choices->options.threads == 1 ? "" : "s");
+  }
+  if (count > RANKS_LISTED) printf("  and %d more ranks, listed in the report\n", count - RANKS_LISTED);
+  if (shared) puts("note     some ranks share a GPU");
+  if (seats->world.idle_cores >= count && seats->world.idle_cores > 0)
+    printf("note     mpirun's binding leaves %d core%s of this host idle, which costs speed; try mpirun "
+           "--bind-to none\n",
+           seats->world.idle_cores, seats->world.idle_cores == 1 ? "" : "s");
+}
+
+void fs_print_banner(const fs_report *report, const fs_seat *seats, int count) {
+  const fs_input *input = report->input;
+  const fs_batch *whole = &input->whole;
+  printf("fermisolve %s\ninput    %s: %lld system%s, %lld levels, %s", FERMISOLVE_VERSION,
+         input->config->of[FS_KEY_FILE].text, (long long)input->systems, input->systems == 1 ? "" : "s",
+         (long long)input->levels.count, fermisolve_smearing_name(whole->method.smearing));
+  if (whole->method.smearing == FERMISOLVE_METHFESSEL_PAXTON) printf(" order %d", whole->method.order);
+  if (input->swept)
+    printf(", sweep of %lld x %lld", (long long)whole->sweep.temperatures, (long long)whole->sweep.excesses);
+  printf("\nbackend  %s", fs_backend_name(seats->choices.options.backend));
+  if (*seats->choices.reason)
+    printf(", because there is no GPU to use: %s", seats->choices.reason);
+  else if (!input->config->of[FS_KEY_BACKEND].given)
+    printf(", because a GPU is present");
+  putchar('\n');
+  print_seats(seats, count);
+  if (report->resumed)
+    printf("resuming with %lld of %lld done\n", (long long)report->resumed, (long long)fs_input_items(input));
+}
+
+void fs_print_progress(const fs_report *report, double seconds) {
+  int64_t items = fs_input_items(report->input), done = report->finished - report->resumed;
+  printf("progress %.1f%% after %.0f s", 100.0 * (double)report->finished / (double)items, seconds);
+  if (done) printf(", about %.0f s to go", seconds * (double)(items - report->finished) / (double)done);
+  putchar('\n');
+}
+
+void fs_print_summary(const fs_report *report, const fs_outcome *outcome) {
+  const fs_timing *timing = &outcome->timing;
+  const fs_validation *validation = &outcome->validation;
+  double seconds = fmax(timing->pipeline, 1e-9);
+  printf("solved   %lld in %.3g s: %.4g per second, %.3g GB/s\nstatus  ", (long long)timing->items,
+         timing->pipeline, (double)timing->items / seconds, (double)timing->bytes / seconds * 1e-9);
+  for (int status = 0, listed = 0; status < FS_STATUS_LIMIT; status++)
+    if (outcome->statuses[status] && fermisolve_status_name(status))
+      printf("%s %lld %s", listed++ ? "," : "", (long long)outcome->statuses[status],
+             fermisolve_status_name(status));
+  if (validation->checked)
+    printf("\nchecked  %lld against the reference: mu differs by at most %.2g %s; the worst value uses %.2g "
+           "of its allowance",
+           (long long)validation->checked, validation->mu,
+           fs_unit_name((int)report->input->config->of[FS_KEY_UNIT].integer), validation->share);
+  else
+    printf("\nchecked  none against the reference");
+  printf("\nreport   %s\n", report->draft.path);
+}

@@ -1,0 +1,17 @@
+/* What a run prints. */
+#ifndef FS_TERMINAL_H
+#define FS_TERMINAL_H
+
+#include "app/run.h"
+
+/* A rank's place and hardware. */
+typedef struct {
+  fs_world world;
+  fs_choices choices;
+} fs_seat;
+
+void fs_print_banner(const fs_report *report, const fs_seat *seats, int count);
+void fs_print_progress(const fs_report *report, double seconds);
+void fs_print_summary(const fs_report *report, const fs_outcome *outcome);
+
+#endif

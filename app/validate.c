@@ -1,0 +1,125 @@
+#include "app/validate.h"
+#include "app/commands.h"
+#include "engine/host.h"
+#include "reference/reference.h"
+
+/* The reference is about a thousand times slower than the CPU backend, so the automatic sample holds this
+ * many levels, and one more for every LEVELS_PER_CHECKED of the job. */
+enum { FREE_LEVELS = 20000, LEVELS_PER_CHECKED = 50000, LONGEST_ANYWAY = 131072, MOST_AUTOMATIC = 256 };
+
+int fs_validator_plan(fs_validator *validator, const fs_job *job, int64_t wanted, int64_t total,
+                      int64_t before) {
+  const fs_batch *whole = &job->whole;
+  int64_t own = 0, longest = INT64_MAX, systems = whole->items / fs_points(whole);
+  for (int64_t r = 0; r < job->range_count; r++) own += job->ranges[r].count;
+  if (wanted == FS_VALIDATE_AUTO) {
+    int64_t mean = fs_first_level(whole, systems) / systems + 16,
+            budget = FREE_LEVELS + (int64_t)((double)mean * (double)total / LEVELS_PER_CHECKED);
+    wanted = fs_larger(1, fs_smaller(MOST_AUTOMATIC, budget / mean));
+    longest = fs_larger(LONGEST_ANYWAY, budget);
+  }
+  if (wanted == FS_VALIDATE_ALL || wanted > total) wanted = total;
+  if (!wanted || !own) return 0;
+  long double spacing = (long double)total / wanted;
+  if (!(validator->sample = fs_allocate((int64_t)(own / spacing) + 2, sizeof *validator->sample)))
+    return fs_out_of_memory("the validation sample");
+  int64_t r = 0, passed = before;
+  for (int64_t k = fs_larger(0, (int64_t)(before / spacing) - 1); k < wanted; k++) {
+    int64_t place = (int64_t)((k + 0.5L) * spacing);
+    if (place >= before + own) break;
+    if (place < before) continue;
+    while (place >= passed + job->ranges[r].count) passed += job->ranges[r++].count;
+    int64_t item = job->ranges[r].first + place - passed;
+    if (fs_levels_of(whole, item / fs_points(whole)).count <= longest)
+      validator->sample[validator->count++].item = item;
+  }
+  return 0;
+}
+
+void fs_validator_keep(fs_validator *validator, const fs_delivery *delivery) {
+  for (; validator->kept < validator->count; validator->kept++) {
+    fs_sampled *sampled = &validator->sample[validator->kept];
+    if (sampled->item >= delivery->items.first + delivery->items.count) return;
+    const fermisolve_result *result = &delivery->results[sampled->item - delivery->items.first];
+    *sampled = (fs_sampled){sampled->item, result->status, result->mu, result->energy, result->entropy};
+  }
+}
+
+void fs_validation_merge(fs_validation *into, const fs_validation *other) {
+  *into = (fs_validation){into->checked + other->checked, fmax(into->mu, other->mu),
+                          fmax(into->energy, other->energy), fmax(into->entropy, other->entropy),
+                          fmax(into->share, other->share)};
+}
+
+int fs_validate_result(const fs_system *system, const fs_method *method, const fs_sampled *got,
+                       fs_validation *validation) {
+  fermisolve_result right;
+  fs_allowance allowed;
+  fs_method plain = *method;
+  plain.properties = false;
+  FS_TRY(fs_reference_solve(system, &plain, &right, &allowed));
+  validation->checked++;
+  if (got->status != right.status)
+    return fs_fail(FS_INVALID, "its status is %s, and the reference's is %s",
+                   fermisolve_status_name((int)got->status), fermisolve_status_name((int)right.status));
+  const struct {
+    const char *name;
+    double got, right, allowed, *largest;
+  } values[] = {{"mu", got->mu, right.mu, allowed.mu, &validation->mu},
+                {"energy", got->energy, right.energy, allowed.energy, &validation->energy},
+                {"entropy", got->entropy, right.entropy, allowed.entropy, &validation->entropy}};
+  for (int i = 0; i < FS_COUNT_OF(values) && right.status < FERMISOLVE_STATUS_BAD_ELECTRONS; i++) {
+    if (values[i].got == values[i].right) continue;
+    double difference = fabs(values[i].got - values[i].right);
+    if (!isfinite(difference) || difference > values[i].allowed)
+      return fs_fail(FS_INVALID, "its %s is %.17g, and the reference's is %.17g, give or take %.2g",
+                     values[i].name, values[i].got, values[i].right, values[i].allowed);
+    *values[i].largest = fmax(*values[i].largest, difference);
+    validation->share = fmax(validation->share, difference / values[i].allowed);
+  }
+  return 0;
+}
+
+typedef struct {
+  const fs_job *job;
+  const fs_sampled *sample;
+  fs_validation *each;
+} round_of_checks;
+
+static int check_one(void *context, int64_t index) {
+  const round_of_checks *round = context;
+  const fs_job *job = round->job;
+  const fs_sampled *got = &round->sample[index];
+  int64_t points = fs_points(&job->whole);
+  fs_range range = fs_levels_of(&job->whole, got->item / points);
+  fs_system system = fs_batch_system(&job->whole, got->item);
+  double *levels = fs_allocate(range.count * (job->level_weights ? 2 : 1), sizeof *levels);
+  if (!levels) return fs_out_of_memory("validation");
+  double *weights = job->level_weights ? levels + range.count : NULL;
+  system.levels = levels;
+  if (weights) system.weights = weights;
+  int error = job->read(job->source, range, levels, weights);
+  if (!error) error = fs_validate_result(&system, &job->whole.method, got, &round->each[index]);
+  free(levels);
+  if (error != FS_INVALID) return error;
+  if (points == 1)
+    return fs_fail(error, "validation failed for system %lld: %s", (long long)got->item,
+                   fermisolve_last_error());
+  return fs_fail(error, "validation failed for system %lld at sweep point %lld: %s",
+                 (long long)(got->item / points), (long long)(got->item % points), fermisolve_last_error());
+}
+
+int fs_validator_check(const fs_validator *validator, const fs_job *job, fs_pool *pool, int threads,
+                       fs_validation *validation) {
+  int64_t per_round = threads * fs_larger(1, fs_smaller(16, 16384 / (job->whole.length + 1)));
+  round_of_checks round = {job, validator->sample, calloc((size_t)per_round, sizeof *round.each)};
+  int error = round.each ? 0 : fs_out_of_memory("validation");
+  for (int64_t done = 0; done < validator->count && !error; done += per_round) {
+    round.sample = validator->sample + done;
+    error = job->poll(job->sink);
+    if (!error) error = fs_pool_run(pool, fs_smaller(per_round, validator->count - done), check_one, &round);
+  }
+  for (int64_t i = 0; round.each && i < per_round; i++) fs_validation_merge(validation, &round.each[i]);
+  free(round.each);
+  return error;
+}
