@@ -40,14 +40,19 @@ FS_OUTLINE void fs_weigh_sides(const fs_team *team, const fs_method *method, fs_
   fs_request request = fs_request_for(&team->system, method, family, balance, offset);
   request.depth_above = fs_min(fs_max((balance->split.above - request.anchor) - request.offset, 0), 1e300);
   request.depth_below = fs_min(fs_max(-((balance->split.below - request.anchor) - request.offset), 0), 1e300);
+  /* The nearest level's weight may itself be about to underflow, as in the tail of a broadened DOS. */
+  request.lift = team->system.electrons + fabs(team->system.excess) < 1e30 ? 256 : 0;
   FS_RUN_PASS(team, FS_PASS_TAILS, family, &request, sums);
   for (int k = 0; k < 2; k++) {
     const double *side = sums + (k ? FS_TAILS_HOLES : FS_TAILS_ELECTRONS);
-    sides[k].value = side[0];
-    sides[k].density = side[1];
-    sides[k].curvature = side[2];
+    int kept = fabs(side[0]) < 1e-150 ? request.lift : 0;
+    double lower = fs_power_of_two(kept - request.lift);
+    sides[k].value = side[0] * lower;
+    sides[k].density = side[1] * lower;
+    sides[k].curvature = side[2] * lower;
     sides[k].scale =
-        -fs_tail_exponent(family, k ? request.depth_below : request.depth_above, 0, request.beta);
+        -fs_tail_exponent(family, k ? request.depth_below : request.depth_above, 0, request.beta) -
+        kept * (1 / FS_LOG2E);
   }
 }
 

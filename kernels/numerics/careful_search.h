@@ -137,9 +137,9 @@ FS_OUTLINE void fs_observe(const fs_team *team, const fs_method *method, const f
   double density = sums[FS_OBSERVE_DENSITY], first = sums[FS_OBSERVE_FIRST],
          x = balance->offset * request.beta;
   result->dn_dmu = density * request.beta;
-  /* At an inexact answer dN/dmu is 0, so no shift of mu keeps the count; the entropy's change at fixed mu
-   * remains. */
-  if (result->status == FERMISOLVE_STATUS_INEXACT)
+  /* At a minimum of the count error dN/dmu is 0, so no shift of mu keeps the count; the entropy's change at
+   * fixed mu remains. */
+  if (result->status == FERMISOLVE_STATUS_INEXACT || fabs(density) < 1e-7 * fabs(first))
     result->heat_capacity = sums[FS_OBSERVE_SECOND] - 2 * x * first + x * x * density;
   else
     result->heat_capacity = density != 0 ? sums[FS_OBSERVE_SECOND] - first * (first / density) : 0.0;

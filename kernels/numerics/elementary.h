@@ -40,18 +40,22 @@ FS_INLINE double fs_horner(const double *table, int terms, double x) {
   return value;
 }
 
-/* 2^z for -1021 <= z <= 0. Adding 1.5 * 2^52 leaves z's nearest integer in the low bits. */
-FS_INLINE double fs_exp2(double z) {
-  const double rounder = 6755399441055744.0;
+/* 2^(z + lift) for -1021 - lift <= z <= 0. Adding 1.5 * 2^52 leaves z's nearest integer in the low bits. */
+FS_INLINE double fs_exp2(double z, int lift) {
+  const double rounder = 6755399441055744.0 + lift;
   double rounded = z + rounder;
   double fraction = fs_horner(fs_exp2_table, 11, z - (rounded - rounder));
   return fs_from_bits(fs_bits(fraction) + (fs_bits(rounded) << 52));
 }
 
-/* e^-a for any a >= 0, and 0 where that is under 1e-304. */
-FS_INLINE double fs_decay(double a) {
-  double value = fs_exp2(fs_min(a, 700.0) * -FS_LOG2E);
-  return a < 700.0 ? value : 0.0;
+/* 2^lift e^-a for any a >= 0, and 0 where that is under 1e-304. */
+FS_INLINE double fs_decay(double a, int lift) {
+  double limit = 700.0 + 0.69 * lift, value = fs_exp2(fs_min(a, limit) * -FS_LOG2E, lift);
+  return a < limit ? value : 0.0;
+}
+
+FS_INLINE double fs_power_of_two(int exponent) {
+  return fs_from_bits((uint64_t)(1023 + exponent) << 52);
 }
 
 /* -ln(1 - t) for 0 <= t <= 1/2, to 6e-13 of itself. */

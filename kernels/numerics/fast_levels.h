@@ -41,7 +41,7 @@ FS_INLINE void fs_coarse_level(fs_family family, const fs_request *request, doub
  * fs_fine_finish. A lane may take at most 1,000 levels before that. */
 FS_INLINE void fs_fermi_level(bool weighted, const fs_request *request, double d, double a, double w,
                               double *sums) {
-  double y = fs_exp2(a * (request->beta * -FS_LOG2E)), one_plus = 1.0 + y, r = fs_reciprocal(one_plus);
+  double y = fs_exp2(a * (request->beta * -FS_LOG2E), 0), one_plus = 1.0 + y, r = fs_reciprocal(one_plus);
   double tail = y * r, g = tail * r, wg = w * g;
   double signed_tail = copysign(tail, d), odd = wg * copysign(r - tail, d), capped = copysign(a, d);
   FS_LANE(FS_FINE_TAIL) += w * signed_tail;
@@ -61,7 +61,7 @@ FS_INLINE void fs_fermi_level(bool weighted, const fs_request *request, double d
 FS_INLINE void fs_hermite_level(fs_family family, const fs_request *request, double d, double a, double w,
                                 double *sums) {
   a *= request->beta;
-  double envelope = fs_exp2(a * a * (-0.5 * FS_LOG2E)), u = copysign(a, d);
+  double envelope = fs_exp2(a * a * (-0.5 * FS_LOG2E), 0), u = copysign(a, d);
   double previous = w * envelope * envelope, moment = u * previous, tail = previous * fs_scaled_erfc(a);
   FS_LANE(FS_FINE_TAIL) += fs_is_negative(d) ? -tail : tail;
   FS_LANE(FS_FINE_MOMENT) += a * tail;

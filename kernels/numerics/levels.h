@@ -37,8 +37,8 @@ FS_INLINE void fs_tails_level(fs_family family, const fs_request *request, doubl
   bool above = e >= request->pivot;
   double depth = above ? request->depth_above : request->depth_below;
   double d = w != 0 ? (e - request->anchor) - request->offset : depth;
-  fs_smeared s = fs_smear(family, request->method, d, depth, request->beta);
-  double carriers = above == (d < 0) ? 1.0 - s.tail : s.tail;
+  fs_smeared s = fs_smear(family, request->method, d, depth, request->beta, request->lift);
+  double carriers = above == (d < 0) ? fs_power_of_two(request->lift) - s.tail : s.tail;
   double as_electron = above ? w : 0.0, as_hole = above ? 0.0 : w;
   FS_LANE(FS_TAILS_ELECTRONS) += as_electron * carriers;
   FS_LANE(FS_TAILS_ELECTRONS + 1) += as_electron * s.density;
@@ -52,7 +52,7 @@ FS_INLINE void fs_observe_level(fs_family family, const fs_request *request, dou
                                 double *sums) {
   e = w != 0 ? e : request->anchor;
   double d = (e - request->anchor) - request->offset;
-  fs_smeared s = fs_smear(family, request->method, d, 0.0, request->beta);
+  fs_smeared s = fs_smear(family, request->method, d, 0.0, request->beta, 0);
   double filled = w * (d < 0 ? 1.0 - s.tail : s.tail), vacant = w * (d < 0 ? s.tail : 1.0 - s.tail);
   double z = fs_max(-1e100, fs_min((e - request->anchor) * request->beta, 1e100)), density = w * s.density;
   FS_LANE(FS_OBSERVE_ENERGY) += filled * e;
@@ -80,7 +80,7 @@ FS_INLINE void fs_add_level(fs_pass pass, fs_family family, bool weighted, const
 /* beta = infinity asks for the step function, with `fill` at the anchor itself. */
 FS_INLINE double fs_occupation(fs_family family, const fs_request *request, double e) {
   double d = (e - request->anchor) - request->offset;
-  double tail = fs_smear(family, request->method, d, 0.0, request->beta).tail;
+  double tail = fs_smear(family, request->method, d, 0.0, request->beta, 0).tail;
   double edge = d == 0 ? request->fill : 0.0;
   tail = request->beta <= DBL_MAX ? tail : edge;
   double f = d < 0 ? 1.0 - tail : tail;

@@ -84,6 +84,7 @@ typedef struct {
   double rounder;                  /* see fs_add_exactly */
   double depth_above, depth_below; /* the distances at which the two tails are scaled to 1 */
   double vbm, cbm, fill, vacancy;  /* the kT = 0 filling; the last two matter where vbm == cbm */
+  int lift;                        /* tails pass: its sums are multiplied by 2^lift */
   bool sampled;                    /* read only the levels that fs_sample_index picks */
 } fs_request;
 
@@ -116,7 +117,7 @@ FS_INLINE int64_t fs_sample_index(int j, int64_t length) {
 }
 
 FS_INLINE fs_request fs_request_at(const fs_method *method, double anchor, double beta, double weight) {
-  fs_request request = {method, anchor, 0, beta, weight, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, false};
+  fs_request request = {method, anchor, 0, beta, weight, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, false};
   return request;
 }
 

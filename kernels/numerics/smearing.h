@@ -24,14 +24,15 @@ FS_INLINE double fs_tail_exponent(fs_family family, double distance, double dept
 }
 
 /* The smearing at energy `d` above its centre, divided by the exponential factor at distance `depth` <= |d|,
- * so that tails which would underflow can still be compared. */
-FS_INLINE fs_smeared fs_smear(fs_family family, const fs_method *method, double d, double depth,
-                              double beta) {
+ * so that tails which would underflow can still be compared. It is also multiplied by 2^lift. */
+FS_INLINE fs_smeared fs_smear(fs_family family, const fs_method *method, double d, double depth, double beta,
+                              int lift) {
   double a = fs_min(fabs(d) * beta, 1e150);
-  double y = fs_decay(fs_tail_exponent(family, fabs(d), depth, beta));
+  double y = fs_decay(fs_tail_exponent(family, fabs(d), depth, beta), lift);
   fs_smeared out;
   if (family == FS_FERMI) {
-    double r = fs_reciprocal(1.0 + (depth > 0 ? y * fs_decay(depth * beta) : y));
+    double r =
+        fs_reciprocal(1.0 + y * fs_power_of_two(-lift) * (depth > 0 ? fs_decay(depth * beta, 0) : 1.0));
     out.tail = y * r;
     out.density = out.tail * r;
     out.curvature = 0;

@@ -142,8 +142,8 @@ static void add_properties(const fs_spectrum *s, const filling *step, const fs_a
     density += w * now.density;
     mean += w * now.density * (e - s->anchor);
   }
-  fs_real centre =
-      answer->status == FERMISOLVE_STATUS_INEXACT || density == 0 ? answer->offset : mean / density;
+  bool flat = answer->status == FERMISOLVE_STATUS_INEXACT || fabsl(density) * s->kT <= 1e-7L * fabsl(mean);
+  fs_real centre = flat ? answer->offset : mean / density;
   for (int64_t i = 0; !step && i < s->count; i++) {
     fs_real e = s->states[i].energy, x = ((e - s->anchor) - centre) / s->kT;
     spread += s->states[i].weight * values_at(s, step, answer, e).density * x * x;
