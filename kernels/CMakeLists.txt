@@ -18,6 +18,9 @@ function(add_vector_unit unit name)
   target_compile_definitions(fermisolve_${unit} PRIVATE FS_VECTOR_UNIT=fs_vector_${unit} FS_VECTOR_NAME="${name}")
   target_compile_options(fermisolve_${unit} PRIVATE
     -O3 -fopenmp-simd -ffp-contract=fast -fno-trapping-math -fno-math-errno ${ARGN})
+  if(CMAKE_C_COMPILER_ID STREQUAL GNU) # these passes turn the loops' selects into branches, which do not vectorise
+    target_compile_options(fermisolve_${unit} PRIVATE -fno-thread-jumps -fno-tree-pre -fno-tree-sink)
+  endif()
   set(objects ${objects} $<TARGET_OBJECTS:fermisolve_${unit}> PARENT_SCOPE)
 endfunction()
 
