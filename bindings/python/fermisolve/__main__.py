@@ -1,0 +1,25 @@
+"""The fermisolve-plot command."""
+
+import argparse
+from pathlib import Path
+
+from .files import read_report
+from .plots import plot_report
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="fermisolve-plot", description="Plots a fermisolve report.")
+    parser.add_argument("report", type=Path)
+    parser.add_argument("-o", "--output", type=Path, help="a .png, .pdf or .svg file (the report's name with .png)")
+    parser.add_argument("--system", type=int, default=0, help="which system of a sweep to plot (0)")
+    arguments = parser.parse_args()
+    output = arguments.output or arguments.report.with_suffix(".png")
+    try:
+        plot_report(read_report(arguments.report, occupations=False), arguments.system).savefig(output, dpi=110)
+    except (OSError, ValueError) as error:
+        parser.exit(2, f"fermisolve-plot: {error}\n")
+    print(f"wrote {output}")
+
+
+if __name__ == "__main__":
+    main()

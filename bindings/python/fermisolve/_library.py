@@ -1,0 +1,99 @@
+"""libfermisolve through ctypes. The structures mirror fermisolve.h."""
+
+import enum
+import functools
+import itertools
+import os
+from ctypes import CDLL, POINTER, Structure, byref, c_char_p, c_double, c_int, c_int32, c_int64, c_size_t, c_void_p
+from pathlib import Path
+
+BACKENDS = ("auto", "gpu", "cpu", "reference")
+RESULT_DOUBLES = 16
+
+
+class FermisolveError(RuntimeError):
+    """The GPU is missing or failed."""
+
+
+class Status(enum.IntEnum):
+    """How a system ended. From 16 up it was refused, and its results are NaN."""
+
+    OK = 0
+    EMPTY = 1
+    FULL = 2
+    INEXACT = 3
+    BAD_ELECTRONS = 16
+    BAD_LEVEL = 17
+    BAD_WEIGHT = 18
+    BAD_TEMPERATURE = 19
+    NOT_CONVERGED = 20
+
+
+class Values(Structure):
+    _fields_ = (("data", c_void_p), ("stride", c_int64), ("value", c_double))
+
+
+class Problem(Structure):
+    _fields_ = (
+        ("size", c_size_t),
+        ("systems", c_int64),
+        ("length", c_int64),
+        ("offsets", c_void_p),
+        ("levels", c_void_p),
+        ("weights", c_void_p),
+        ("weight", c_double),
+        ("electrons", Values),
+        ("excess", Values),
+        ("kT", Values),
+        ("guess", Values),
+        ("closed_shell_tolerance", c_double),
+        ("level_type", c_int32),
+        ("shared_weights", c_int32),
+        ("smearing", c_int32),
+        ("order", c_int32),
+        ("properties", c_int32),
+        ("reserved", c_int32),
+    )
+
+
+library = CDLL(os.environ.get("FERMISOLVE_LIBRARY") or str(Path(__file__).with_name("libfermisolve.so")))
+library.fermisolve_version.restype = c_char_p
+library.fermisolve_last_error.restype = c_char_p
+library.fermisolve_smearing_name.restype = c_char_p
+library.fermisolve_open.argtypes = (c_int, c_int, c_int, POINTER(c_void_p))
+library.fermisolve_solve.argtypes = (c_void_p, POINTER(Problem), c_void_p, c_void_p)
+library.fermisolve_solve_device.argtypes = (c_void_p, POINTER(Problem), c_void_p, c_void_p, c_void_p)
+
+SMEARINGS = tuple(
+    name.decode() for name in itertools.takewhile(bool, map(library.fermisolve_smearing_name, itertools.count()))
+)
+
+
+def version() -> str:
+    return str(library.fermisolve_version().decode())
+
+
+def check(code: int) -> None:
+    """Raises the exception for a library call's error code."""
+    if code:
+        kind = {1: ValueError, 2: MemoryError}.get(code, FermisolveError)
+        raise kind(library.fermisolve_last_error().decode(errors="replace"))
+
+
+def number_of(what: str, name: str, names: tuple[str, ...]) -> int:
+    """The place of a name among `names`, whatever its letter case."""
+    for number, known in enumerate(names):
+        if known.lower() == name.lower().replace("_", "-"):
+            return number
+    raise ValueError(f"{what} {name!r} is not one of {', '.join(names)}")
+
+
+@functools.cache
+def context(backend: int, device: int, threads: int) -> c_void_p:
+    """A context that stays open for the life of the process."""
+    opened = c_void_p()
+    check(library.fermisolve_open(backend, device, threads, byref(opened)))
+    return opened
+
+
+os.register_at_fork(after_in_child=context.cache_clear)  # a context's threads do not survive a fork
