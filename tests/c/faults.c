@@ -1,0 +1,57 @@
+/* Linked into a copy of the program with the linker's --wrap, to make one rank fail. FAULT names the fault,
+ * FAULT_RANK the rank, and FAULT_AFTER how many calls succeed first. READ_DELAY slows every read by that many
+ * microseconds, so that a test can interrupt a small job. */
+#include "app/validate.h"
+#include <errno.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static long setting(const char *name) {
+  const char *text = getenv(name);
+  return text ? strtol(text, NULL, 10) : 0;
+}
+
+static bool strikes(const char *name) {
+  static atomic_long calls;
+  const char *fault = getenv("FAULT");
+  return fault && strcmp(fault, name) == 0 && setting("OMPI_COMM_WORLD_RANK") == setting("FAULT_RANK") &&
+         calls++ >= setting("FAULT_AFTER");
+}
+
+// NOLINTBEGIN(bugprone-reserved-identifier): the linker fixes these names
+ssize_t __real_pread(int descriptor, void *data, size_t bytes, off_t offset);
+ssize_t __wrap_pread(int descriptor, void *data, size_t bytes, off_t offset) {
+  usleep((useconds_t)setting("READ_DELAY"));
+  if (strikes("short read")) return 0;
+  if (strikes("read error")) return errno = EIO, -1;
+  return __real_pread(descriptor, data, strikes("split reads") ? bytes / 2 + 1 : bytes, offset);
+}
+
+ssize_t __real_pwrite(int descriptor, const void *data, size_t bytes, off_t offset);
+ssize_t __wrap_pwrite(int descriptor, const void *data, size_t bytes, off_t offset) {
+  if (strikes("full disk")) return errno = ENOSPC, -1;
+  return __real_pwrite(descriptor, data, bytes, offset);
+}
+
+void __real_fs_validator_keep(fs_validator *validator, const fs_delivery *delivery);
+void __wrap_fs_validator_keep(fs_validator *validator, const fs_delivery *delivery) {
+  if (strikes("wrong result")) ((fermisolve_result *)delivery->results)->mu += 1e-10;
+  __real_fs_validator_keep(validator, delivery);
+}
+
+#ifdef FS_TEST_GPU
+int __real_cudaMalloc(void **memory, size_t bytes);
+int __wrap_cudaMalloc(void **memory, size_t bytes) {
+  return __real_cudaMalloc(memory, strikes("device memory") ? (size_t)1 << 50 : bytes);
+}
+
+/* The driver refuses a launch of this many blocks. */
+int __real_fs_gpu_solve(const fs_batch *batch, void *scratch, void *stream);
+int __wrap_fs_gpu_solve(const fs_batch *batch, void *scratch, void *stream) {
+  fs_batch changed = *batch;
+  if (strikes("device error")) changed.items = batch->length > 4096 ? (int64_t)3 << 30 : (int64_t)12 << 30;
+  return __real_fs_gpu_solve(&changed, scratch, stream);
+}
+#endif
+// NOLINTEND(bugprone-reserved-identifier)

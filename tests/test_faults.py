@@ -1,0 +1,74 @@
+"""A fault on one rank ends all of them with one message, and leaves an earlier report alone."""
+
+import os
+import resource
+
+import pytest
+from support import BUILD, assert_same_results, only_message
+
+FAULTY = BUILD / "fermisolve_faulty"
+SETTINGS = ("run.chunk_size=16KiB", "run.threads=1", "output.occupations=true")
+
+
+def run_with_fault(job, backend, fault, rank, after, *more, expect=1):
+    environment = os.environ | {"FAULT": fault, "FAULT_RANK": str(rank), "FAULT_AFTER": str(after)}
+    return job.run(*SETTINGS, f"run.backend={backend}", *more, program=FAULTY, ranks=3, env=environment, expect=expect, timeout=60)
+
+
+def check_fault(job, backend, fault, rank, after, cause, *more):
+    whole = job.generate("--systems", 90, "--levels", 1000).solve(*SETTINGS, f"run.backend={backend}")
+    earlier = job.output.read_bytes()
+    message = only_message(run_with_fault(job, backend, fault, rank, after, *more))
+    assert cause in message
+    assert rank == 0 or f"rank {rank} on " in message
+    assert job.output.read_bytes() == earlier
+    resumed = job.solve(*SETTINGS, f"run.backend={backend}", "run.resume=true")
+    assert_same_results(resumed, whole)
+    return resumed
+
+
+@pytest.mark.parametrize(
+    ("fault", "rank", "after", "cause"),
+    [
+        ("short read", 2, 5, "short read"),
+        ("read error", 1, 0, "Input/output error"),
+        ("full disk", 0, 25, "No space left"),  # only rank 0 writes, here while the others are sending
+    ],
+)
+def test_file_faults(job, backend, fault, rank, after, cause):
+    check_fault(job, backend, fault, rank, after, cause)
+
+
+def test_results_that_fail_validation_are_not_kept(job, backend):
+    resumed = check_fault(job, backend, "wrong result", 1, 3, "validation failed for system", "run.validate=all")
+    assert resumed.attributes["resumed"] == 0
+
+
+@pytest.mark.parametrize(("fault", "cause"), [("device memory", "too little device memory"), ("device error", "GPU error")])
+def test_device_faults(job, gpu, fault, cause):
+    check_fault(job, gpu, fault, 1, 2, cause)
+
+
+def test_reads_that_return_part_of_the_data_are_no_fault(job):
+    whole = job.generate("--systems", 90, "--levels", 1000).solve(*SETTINGS, "run.backend=cpu")
+    run_with_fault(job, "cpu", "split reads", 1, 0, expect=0)
+    assert_same_results(job.report(), whole)
+
+
+def test_too_little_space_shows_before_solving(job):
+    job.generate("--systems", 90, "--levels", 10000)
+    before = job.listing()
+    done = job.run(*SETTINGS, expect=1, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (10**6, 10**6)))
+    assert "too large" in only_message(done)
+    assert done.stdout == "" and job.listing() == before
+
+
+@pytest.mark.parametrize(("path", "cause"), [("missing/report.h5", "No such file"), (".", "folder"), ("/dev/null", "not a regular file")])
+def test_an_output_that_cannot_be_written(job, path, cause):
+    assert cause in job.generate("--levels", 10).refusal(f"output.file={path}", ranks=2)
+
+
+@pytest.mark.usefixtures("no_gpu")
+def test_without_a_gpu(job):
+    assert "backend  cpu, because there is no GPU to use: " in job.generate("--levels", 10).run().stdout
+    assert "no GPU to use" in only_message(job.run("run.backend=gpu", expect=1, ranks=2))

@@ -1,0 +1,52 @@
+"""Random systems against the reference, within the accuracy that the manual promises."""
+
+import numpy as np
+import pytest
+import spectra
+from support import SMEARINGS
+
+import fermisolve
+
+
+def validate_all(job, backend, datasets, smearing, order):
+    report = job.write(**datasets).solve(
+        f"run.backend={backend}", "run.validate=all", f"solver.smearing={smearing}", f"solver.order={order}"
+    )
+    assert report.validation["systems"] == len(report.mu)
+    assert report.validation["share_of_allowance"] <= 1
+    assert report.status.max() <= fermisolve.Status.INEXACT
+
+
+@pytest.mark.parametrize("weighted", [True, False])
+@pytest.mark.parametrize(("smearing", "order"), SMEARINGS)
+def test_random_systems(job, backend, smearing, order, weighted, long_run):
+    seed = [SMEARINGS.index((smearing, order)), weighted, long_run]
+    validate_all(job, backend, spectra.batch(seed, 7200 if long_run else 400, weighted=weighted), smearing, order)
+
+
+@pytest.mark.parametrize(("smearing", "order"), [SMEARINGS[0], SMEARINGS[-1]])
+def test_lengths_on_either_side_of_every_limit(job, backend, smearing, order):
+    rng = np.random.default_rng(1)
+    lengths = [2, 15, 16, 17, 31, 32, 33, 511, 513, 4096, 4097, 8192, 8193, 64000, 262144, 262145]
+    systems = [spectra.draw(rng, "metal", length, True) for length in lengths]
+    systems += [spectra.draw(rng, "doped", 270000, True), ([0.5], [2.0], 0.5, 0, 0.1), ([], [], 0, 0, 0.1)]
+    validate_all(job, backend, spectra.join(systems), smearing, order)
+
+
+@pytest.mark.parametrize(("smearing", "order"), SMEARINGS)
+def test_properties_and_occupations(backend, smearing, order):
+    batch = spectra.batch(2, 150, longest=100) | {"smearing": smearing, "order": order}
+    got, right = (
+        fermisolve.solve(**batch, properties=True, occupations=True, backend=name) for name in (backend, "reference")
+    )
+    np.testing.assert_array_equal(got.status, right.status)
+    np.testing.assert_array_equal(got.vbm, right.vbm)
+    np.testing.assert_array_equal(got.cbm, right.cbm)
+    np.testing.assert_allclose(got.occupations, right.occupations, rtol=0, atol=1e-8)
+    rippled = smearing in ("methfessel-paxton", "cold")
+    floor = (1e-9 * batch["electrons"] + 1e-13) * rippled + 1e-280
+    for name, slack in (("n", floor), ("p", floor), ("dn_dmu", floor / np.fmax(batch["kT"], 1e-9))):
+        ours, theirs = getattr(got, name), getattr(right, name)
+        differ = ours != theirs
+        assert (np.abs(ours[differ] - theirs[differ]) <= (1e-7 * np.abs(theirs) + slack)[differ]).all(), name
+    np.testing.assert_allclose(got.heat_capacity, right.heat_capacity, rtol=1e-6, atol=1e-9)

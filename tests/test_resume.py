@@ -1,0 +1,110 @@
+"""Stopping, killing and resuming."""
+
+import contextlib
+import os
+import random
+import signal
+import subprocess
+import time
+
+import pytest
+from support import BUILD, assert_same_results, launcher
+
+SETTINGS = ("run.chunk_size=8KiB", "run.threads=1", "run.checkpoint_interval=0.01")
+SYSTEMS = 300
+
+
+def signal_all(process, number):
+    """Reaches mpirun's ranks too, which have process groups of their own."""
+    subprocess.run(["pkill", f"-{int(number)}", "-s", str(process.pid)], check=False)
+
+
+@contextlib.contextmanager
+def slow_run(job, *overrides, ranks=0, delay=20000):
+    """Gives the process once it has printed its banner."""
+    with subprocess.Popen(
+        [*launcher(ranks), BUILD / "fermisolve_faulty", job.config, *SETTINGS, *overrides],
+        env=os.environ | {"READ_DELAY": str(delay), "TMPDIR": str(job.folder)},
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+    ) as process:
+        try:
+            assert process.stdout.readline().startswith("fermisolve")
+            yield process
+        finally:
+            signal_all(process, signal.SIGKILL)
+
+
+def stop_midway(job, *overrides, ranks=0, number=signal.SIGUSR1):
+    with slow_run(job, *overrides, ranks=ranks) as process:
+        blank = job.partial.read_bytes()
+        while job.partial.read_bytes() == blank:
+            time.sleep(0.01)
+        process.send_signal(number)
+        _, errors = process.communicate(timeout=60)
+    assert process.returncode == 4
+    assert errors.count("run.resume=true") == 1
+    assert job.partial.exists() and not job.output.exists()
+
+
+@pytest.fixture
+def job(job, request):
+    if "sweep" not in request.node.name:
+        job.config.write_text(job.config.read_text() + "[output]\noccupations = true\n")
+    return job.generate("--systems", SYSTEMS, "--levels", 1000)
+
+
+@pytest.mark.parametrize(
+    ("number", "ranks", "later_ranks"), [(signal.SIGUSR1, 2, 3), (signal.SIGTERM, 0, 2), (signal.SIGINT, 0, 0)]
+)
+def test_a_signal_stops_and_resume_continues(job, backend, number, ranks, later_ranks):
+    stop_midway(job, f"run.backend={backend}", ranks=ranks, number=number)
+    resumed = job.solve(*SETTINGS[1:], f"run.backend={backend}", "run.resume=true", ranks=later_ranks)
+    assert 0 < resumed.attributes["resumed"] == SYSTEMS - resumed.timing["systems"].sum()
+    assert not job.partial.exists()
+    assert_same_results(resumed, job.solve(*SETTINGS, f"run.backend={backend}"))
+
+
+def test_a_sweep_resumes(job):
+    axes = "sweep.kT=linspace(0.01, 0.1, 7)", "sweep.excess=linspace(-9, 9, 5)"
+    stop_midway(job, *axes, ranks=2)
+    resumed = job.solve(*axes, "run.resume=true", ranks=3)
+    assert resumed.attributes["resumed"] > 0
+    assert_same_results(resumed, job.solve(*axes))
+
+
+def test_kills_at_random_moments(job, long_run):
+    whole, rng = job.solve(*SETTINGS, "run.backend=cpu"), random.Random(16)
+    kills = carried = 0
+    while kills < (100 if long_run else 10):
+        job.output.unlink()
+        while not job.output.exists():
+            with slow_run(job, "run.backend=cpu", "run.resume=true", ranks=rng.choice([0, 0, 2, 3]), delay=800) as process:
+                time.sleep(rng.uniform(0, 0.15))
+                signal_all(process, signal.SIGKILL)
+                kills += process.wait() != 0
+        assert_same_results(job.report(), whole)
+        carried += job.report().attributes["resumed"]
+    assert carried > 0
+
+
+def test_a_change_is_refused_by_name(job):
+    stop_midway(job)
+    for change in ("input.kT=0.03", "solver.smearing=cold", "output.properties=true", "run.backend=reference"):
+        assert change.split("=")[0] + " has changed" in job.refusal(*SETTINGS, "run.resume=true", change)
+    assert "unfinished run" in job.refused_command("show", job.partial)
+    job.generate("--systems", SYSTEMS, "--levels", 1000, "--seed", 2)
+    assert "input.file has changed" in job.refusal(*SETTINGS, "run.resume=true")
+    assert job.solve().attributes["resumed"] == 0
+
+
+def test_with_nothing_to_resume_it_starts_afresh(job):
+    assert job.solve("run.resume=true").timing["systems"].sum() == SYSTEMS
+
+
+def test_two_runs_cannot_share_an_output(job):
+    with slow_run(job, delay=100000):
+        assert "another run is writing" in job.run(expect=2).stderr

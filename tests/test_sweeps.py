@@ -1,0 +1,75 @@
+"""Maps over temperature and doping."""
+
+import numpy as np
+import pytest
+import spectra
+from support import BOLTZMANN, SMEARINGS, assert_same_results
+
+import fermisolve
+
+
+@pytest.mark.parametrize(("smearing", "order"), SMEARINGS)
+def test_a_sweep_agrees_with_single_solves(job, backend, smearing, order):
+    """The longest system is one that the CPU compresses."""
+    rng = np.random.default_rng(15)
+    systems = spectra.draw_many(15, 12, ("metal", "insulator", "dos"))
+    systems.append((rng.random(40000), rng.uniform(0.5, 1.5, 40000), 17000.0, 0, 0))
+    job.write(**spectra.join(systems))
+    report = job.solve(
+        f"run.backend={backend}",
+        f"solver.smearing={smearing}",
+        f"solver.order={order}",
+        "sweep.kT=0, linspace(0.02, 0.2, 6)",
+        "sweep.excess=geomspace(-1e-4, -1e-15, 3), 0, 1e-20, 1e-4",
+        "output.properties=true",
+    )
+    assert report.mu.shape == (13, 7, 6)
+    kT, excess = np.meshgrid(report.sweep["kT"], report.sweep["excess"], indexing="ij")
+    for s, (levels, weights, electrons, _, _) in enumerate(systems):
+        alone = fermisolve.solve(
+            np.broadcast_to(levels, (7, 6, len(levels))),
+            electrons,
+            weights=weights,
+            kT=kT,
+            excess=excess,
+            system_axes=2,
+            smearing=smearing,
+            order=order,
+            properties=True,
+            backend=backend,
+        )
+        for name in ("status", "mu", "energy", "entropy", "n", "p"):
+            np.testing.assert_allclose(report[name][s], getattr(alone, name), rtol=1e-9 if name != "mu" else 2e-12, atol=1e-12 * electrons if name != "mu" else 4e-13)
+
+
+@pytest.mark.parametrize("smearing", ["fermi-dirac", "gaussian", "cold"])
+def test_a_compressed_sweep_meets_the_reference(job, smearing):
+    job.generate("--systems", 1, "--levels", 8000, "--weights")
+    axes = "sweep.kT=linspace(0.03, 0.3, 20)", "sweep.excess=linspace(-3990, 3990, 51)"
+    assert job.solve(*axes, f"solver.smearing={smearing}", "run.backend=cpu", "run.validate=24").validation["systems"] == 24
+
+
+@pytest.mark.parametrize(("systems", "levels"), [(1, 20000), (7, 50)])
+def test_points_spread_over_ranks_and_change_no_bit(job, backend, systems, levels):
+    job.generate("--systems", systems, "--levels", levels)
+    settings = f"run.backend={backend}", "sweep.kT=linspace(0.02, 0.2, 30)", "sweep.excess=linspace(-9, 9, 301)"
+    first = job.solve(*settings)
+    assert first.timing["bytes"][0] == systems * levels * 8
+    spread = job.solve(*settings, "run.chunk_size=1KiB", "run.threads=2", ranks=3)
+    assert_same_results(spread, first)
+    assert list(spread.timing["systems"]) == [systems * 3010] * 3
+
+
+def test_densities_per_cubic_centimetre(job, any_backend):
+    job.write(levels=[[0.0, 1.0]] * 2, weights=4, electrons=4, volume=[40, 160])
+    axes = "sweep.temperature=100, 200", "sweep.excess_cm3=-1e17, 1e18"
+    report = job.solve(*axes, "output.properties=true", f"run.backend={any_backend}")
+    np.testing.assert_allclose(report.sweep["kT"], np.array([100, 200]) * BOLTZMANN, rtol=1e-15)
+    np.testing.assert_allclose(report.n_cm3 - report.p_cm3, np.broadcast_to([-1e17, 1e18], (2, 2, 2)), rtol=1e-10)
+    np.testing.assert_allclose(report.n[:, 0, 1], [4e-5, 16e-5], rtol=1e-10)
+
+
+def test_an_axis_that_is_not_swept_keeps_the_inputs_values(job):
+    job.write(levels=[[0.0]] * 2, electrons=0.25, excess=[0, 0.5], kT=[1, 2])
+    np.testing.assert_allclose(job.solve("sweep.kT=3").mu, np.reshape([-3, 3], (2, 1, 1)) * np.log(3), rtol=1e-13)
+    np.testing.assert_allclose(job.solve("sweep.excess=0").mu, np.reshape([-1, -2], (2, 1, 1)) * np.log(3), rtol=1e-13)
