@@ -1,0 +1,35 @@
+"""Memory does not grow with the job."""
+
+import sys
+
+import pytest
+from native_files import write_vasprun
+from support import PROGRAM, execute, launcher
+
+# A child's peak starts at its parent's, so a small interpreter stands between.
+MEASURE = "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], check=True); print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
+
+
+def peak_megabytes(*words):
+    return int(execute(sys.executable, "-S", "-c", MEASURE, *words).stdout.split()[-1]) / 1000
+
+
+@pytest.mark.parametrize("ranks", [0, 2])
+def test_ten_times_the_file_with_occupations(job, backend, ranks):
+    settings = f"run.backend={backend}", "run.chunk_size=1MiB", "run.threads=2", "output.occupations=true"
+    small, large = (
+        peak_megabytes(*launcher(ranks), PROGRAM, job.generate("--systems", systems).config, *settings) for systems in (50, 500)
+    )
+    job.input.unlink()
+    job.output.unlink()
+    assert large < small + 20
+
+
+def test_import_does_not_hold_the_document(job):
+    peaks = []
+    for filler in (0, 200):
+        path = write_vasprun(job.folder / "vasprun.xml", [[[0, 2]]], [1], filler=filler)
+        peaks.append(peak_megabytes(PROGRAM, "import", "-o", job.input, path))
+    assert path.stat().st_size > 2e8
+    path.unlink()
+    assert peaks[1] < peaks[0] + 5
