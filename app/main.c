@@ -49,8 +49,6 @@ static int run_command(int argc, char **argv) {
 
 int main(int argc, char **argv) {
   signal(SIGXFSZ, SIG_IGN); /* a file size limit is then an error like a full disk */
-  setenv("CUDA_DEVICE_MAX_CONNECTIONS", "32",
-         0); /* with the default 8, the workers' streams queue behind each other */
   fs_hdf5_start();
   if (argc > 1 && names_config(argv[1])) return fs_solve_command(argc - 1, argv + 1);
   if (fs_is_later_rank()) return 0; /* the other commands are one process's work */

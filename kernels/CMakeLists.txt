@@ -37,7 +37,8 @@ endif()
 
 if(FERMISOLVE_CUDA)
   target_sources(fermisolve_objects PRIVATE
-    cuda/backend.c cuda/combiner.c cuda/gpu.c cuda/resources.c cuda/block.cu cuda/grid.cu cuda/warp.cu)
+    cuda/backend.c cuda/combiner.c cuda/gpu.c cuda/resources.c cuda/span.c
+    cuda/block.cu cuda/grid.cu cuda/warp.cu)
   target_link_libraries(fermisolve_objects PUBLIC CUDA::cudart_static CUDA::nvtx3)
 else()
   target_sources(fermisolve_objects PRIVATE cuda/absent.c)

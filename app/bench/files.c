@@ -83,13 +83,49 @@ static int bench_occupations(fs_bench *bench, const fs_recipe *recipe) {
                          "output.occupations=true");
 }
 
+typedef struct {
+  const fs_bench *bench;
+  int descriptor;
+  int64_t pieces;
+} plain_read;
+
+static int read_share(void *context, int64_t thread) {
+  const plain_read *r = context;
+  char *piece = malloc(FS_MIB);
+  int error = piece ? 0 : fs_out_of_memory("a piece");
+  for (int64_t i = thread; i < r->pieces && !error; i += r->bench->threads)
+    error = fs_read_at(r->descriptor, piece, FS_MIB, i * FS_MIB, r->bench->input);
+  free(piece);
+  return error;
+}
+
+/* Reads the file as the engine's workers do, and does nothing with it. */
+static int read_alone(void *context, double *seconds, fs_validation *check) {
+  (void)check;
+  const plain_read *r = context;
+  double start = fs_seconds();
+  FS_TRY(fs_pool_run(r->bench->pool, r->bench->threads, read_share, context));
+  *seconds = fs_seconds() - start;
+  return 0;
+}
+
+static int bench_page_cache(fs_bench *bench, const char *name) {
+  plain_read r = {bench, open(bench->input, O_RDONLY | O_CLOEXEC), bench->stream_bytes / FS_MIB};
+  if (r.descriptor < 0) return fs_fail(FERMISOLVE_ERROR_IO, "cannot read %s", bench->input);
+  int error = fs_measure(bench, name, NULL, (double)(r.pieces * FS_MIB), 0, read_alone, &r);
+  close(r.descriptor);
+  return error;
+}
+
 int fs_bench_files(fs_bench *bench) {
   const char *copy = "file, gpu, transfer copy", *small = "file, gpu, chunk_size 512KiB",
-             *one_core = "file / 8, cpu, one thread";
+             *one_core = "file / 8, cpu, one thread", *cache = "ceiling: page cache, all threads";
   fs_recipe recipe = FS_STANDARD_RECIPE(0);
   FS_TRY(generate(bench, bench->stream_bytes, &recipe));
+  FS_TRY(bench_page_cache(bench, cache));
   if (bench->gpu) {
     FS_TRY(measure(bench, &recipe, copy, FS_PINNED_ROW, "run.backend=gpu run.transfer=copy"));
+    fs_compare(bench, copy, cache);
     fs_compare(bench, copy, FS_NAIVE_ROW);
     FS_TRY(measure(bench, &recipe, "file, gpu, transfer mapped", FS_PINNED_ROW,
                    "run.backend=gpu run.transfer=mapped"));

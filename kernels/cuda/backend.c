@@ -13,27 +13,7 @@ static fs_layout layout(const fs_engine *engine, const fs_job *job) {
   const fs_options *options = &engine->choices.options;
   int64_t slots = fs_smaller(64, fs_larger(4, 4 * FS_MIB * options->threads / options->chunk_bytes));
   const char *tune = getenv("FS_PIECE");
-  return (fs_layout){(int)slots, 262144 / slots, tune ? atol(tune) : FS_MIB};
-}
-
-static int take_time(fs_span *span, double *seconds, double share) {
-  float milliseconds;
-  if (!span->pending) return 0;
-  span->pending = false;
-  cudaError_t error = cudaEventElapsedTime(&milliseconds, span->start, span->stop);
-  if (error == cudaErrorNotReady) {
-    FS_CUDA(cudaEventSynchronize(span->stop));
-    error = cudaEventElapsedTime(&milliseconds, span->start, span->stop);
-  }
-  FS_TRY(fs_cuda_check(error, "a queued copy or kernel"));
-  *seconds += 1e-3 * milliseconds * share;
-  return 0;
-}
-
-static int stop_span(fs_span *span, cudaStream_t stream) {
-  FS_CUDA(cudaEventRecord(span->stop, stream));
-  span->pending = true;
-  return 0;
+  return (fs_layout){(int)slots, 262144 / slots, tune ? atol(tune) : FS_RING_BYTES / 2};
 }
 
 static int stage(fs_engine *engine, fs_worker *worker, fs_slot *slot, fs_range piece, void **levels,
@@ -46,10 +26,10 @@ static int stage(fs_engine *engine, fs_worker *worker, fs_slot *slot, fs_range p
     *levels = held->levels + piece.first * fs_level_size(&slot->batch);
     *weights = held->weights + piece.first;
   } else {
-    feeder->turn ^= 1;
-    FS_TRY(take_time(&feeder->copy[feeder->turn], &worker->busy.upload, 1));
-    *levels = feeder->piece[feeder->turn];
-    *weights = (double *)(feeder->piece[feeder->turn] + state->piece_weights_at);
+    feeder->turn = (feeder->turn + 1) % state->ring_pieces;
+    FS_TRY(fs_span_take(&feeder->copy[feeder->turn], &worker->busy.upload, 1));
+    *levels = feeder->ring + feeder->turn * state->piece_bytes;
+    *weights = (double *)((char *)*levels + state->piece_weights_at);
   }
   if (!engine->job->level_weights) *weights = NULL;
   return 0;
@@ -58,17 +38,17 @@ static int stage(fs_engine *engine, fs_worker *worker, fs_slot *slot, fs_range p
 static int queue_upload(const fs_cuda_state *state, fs_feeder *feeder, const fs_slot *slot, fs_range piece,
                         bool weighted) {
   const fs_cuda_slot *held = slot->buffers;
-  const char *from = feeder->piece[feeder->turn];
+  const char *from = feeder->ring + feeder->turn * state->piece_bytes;
   fs_span *copy = &feeder->copy[feeder->turn];
   int64_t size = fs_level_size(&slot->batch);
-  FS_CUDA(cudaEventRecord(copy->start, feeder->stream));
+  FS_TRY(fs_span_start(copy, feeder->stream, true));
   FS_CUDA(cudaMemcpyAsync(held->levels + piece.first * size, from, (size_t)(piece.count * size),
                           cudaMemcpyHostToDevice, feeder->stream));
   if (weighted)
     FS_CUDA(cudaMemcpyAsync(held->weights + piece.first, from + state->piece_weights_at,
                             (size_t)piece.count * 8, cudaMemcpyHostToDevice, feeder->stream));
-  FS_TRY(stop_span(copy, feeder->stream));
-  return slot->solitary ? 0 : FS_CUDA_CODE(cudaStreamWaitEvent(held->stream, copy->stop, 0));
+  FS_TRY(fs_span_stop(copy, feeder->stream));
+  return slot->solitary ? 0 : FS_CUDA_CODE(cudaStreamWaitEvent(held->stream, copy->end, 0));
 }
 
 static int upload(fs_engine *engine, fs_worker *worker, fs_slot *slot, fs_range piece) {
@@ -118,19 +98,19 @@ static int queue_compute(const fs_engine *engine, const fs_slot *slot, bool dire
   if (bytes && !direct)
     FS_CUDA(cudaMemcpyAsync(held->scalars, held->host_scalars, bytes, cudaMemcpyHostToDevice, stream));
   if (owner != held) FS_CUDA(cudaStreamWaitEvent(stream, owner->loaded, 0));
-  FS_CUDA(cudaEventRecord(held->compute.start, stream));
+  FS_TRY(fs_span_start(&held->compute, stream, slot->solitary));
   FS_TRY(fs_gpu_solve(&batch, held->scratch, stream));
-  return stop_span(&held->compute, stream);
+  return fs_span_stop(&held->compute, stream);
 }
 
 static int queue_download(const fs_engine *engine, const fs_slot *slot, bool direct) {
   const fs_cuda_state *state = engine->state;
   fs_cuda_slot *held = slot->buffers;
   bool occupations = engine->job->occupations && !state->mapped;
-  held->download.pending = false;
+  held->download.end = NULL;
   if (direct && !occupations) return 0;
-  FS_CUDA(cudaStreamWaitEvent(state->download, held->compute.stop, 0));
-  FS_CUDA(cudaEventRecord(held->download.start, state->download));
+  FS_CUDA(cudaStreamWaitEvent(state->download, held->compute.end, 0));
+  FS_TRY(fs_span_start(&held->download, state->download, slot->solitary));
   if (!direct)
     FS_CUDA(cudaMemcpyAsync(held->host_results, held->results,
                             (size_t)slot->items.count * sizeof *held->results, cudaMemcpyDeviceToHost,
@@ -138,14 +118,13 @@ static int queue_download(const fs_engine *engine, const fs_slot *slot, bool dir
   if (occupations)
     FS_CUDA(cudaMemcpyAsync(held->host_occupations, held->occupations, (size_t)slot->levels.count * 8,
                             cudaMemcpyDeviceToHost, state->download));
-  return stop_span(&held->download, state->download);
+  return fs_span_stop(&held->download, state->download);
 }
 
 static int launch(fs_engine *engine, fs_worker *worker, fs_slot *slot) {
   const fs_cuda_state *state = engine->state;
   bool direct = state->mapped || slot->items.count <= DIRECT_ITEMS;
-  /* A chunk of one piece stays on the stream that uploaded it, which saves two calls on each of many chunks.
-   */
+  /* A chunk of one piece stays on the stream that uploaded it, which saves two calls. */
   cudaStream_t stream =
       slot->solitary ? state->feeders[worker->index].stream : ((fs_cuda_slot *)slot->buffers)->stream;
   if (slot->owner != slot) FS_CUDA(cudaSetDevice(engine->choices.options.device));
@@ -161,12 +140,12 @@ static int launch(fs_engine *engine, fs_worker *worker, fs_slot *slot) {
 static int finished(fs_engine *engine, fs_slot *slot, bool *done) {
   fs_cuda_state *state = engine->state;
   fs_cuda_slot *held = slot->buffers;
-  cudaError_t error = cudaEventQuery(held->download.pending ? held->download.stop : held->compute.stop);
+  cudaError_t error = cudaEventQuery(held->download.end ? held->download.end : held->compute.end);
   *done = error == cudaSuccess;
   if (!*done) return error == cudaErrorNotReady ? 0 : fs_cuda_check(error, "a queued copy or kernel");
-  FS_TRY(take_time(&held->compute, &state->busy.compute,
-                   slot->solitary ? 1.0 / engine->choices.options.threads : 1));
-  return take_time(&held->download, &state->busy.download, 1);
+  FS_TRY(fs_span_take(&held->compute, &state->busy.compute,
+                      slot->solitary ? 1.0 / engine->choices.options.threads : 1));
+  return fs_span_take(&held->download, &state->busy.download, 1);
 }
 
 static int end(fs_engine *engine, fs_timing *timing) {
@@ -174,7 +153,8 @@ static int end(fs_engine *engine, fs_timing *timing) {
   int threads = engine->choices.options.threads;
   for (int i = 0; i < threads; i++) {
     FS_CUDA(cudaStreamSynchronize(state->feeders[i].stream));
-    for (int k = 0; k < 2; k++) FS_TRY(take_time(&state->feeders[i].copy[k], &timing->upload, 1.0 / threads));
+    for (int k = 0; k < FS_MOST_PIECES; k++)
+      FS_TRY(fs_span_take(&state->feeders[i].copy[k], &timing->upload, 1.0 / threads));
   }
   for (int i = 0; i < FS_COUNT_OF(engine->slots); i++)
     if (engine->slots[i].buffers)

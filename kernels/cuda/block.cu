@@ -1,7 +1,7 @@
 /* Systems of middling length: one block each. */
 #include "cuda/crew.cuh"
 
-static_assert(FS_BLOCK_LEVELS / fs_crew_width < 1000 || FS_WIDTH < 400, "see fs_fermi_level");
+static_assert(FS_BLOCK_LEVELS / fs_crew_width < 1000, "see fs_fermi_level");
 
 namespace {
 template <fs_family kernel_family> struct block_team {

@@ -1,5 +1,5 @@
-/* Callers that arrive together share a *tray*. Each copies and uploads its own system. The last to finish
- * that launches one kernel for the tray, waits, and wakes the others. A lone caller therefore never waits for
+/* Callers that arrive together share a *tray*. Each copies its own system into it. The last to finish that
+ * uploads the tray, launches one kernel, waits, and wakes the others. A lone caller therefore never waits for
  * company. */
 #include "cuda/check.h"
 #include "engine/engine.h"
@@ -7,7 +7,7 @@
 #include <pthread.h>
 #include <stdio.h>
 
-enum { TRAYS = 6, TRAY_SYSTEMS = 256, TRAY_BYTES = 4 << 20 };
+enum { TRAYS = 16, TRAY_SYSTEMS = 256, TRAY_BYTES = 4 << 20 };
 
 typedef struct {
   int64_t offsets[TRAY_SYSTEMS + 1];
@@ -20,6 +20,7 @@ typedef struct {
   pinned_tray *pinned;
   char *device;
   cudaStream_t stream;
+  cudaEvent_t finished; /* waited for asleep, which leaves the cores to the callers that are copying */
   fs_batch batch;
   int copying, users, error;
   bool solved;
@@ -47,6 +48,7 @@ void fs_combiner_destroy(fs_combiner *combiner) {
   for (int i = 0; combiner && i < TRAYS; i++) {
     cudaFreeHost(combiner->trays[i].pinned);
     cudaFree(combiner->trays[i].device);
+    if (combiner->trays[i].finished) cudaEventDestroy(combiner->trays[i].finished);
     if (combiner->trays[i].stream) cudaStreamDestroy(combiner->trays[i].stream);
   }
   free(combiner);
@@ -70,6 +72,8 @@ static int lay_tray(tray *t, const fs_batch *first) {
   if (!t->pinned) FS_TRY(fs_gpu_allocate_pinned((void **)&t->pinned, sizeof *t->pinned));
   if (!t->device) FS_TRY(fs_gpu_allocate((void **)&t->device, TRAY_BYTES));
   if (!t->stream) FS_CUDA(cudaStreamCreateWithFlags(&t->stream, cudaStreamNonBlocking));
+  if (!t->finished)
+    FS_CUDA(cudaEventCreateWithFlags(&t->finished, cudaEventBlockingSync | cudaEventDisableTiming));
   t->batch = *first;
   t->batch.items = t->pinned->offsets[0] = 0;
   t->batch.levels = t->device;
@@ -99,27 +103,27 @@ static int find_room(fs_combiner *combiner, const fs_batch *one) {
   return 0;
 }
 
-static int upload(tray *t, int64_t at, const void *from, int64_t bytes) {
-  if (!bytes) return 0;
-  memcpy(t->pinned->spectra + at, from, (size_t)bytes);
-  return FS_CUDA_CODE(cudaMemcpyAsync(t->device + at, t->pinned->spectra + at, (size_t)bytes,
-                                      cudaMemcpyHostToDevice, t->stream));
-}
-
-static void note_error(tray *t, int error) {
-  if (!error || t->error) return;
-  t->error = error;
-  snprintf(t->message, sizeof t->message, "%s", fermisolve_last_error());
+static int run_tray(const tray *t) {
+  const char *spectra = t->pinned->spectra;
+  int64_t levels = t->pinned->offsets[t->batch.items];
+  FS_CUDA(cudaMemcpyAsync(t->device, spectra, (size_t)(levels * fs_level_size(&t->batch)),
+                          cudaMemcpyHostToDevice, t->stream));
+  if (t->batch.weights)
+    FS_CUDA(cudaMemcpyAsync(t->device + TRAY_BYTES / 2, spectra + TRAY_BYTES / 2, (size_t)levels * 8,
+                            cudaMemcpyHostToDevice, t->stream));
+  FS_TRY(fs_gpu_solve(&t->batch, NULL, t->stream));
+  if (t->batch.items == 1) return FS_CUDA_CODE(cudaStreamSynchronize(t->stream));
+  FS_CUDA(cudaEventRecord(t->finished, t->stream));
+  return FS_CUDA_CODE(cudaEventSynchronize(t->finished));
 }
 
 /* Holds the lock on entry and on return. */
 static void solve_tray(fs_combiner *combiner, tray *t) {
   if (combiner->open == t) combiner->open = NULL;
   pthread_mutex_unlock(&combiner->lock);
-  int error = fs_gpu_solve(&t->batch, NULL, t->stream),
-      waited = FS_CUDA_CODE(cudaStreamSynchronize(t->stream));
+  t->error = run_tray(t);
+  if (t->error) snprintf(t->message, sizeof t->message, "%s", fermisolve_last_error());
   pthread_mutex_lock(&combiner->lock);
-  note_error(t, error ? error : waited);
   t->solved = true;
   pthread_cond_broadcast(&t->done);
 }
@@ -142,16 +146,18 @@ int fs_combiner_solve(fs_combiner *combiner, const fs_batch *one) {
   if (fits(t, one)) pthread_cond_signal(&combiner->room);
   pthread_mutex_unlock(&combiner->lock);
 
-  error = upload(t, first * fs_level_size(one), one->levels, one->length * fs_level_size(one));
-  if (!error && one->weights) error = upload(t, TRAY_BYTES / 2 + first * 8, one->weights, one->length * 8);
+  char *spectra = t->pinned->spectra;
+  if (one->length)
+    memcpy(spectra + first * fs_level_size(one), one->levels, (size_t)(one->length * fs_level_size(one)));
+  if (one->weights) memcpy(spectra + TRAY_BYTES / 2 + first * 8, one->weights, (size_t)one->length * 8);
 
   pthread_mutex_lock(&combiner->lock);
-  note_error(t, error);
   if (--t->copying == 0) solve_tray(combiner, t);
   while (!t->solved) pthread_cond_wait(&t->done, &combiner->lock);
   error = t->error ? fs_fail(t->error, "%s", t->message) : 0;
   if (!error) *one->results = t->pinned->results[seat];
-  if (--t->users == 0) pthread_cond_signal(&combiner->room);
+  int64_t freed = --t->users == 0 ? t->batch.items : 0;
   pthread_mutex_unlock(&combiner->lock);
+  for (int64_t i = 0; i < freed; i++) pthread_cond_signal(&combiner->room);
   return error;
 }

@@ -6,23 +6,11 @@
 #include "cuda/team.cuh"
 #include <cooperative_groups.h>
 
-#ifndef FS_WIDTH
-#define FS_WIDTH 480
-#endif
-#ifndef FS_FERMI_BLOCKS
-#define FS_FERMI_BLOCKS 2
-#endif
-#ifndef FS_HERMITE_BLOCKS
-#define FS_HERMITE_BLOCKS 1
-#endif
-
-constexpr int fs_crew_width = FS_WIDTH, fs_crew_threads = fs_crew_width + 32;
+constexpr int fs_crew_width = 256, fs_crew_threads = fs_crew_width + 32;
 
 /* The Hermite moments need more registers than Fermi-Dirac, and so get fewer blocks. */
 FS_CONSTANT int fs_crews_per_multiprocessor(fs_family family) {
-  return family == FS_FERMI        ? FS_FERMI_BLOCKS
-         : family == FS_MANY_TERMS ? 512 / fs_crew_threads
-                                   : FS_HERMITE_BLOCKS;
+  return family == FS_FERMI ? 3 : family == FS_MANY_TERMS ? 1 : 2;
 }
 
 enum { FS_ORDER_FILL = FS_PASS_OBSERVABLES + 1, FS_ORDER_MEET, FS_ORDER_STOP }; /* beside the passes */

@@ -7,7 +7,7 @@
 
 enum {
   FS_WARP_LEVELS = 4096,    /* the longest system that a warp solves */
-  FS_BLOCK_LEVELS = 262144, /* and a block; longer ones take the whole grid */
+  FS_BLOCK_LEVELS = 250000, /* and a block; longer ones take the whole grid */
   FS_GRID_BLOCKS = 1024,
   FS_SCRATCH_BYTES = 2 * FS_GRID_BLOCKS * 32 * 8
 };

@@ -1,16 +1,6 @@
 #include "cuda/state.h"
 #include <stdio.h>
 
-static int create_span(fs_span *span) {
-  FS_CUDA(cudaEventCreate(&span->start));
-  return FS_CUDA_CODE(cudaEventCreate(&span->stop));
-}
-
-static void destroy_span(fs_span *span) {
-  if (span->start) cudaEventDestroy(span->start);
-  if (span->stop) cudaEventDestroy(span->stop);
-}
-
 static int create_stream(cudaStream_t *stream) {
   return FS_CUDA_CODE(cudaStreamCreateWithFlags(stream, cudaStreamNonBlocking));
 }
@@ -48,7 +38,7 @@ int fs_cuda_open(fs_engine *engine) {
   state->mapped = options->transfer == FS_TRANSFER_MAPPED;
   for (int i = 0; i < options->threads; i++) {
     FS_TRY(create_stream(&state->feeders[i].stream));
-    for (int k = 0; k < 2; k++) FS_TRY(create_span(&state->feeders[i].copy[k]));
+    for (int k = 0; k < FS_MOST_PIECES; k++) FS_TRY(fs_span_create(&state->feeders[i].copy[k]));
   }
   return create_stream(&state->download);
 }
@@ -57,7 +47,7 @@ void fs_cuda_close(fs_engine *engine) {
   fs_cuda_state *state = engine->state;
   for (int i = 0; state->feeders && i < engine->choices.options.threads; i++) {
     if (state->feeders[i].stream) cudaStreamDestroy(state->feeders[i].stream);
-    for (int k = 0; k < 2; k++) destroy_span(&state->feeders[i].copy[k]);
+    for (int k = 0; k < FS_MOST_PIECES; k++) fs_span_destroy(&state->feeders[i].copy[k]);
   }
   if (state->download) cudaStreamDestroy(state->download);
   cudaFreeHost(state->pieces);
@@ -95,8 +85,8 @@ int fs_cuda_reserve(fs_engine *engine, fs_slot *slot) {
   held->results = state->mapped ? held->host_results : take(&device, results);
   held->occupations = state->mapped ? held->host_occupations : take(&device, size->occupation_bytes);
   FS_TRY(create_stream(&held->stream));
-  FS_TRY(create_span(&held->compute));
-  FS_TRY(create_span(&held->download));
+  FS_TRY(fs_span_create(&held->compute));
+  FS_TRY(fs_span_create(&held->download));
   return FS_CUDA_CODE(cudaEventCreateWithFlags(&held->loaded, cudaEventDisableTiming));
 }
 
@@ -107,8 +97,8 @@ void fs_cuda_release(fs_slot *slot) {
   cudaFreeHost(held->pinned_block);
   if (held->stream) cudaStreamDestroy(held->stream);
   if (held->loaded) cudaEventDestroy(held->loaded);
-  destroy_span(&held->compute);
-  destroy_span(&held->download);
+  fs_span_destroy(&held->compute);
+  fs_span_destroy(&held->download);
   free(held);
   slot->buffers = NULL;
 }
@@ -116,13 +106,18 @@ void fs_cuda_release(fs_slot *slot) {
 static int reserve_pieces(fs_cuda_state *state, int threads, const fs_capacity *piece) {
   int64_t bytes = aligned(piece->level_bytes) + aligned(piece->weight_bytes);
   state->piece_weights_at = aligned(piece->level_bytes);
-  if (state->mapped || bytes <= state->piece_bytes) return 0;
-  cudaFreeHost(state->pieces);
-  state->pieces = NULL;
-  state->piece_bytes = 0;
-  FS_TRY(fs_gpu_allocate_pinned((void **)&state->pieces, 2 * bytes * threads));
   state->piece_bytes = bytes;
-  for (int i = 0; i < 2 * threads; i++) state->feeders[i / 2].piece[i % 2] = state->pieces + i * bytes;
+  state->ring_pieces = (int)fs_larger(2, fs_smaller(FS_MOST_PIECES, FS_RING_BYTES / fs_larger(bytes, 1)));
+  if (getenv("FS_DEPTH")) state->ring_pieces = atoi(getenv("FS_DEPTH"));
+  int64_t ring = state->mapped ? 0 : bytes * state->ring_pieces;
+  if (ring * threads > state->pinned_bytes) {
+    cudaFreeHost(state->pieces);
+    state->pieces = NULL;
+    state->pinned_bytes = 0;
+    FS_TRY(fs_gpu_allocate_pinned((void **)&state->pieces, ring * threads));
+    state->pinned_bytes = ring * threads;
+  }
+  for (int i = 0; i < threads; i++) state->feeders[i].ring = state->pieces + i * ring;
   return 0;
 }
 

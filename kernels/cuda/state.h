@@ -2,21 +2,17 @@
 #ifndef FS_CUDA_STATE_H
 #define FS_CUDA_STATE_H
 
-#include "cuda/check.h"
+#include "cuda/span.h"
 #include "engine/backend.h"
 
-/* Two events around work on a stream. */
-typedef struct {
-  cudaEvent_t start, stop;
-  bool pending; /* recorded, and its time not yet taken */
-} fs_span;
+enum { FS_MOST_PIECES = 8, FS_RING_BYTES = 4 << 20 };
 
-/* A worker's upload stream and its two pinned pieces, which are small enough to stay in cache between the
- * read that fills one and the copy that drains it. */
+/* A worker's upload stream and its ring of pinned pieces. The bus drains a piece fastest once it has left the
+ * core's own cache for the shared one, which is what the ring's size is chosen for. */
 typedef struct {
   cudaStream_t stream;
-  char *piece[2];
-  fs_span copy[2];
+  char *ring;
+  fs_span copy[FS_MOST_PIECES];
   int turn;
 } fs_feeder;
 
@@ -24,7 +20,8 @@ typedef struct {
   bool mapped;
   fs_feeder *feeders;
   char *pieces;
-  int64_t piece_bytes, piece_weights_at;
+  int64_t pinned_bytes, piece_bytes, piece_weights_at;
+  int ring_pieces;
   cudaStream_t download;
   double *constants; /* a job's shared weights and sweep axes, on the device */
   int64_t constant_count;

@@ -2,21 +2,9 @@
  * the team's width, so sums do not depend on where the system lies in memory. */
 #pragma once
 
+#include "cuda/cache.cuh"
 #include "numerics/levels.h"
 #include <type_traits>
-
-#ifndef FS_LOADS
-#define FS_LOADS 4
-#endif
-#ifndef FS_WEIGHTED_LOADS
-#define FS_WEIGHTED_LOADS 2
-#endif
-#ifndef FS_COARSE_LOADS
-#define FS_COARSE_LOADS 8
-#endif
-#ifndef FS_AHEAD
-#define FS_AHEAD 0
-#endif
 
 template <fs_pass pass> using fs_sum = std::conditional_t<pass == FS_PASS_COARSE, float, double>;
 
@@ -28,48 +16,39 @@ FS_INLINE void fs_add(const fs_request &request, double e, double w, fs_sum<pass
     fs_add_level(pass, family, weighted, &request, e, w, sums);
 }
 
-/* The fast passes: a thread loads its next few levels before it works on the present ones. */
+/* The fast passes: a thread loads its next few levels before it works on the present ones. In a block, the
+ * coarse pass runs backwards and leaves its last levels in L2, where the fine pass begins. */
 template <fs_pass pass, fs_family family, bool weighted, int width, class Level>
 FS_INLINE void fs_stream_levels(const fs_request &request, const Level *levels, const double *weights,
                                 int count, int thread, fs_sum<pass> *sums) {
-  constexpr int loads = pass == FS_PASS_COARSE ? (weighted || width == 32 ? 4 : FS_COARSE_LOADS)
-                        : weighted             ? FS_WEIGHTED_LOADS
-                                               : FS_LOADS;
-  constexpr int round = loads * width;
+  constexpr bool coarse = pass == FS_PASS_COARSE, block = width > 32;
+  constexpr int loads = (coarse ? 4 : 2) * (weighted || (coarse && !block) ? 1 : 2);
+  constexpr int round = loads * width, round_bytes = round * sizeof(Level), advance = coarse ? -round : round;
+  constexpr int kept = coarse ? fs_kept_bytes / round_bytes : 0, ahead = coarse ? 1 : 8 / loads; /* rounds */
   const int rounds = count / round, done = rounds * round;
-#ifndef FS_FORWARD
-  /* The coarse pass runs backwards, so that the fine pass begins with what is still in L2. */
-  constexpr int advance = pass == FS_PASS_COARSE ? -round : round;
-#else
-  constexpr int advance = round;
-#endif
   const int start = thread + (advance < 0 ? done - round : 0);
   const Level *level = levels + start;
   const double *weight = weighted ? weights + start : nullptr;
   Level next_e[loads] = {}; /* left undefined, they would hold their registers through the whole kernel */
   double next_w[loads] = {};
-  auto load = [&] {
+  auto load = [&](int left) {
     FS_UNROLL
     for (int k = 0; k < loads; k++) {
-      next_e[k] = __ldg(level + k * width);
+      next_e[k] = block ? fs_load(level + k * width, coarse && left <= kept) : __ldg(level + k * width);
       next_w[k] = weighted ? __ldg(weight + k * width) : 1.0;
     }
     level += advance;
     if (weighted) weight += advance;
   };
-  if (rounds) load();
+  if (rounds) load(rounds);
 #pragma unroll 1
   for (int left = rounds; left > 0; left--) {
     double e[loads], w[loads];
     FS_UNROLL
     for (int k = 0; k < loads; k++) e[k] = next_e[k], w[k] = next_w[k];
-    if (left > 1) load();
-#if FS_AHEAD && __CUDA_ARCH__ >= 900
-    if (width > 32 && thread == 0 && left > FS_AHEAD + 3)
-      asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(
-                       (uintptr_t)(level + FS_AHEAD * advance) & ~(uintptr_t)15),
-                   "r"(int(round * sizeof(Level))));
-#endif
+    if (left > 1) load(left - 1);
+    if (block && thread == 0 && left > ahead + 2)
+      fs_prefetch(level + (ahead - 1) * advance, round_bytes, coarse && left - ahead - 1 <= kept);
     FS_UNROLL
     for (int k = 0; k < loads; k++) fs_add<pass, family, weighted>(request, e[k], w[k], sums);
   }

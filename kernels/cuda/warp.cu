@@ -1,10 +1,6 @@
 /* Short systems: one warp each. After the first pass their levels come from L1. */
 #include "cuda/team.cuh"
 
-#ifndef FS_WARP_BLOCKS
-#define FS_WARP_BLOCKS 4
-#endif
-
 namespace {
 constexpr int warps_per_block = 4;
 
@@ -49,7 +45,7 @@ template <fs_family kernel_family> struct warp_team {
 };
 
 template <fs_family family>
-__global__ void __launch_bounds__(32 * warps_per_block, family == FS_FERMI ? FS_WARP_BLOCKS : 4)
+__global__ void __launch_bounds__(32 * warps_per_block, 4)
     solve_by_warps(const __grid_constant__ fs_batch batch) {
   int64_t i = int64_t(blockIdx.x) * warps_per_block + threadIdx.x / 32;
   if (i < batch.items) fs_solve_item(warp_team<family>(), batch, i);
