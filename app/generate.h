@@ -6,8 +6,8 @@
 #include "io/files.h"
 #include "io/hdf5_support.h"
 
-/* Creates an input file through `fill`, whole or not at all. The draft is planned already. */
-int fs_write_input(fs_draft *draft, int (*fill)(hid_t file, const fs_draft *draft, void *context),
+/* Creates an input file through `write`, whole or not at all. The draft is planned already. */
+int fs_write_input(fs_draft *draft, int (*write)(hid_t file, const fs_draft *draft, void *context),
                    void *context);
 
 int fs_generate(const char *path, const fs_recipe *recipe);

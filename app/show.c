@@ -60,7 +60,7 @@ static int open_columns(viewer *v) {
   if (fs_hdf5_has(v->file, "names")) FS_TRY(fs_hdf5_read_strings(v->file, "names", &v->names));
   if (v->names.items && v->names.count != v->shape[0])
     return fs_refuse("names does not match status in shape");
-  for (int64_t s = 0; s < v->names.count; s++)
+  for (int64_t s = 0; v->names.items && s < v->names.count; s++)
     v->name_width = (int)fs_larger(v->name_width, fs_larger(4, (int64_t)strnlen(v->names.items[s], 80)));
   FS_TRY(add_column(v, "sweep/temperature", PER_TEMPERATURE));
   FS_TRY(add_column(v, "sweep/kT", PER_TEMPERATURE));

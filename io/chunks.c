@@ -90,7 +90,7 @@ void fs_chunks_destroy(fs_chunk_cache *cache) {
 
 static void locate(const fs_chunk_cache *cache, int64_t index, hsize_t *corner) {
   for (int axis = cache->dataset->rank - 1; axis >= 0; axis--) {
-    corner[axis] = (hsize_t)(index % cache->grid[axis] * cache->chunk[axis]);
+    corner[axis] = (hsize_t)(index % cache->grid[axis]) * (hsize_t)cache->chunk[axis];
     index /= cache->grid[axis];
   }
 }

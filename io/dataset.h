@@ -47,7 +47,7 @@ int fs_check_storage(hid_t dataset, const char *name, fs_strings *files);
 char *fs_file_holding(hid_t object);
 
 /* chunks.c. Creating gives NULL, with no error, for filters other than gzip and shuffle. */
-int fs_chunks_create(const fs_dataset *dataset, int threads, fs_chunk_cache **cache);
+int fs_chunks_create(const fs_dataset *dataset, int threads, fs_chunk_cache **created);
 void fs_chunks_destroy(fs_chunk_cache *cache);
 int fs_chunks_read(fs_chunk_cache *cache, fs_range range, void *values);
 

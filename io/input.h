@@ -34,7 +34,7 @@ int fs_input_share(fs_input *input, int threads);
 int fs_input_load(fs_input *input, int column, fs_range systems);
 
 /* An fs_reader. */
-int fs_input_read(void *input, fs_range range, void *levels, double *weights);
+int fs_input_read(void *source, fs_range range, void *levels, double *weights);
 
 static inline int64_t fs_input_items(const fs_input *input) {
   return input->systems * fs_points(&input->whole);

@@ -36,7 +36,9 @@ def parse_arguments() -> argparse.Namespace:
     if min(*arguments.ranks, arguments.repeats, arguments.threads) < 1:
         parser.error("ranks, repeats and threads must be at least 1")
     in_slurm = f"srun --mpi=pmix --cpus-per-task={arguments.threads} --ntasks"
-    arguments.launcher = arguments.launcher or (in_slurm if "SLURM_JOB_ID" in os.environ else "mpirun --bind-to none -np")
+    arguments.launcher = arguments.launcher or (
+        in_slurm if "SLURM_JOB_ID" in os.environ else "mpirun --bind-to none -np"
+    )
     arguments.ranks = sorted(set(arguments.ranks))
     return arguments
 
@@ -67,8 +69,10 @@ def study(arguments: argparse.Namespace, folder: Path, kind: str) -> list[Row]:
             size = ["--systems", str(systems), "--levels", str(arguments.levels)]
             command = [arguments.program, "generate", "-o", folder / "input.h5", *size]
             subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-        runs = sorted((run_once(arguments, folder, ranks) for _ in range(arguments.repeats)), key=lambda r: r["seconds"])
-        row = {"study": kind} | runs[len(runs) // 2]
+        runs = sorted(
+            (run_once(arguments, folder, ranks) for _ in range(arguments.repeats)), key=lambda r: r["seconds"]
+        )
+        row: Row = {"study": kind} | runs[len(runs) // 2]
         first = rows[0] if rows else row
         row["speedup"] = row["systems"] / row["seconds"] * first["seconds"] / first["systems"]
         row["efficiency"] = row["speedup"] * first["ranks"] / ranks
@@ -83,11 +87,19 @@ def plot(studies: dict[str, list[Row]]) -> Figure:
     for line, (kind, rows) in enumerate(studies.items()):
         speedup, efficiency, stages = (figure.add_subplot(2, 3, 3 * line + column) for column in (1, 2, 3))
         ranks, shared = [row["ranks"] for row in rows], [row for row in rows if row["shared_gpu"]]
-        for axes, name, ideal in ((speedup, "speedup", [n / ranks[0] for n in ranks]), (efficiency, "efficiency", [1] * len(ranks))):
+        for axes, name, ideal in (
+            (speedup, "speedup", [n / ranks[0] for n in ranks]),
+            (efficiency, "efficiency", [1] * len(ranks)),
+        ):
             axes.plot(ranks, ideal, ":", color="grey", label="ideal")
             axes.plot(ranks, [row[name] for row in rows], "o-", label=rows[0]["backend"])
             if shared:
-                axes.plot(*zip(*((row["ranks"], row[name]) for row in shared), strict=True), "rx", markersize=12, label="ranks shared a GPU")
+                axes.plot(
+                    *zip(*((row["ranks"], row[name]) for row in shared), strict=True),
+                    "rx",
+                    markersize=12,
+                    label="ranks shared a GPU",
+                )
             axes.set(ylabel=f"{kind} {name}", ylim=(0, None))
         for stage in ("seconds", *STAGES):
             stages.plot(ranks, [row[stage] for row in rows], "o-", label="pipeline" if stage == "seconds" else stage)

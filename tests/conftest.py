@@ -2,10 +2,9 @@
 
 import functools
 
+import fermisolve
 import pytest
 from support import Job
-
-import fermisolve
 
 
 def pytest_addoption(parser):

@@ -9,8 +9,14 @@ def write_vasprun(path, bands, weights, *, filler=0, **tags):
     tags = {"NELECT": 2, "ISMEAR": 0, "SIGMA": 0.05, "NUPDOWN": -1, "LSORBIT": "F"} | tags
 
     def eigenvalues(values):
-        rows = ["".join("<set>" + "".join(f"<r> {e:.4f} 1.0 </r>\n" for e in k) + "</set>" for k in spin) for spin in values]
-        return "<eigenvalues><array><set>" + "".join(f"<set>{spin}</set>" for spin in rows) + "</set></array></eigenvalues>"
+        rows = [
+            "".join("<set>" + "".join(f"<r> {e:.4f} 1.0 </r>\n" for e in k) + "</set>" for k in spin) for spin in values
+        ]
+        return (
+            "<eigenvalues><array><set>"
+            + "".join(f"<set>{spin}</set>" for spin in rows)
+            + "</set></array></eigenvalues>"
+        )
 
     with open(path, "w") as file:
         file.write('<?xml version="1.0" encoding="ISO-8859-1"?>\n<modeling><kpoints><varray name="weights">')
@@ -30,7 +36,9 @@ def write_vaspout(path, bands, weights, *, NELECT=2, **tags):
     with h5py.File(path, "w") as file:
         results = file.create_group("results/electron_eigenvalues")
         results.update(eigenvalues=np.array(bands, float), kpoints_symmetry_weight=weights, nelectrons=NELECT)
-        file.create_group("input/incar").update({name: int(value == "T") if value in ("T", "F") else value for name, value in tags.items()})
+        file.create_group("input/incar").update(
+            {name: int(value == "T") if value in ("T", "F") else value for name, value in tags.items()}
+        )
         file.create_group("results/positions").update(lattice_vectors=np.diag([1.5, 1, 1]), scale=3.0)
         file["results/electron_dos/efermi"] = 0.25
     return path

@@ -4,10 +4,9 @@ import os
 import subprocess
 from pathlib import Path
 
+import fermisolve
 import h5py
 import numpy as np
-
-import fermisolve
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("FERMISOLVE_BUILD", ROOT / "build")).resolve()

@@ -4,11 +4,14 @@ import json
 
 import numpy as np
 import pytest
+from fermisolve import Status
 from support import DATA, SHARED_CASES
 
-from fermisolve import Status
-
-CASES = {config.parent.name: config.parent for folder in (DATA / "cases", SHARED_CASES) for config in sorted(folder.glob("*/config.ini"))}
+CASES = {
+    config.parent.name: config.parent
+    for folder in (DATA / "cases", SHARED_CASES)
+    for config in sorted(folder.glob("*/config.ini"))
+}
 WITH_NATIVE = {name: case for name, case in CASES.items() if (case / "native").is_dir()}
 
 

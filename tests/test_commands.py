@@ -4,12 +4,11 @@ import csv
 import io
 import shutil
 
+import fermisolve
 import h5py
 import numpy as np
 import pytest
 from support import DATA, assert_same_bits
-
-import fermisolve
 
 
 def test_help_and_version(job):
@@ -57,9 +56,25 @@ def test_the_report_and_the_terminal(job):
     assert "1 ok, 1 empty, 1 bad_electrons" in done.stdout and "rank 1 on " in done.stdout
     report = job.report()
     assert set(report.results) == {"mu", "energy", "entropy", "free_energy", "residual", "status"}
-    assert set(report.timing) == {"wall", "pipeline", "read", "upload", "compute", "download", "write", "systems", "bytes", "host", "device"}
+    assert set(report.timing) == {
+        "wall",
+        "pipeline",
+        "read",
+        "upload",
+        "compute",
+        "download",
+        "write",
+        "systems",
+        "bytes",
+        "host",
+        "device",
+    }
     assert all(values.shape == (2,) for values in report.timing.values())
-    assert (report.validation["systems"], report.attributes["format_version"], report.attributes["backend"]) == (3, 1, "cpu")
+    assert (report.validation["systems"], report.attributes["format_version"], report.attributes["backend"]) == (
+        3,
+        1,
+        "cpu",
+    )
     assert h5py.check_enum_dtype(report.status.dtype) == {status.name.lower(): status for status in fermisolve.Status}
 
 

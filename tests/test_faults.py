@@ -12,7 +12,9 @@ SETTINGS = ("run.chunk_size=16KiB", "run.threads=1", "output.occupations=true")
 
 def run_with_fault(job, backend, fault, rank, after, *more, expect=1):
     environment = os.environ | {"FAULT": fault, "FAULT_RANK": str(rank), "FAULT_AFTER": str(after)}
-    return job.run(*SETTINGS, f"run.backend={backend}", *more, program=FAULTY, ranks=3, env=environment, expect=expect, timeout=60)
+    return job.run(
+        *SETTINGS, f"run.backend={backend}", *more, program=FAULTY, ranks=3, env=environment, expect=expect, timeout=60
+    )
 
 
 def check_fault(job, backend, fault, rank, after, cause, *more):
@@ -44,7 +46,9 @@ def test_results_that_fail_validation_are_not_kept(job, backend):
     assert resumed.attributes["resumed"] == 0
 
 
-@pytest.mark.parametrize(("fault", "cause"), [("device memory", "too little device memory"), ("device error", "GPU error")])
+@pytest.mark.parametrize(
+    ("fault", "cause"), [("device memory", "too little device memory"), ("device error", "GPU error")]
+)
 def test_device_faults(job, gpu, fault, cause):
     check_fault(job, gpu, fault, 1, 2, cause)
 
@@ -63,7 +67,9 @@ def test_too_little_space_shows_before_solving(job):
     assert done.stdout == "" and job.listing() == before
 
 
-@pytest.mark.parametrize(("path", "cause"), [("missing/report.h5", "No such file"), (".", "folder"), ("/dev/null", "not a regular file")])
+@pytest.mark.parametrize(
+    ("path", "cause"), [("missing/report.h5", "No such file"), (".", "folder"), ("/dev/null", "not a regular file")]
+)
 def test_an_output_that_cannot_be_written(job, path, cause):
     assert cause in job.generate("--levels", 10).refusal(f"output.file={path}", ranks=2)
 

@@ -1,11 +1,10 @@
 """Input files in every layout, and the ways in which HDF5 hides a bad one."""
 
+import fermisolve
 import h5py
 import numpy as np
 import pytest
 from support import BOLTZMANN, HARTREE, assert_same_bits
-
-import fermisolve
 
 LEVELS = np.random.default_rng(17).integers(0, 2000, (6, 10, 70)).astype(float)  # exact in every type below
 SCALARS = {"electrons": 300.5, "kT": 20.0}
@@ -13,7 +12,9 @@ SCALARS = {"electrons": 300.5, "kT": 20.0}
 
 def assert_solves(job, *overrides, levels=LEVELS, **more):
     wanted = fermisolve.solve(levels, backend="cpu", **SCALARS | more).mu
-    assert_same_bits(job.solve("run.backend=cpu", "run.chunk_size=7KiB", "run.threads=3", *overrides).mu, np.ravel(wanted))
+    assert_same_bits(
+        job.solve("run.backend=cpu", "run.chunk_size=7KiB", "run.threads=3", *overrides).mu, np.ravel(wanted)
+    )
 
 
 def opened(job, **options):
@@ -56,7 +57,7 @@ def write_source(job):
         source.update(padding=np.ones(999), bands=LEVELS)
 
 
-def write_virtual(job, rows=slice(None)):
+def write_virtual(job, rows=np.s_[:]):
     layout = h5py.VirtualLayout(LEVELS.shape, float)
     layout[rows] = h5py.VirtualSource("source.h5", "bands", LEVELS.shape)[rows]
     with opened(job) as file:

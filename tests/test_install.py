@@ -17,9 +17,23 @@ CLEAN = {name: value for name, value in os.environ.items() if name not in ("PYTH
 def repository(tmp_path_factory):
     """The working tree's sources, committed to a new repository."""
     folder = tmp_path_factory.mktemp("repository")
-    for name in ("CMakeLists.txt", "pyproject.toml", "README.md", ".gitignore", "kernels", "io", "mpi", "app", "bindings"):
+    for name in (
+        "CMakeLists.txt",
+        "pyproject.toml",
+        "README.md",
+        ".gitignore",
+        "kernels",
+        "io",
+        "mpi",
+        "app",
+        "bindings",
+    ):
         (shutil.copytree if (ROOT / name).is_dir() else shutil.copy)(ROOT / name, folder / name)
-    for words in (["init"], ["add", "."], ["-c", "user.name=test", "-c", "user.email=", "commit", "--no-gpg-sign", "-m", "test"]):
+    for words in (
+        ["init"],
+        ["add", "."],
+        ["-c", "user.name=test", "-c", "user.email=", "commit", "--no-gpg-sign", "-m", "test"],
+    ):
         execute("git", *words, cwd=folder)
     return folder
 
@@ -30,7 +44,9 @@ def prefix(request, tmp_path, repository):
     if request.param != "this build":
         execute("git", "clone", repository.as_uri(), tmp_path / "clone")
         build = tmp_path / "clone" / "build"
-        execute("cmake", "-S", build.parent, "-B", build, "-DFERMISOLVE_CUDA=OFF", "-DFERMISOLVE_WIDEST_VECTORS=generic")
+        execute(
+            "cmake", "-S", build.parent, "-B", build, "-DFERMISOLVE_CUDA=OFF", "-DFERMISOLVE_WIDEST_VECTORS=generic"
+        )
         execute("cmake", "--build", build, "--parallel", os.cpu_count(), timeout=900)
     execute("cmake", "--install", build, "--prefix", tmp_path / "prefix")
     shutil.rmtree(tmp_path / "clone", ignore_errors=True)
@@ -59,7 +75,11 @@ def test_cmake_install(job, prefix):
 def test_pip_install(job, repository, source):
     execute(sys.executable, "-m", "venv", "--system-site-packages", job.folder / "venv")
     tools = job.folder / "venv" / "bin"
-    options = {"env": CLEAN | {"CMAKE_ARGS": "-DFERMISOLVE_CUDA=OFF -DCMAKE_DISABLE_FIND_PACKAGE_MPI=ON"}, "cwd": job.folder, "timeout": 900}
+    options = {
+        "env": CLEAN | {"CMAKE_ARGS": "-DFERMISOLVE_CUDA=OFF -DCMAKE_DISABLE_FIND_PACKAGE_MPI=ON"},
+        "cwd": job.folder,
+        "timeout": 900,
+    }
     target = f"git+{repository.as_uri()}"
     if source == "wheel":
         execute(tools / "pip", "wheel", "--no-deps", repository, **options)

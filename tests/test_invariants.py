@@ -1,11 +1,10 @@
 """What must hold for every system, with no reference involved."""
 
+import fermisolve
 import numpy as np
 import pytest
 import spectra
 from support import SMEARINGS
-
-import fermisolve
 
 pytestmark = pytest.mark.parametrize(("smearing", "order"), SMEARINGS)
 USUAL = ("metal", "insulator", "doped", "tied", "frozen")

@@ -12,7 +12,9 @@ from support import BUILD, PROGRAM, ROOT, assert_same_results, execute
 JOBS = ROOT / "jobs"
 SMALL = ("--nodes=1", "--ntasks=2", "--ntasks-per-node=2", "--cpus-per-task=1")
 ENVIRONMENT = os.environ | {"FERMISOLVE": str(PROGRAM), "FERMISOLVE_BACKEND": "cpu"}
-needs_slurm = pytest.mark.skipif(not shutil.which("sinfo") or execute("sinfo", expect=None).returncode != 0, reason="no Slurm")
+needs_slurm = pytest.mark.skipif(
+    not shutil.which("sinfo") or execute("sinfo", expect=None).returncode != 0, reason="no Slurm"
+)
 
 
 def wait_for(condition):
@@ -24,9 +26,21 @@ def wait_for(condition):
 
 def study(job, backend, *before):
     options = "--ranks", 1, 2, "--systems", 20, "--levels", 5000, "--repeats", 1, "--backend", backend
-    execute(*before, sys.executable, JOBS / "scaling.py", *options, cwd=job.folder, env=ENVIRONMENT | {"CUDA_VISIBLE_DEVICES": "0"})
+    execute(
+        *before,
+        sys.executable,
+        JOBS / "scaling.py",
+        *options,
+        cwd=job.folder,
+        env=ENVIRONMENT | {"CUDA_VISIBLE_DEVICES": "0"},
+    )
     rows = list(csv.DictReader((job.folder / "scaling" / "scaling.csv").read_text().splitlines()))
-    assert [(row["study"], row["systems"]) for row in rows] == [("strong", "40"), ("strong", "40"), ("weak", "20"), ("weak", "40")]
+    assert [(row["study"], row["systems"]) for row in rows] == [
+        ("strong", "40"),
+        ("strong", "40"),
+        ("weak", "20"),
+        ("weak", "40"),
+    ]
     assert [row["shared_gpu"] for row in rows] == ["False", str(backend == "gpu")] * 2
     assert float(rows[3]["efficiency"]) == pytest.approx(float(rows[2]["seconds"]) / float(rows[3]["seconds"]))
     assert sorted(path.name for path in (job.folder / "scaling").iterdir()) == ["scaling.csv", "scaling.png"]
@@ -46,7 +60,16 @@ def test_scaling_study_under_slurm(job):
 def test_job_script(job, script, gpus):
     straight = job.generate("--levels", 1000).solve("run.backend=cpu")
     job.output.unlink()
-    execute(JOBS / "submit", "--wait", *SMALL, *gpus, JOBS / f"{script}.sbatch", "config.ini", cwd=job.folder, env=ENVIRONMENT)
+    execute(
+        JOBS / "submit",
+        "--wait",
+        *SMALL,
+        *gpus,
+        JOBS / f"{script}.sbatch",
+        "config.ini",
+        cwd=job.folder,
+        env=ENVIRONMENT,
+    )
     assert_same_results(job.report(), straight)
     assert list(job.report().timing["systems"]) == [50, 50]
 
@@ -57,7 +80,9 @@ def test_the_requeue_job_stops_and_finishes(job):
     job.output.unlink()
     slow = ENVIRONMENT | {"FERMISOLVE": str(BUILD / "fermisolve_faulty"), "READ_DELAY": "200000"}
     words = JOBS / "requeue.sbatch", "config.ini", "run.chunk_size=8KiB", "run.checkpoint_interval=0.1"
-    number = execute(JOBS / "submit", "--parsable", *SMALL, "--gpus-per-node=2", *words, cwd=job.folder, env=slow).stdout.strip()
+    number = execute(
+        JOBS / "submit", "--parsable", *SMALL, "--gpus-per-node=2", *words, cwd=job.folder, env=slow
+    ).stdout.strip()
     wait_for(job.partial.exists)
     blank = job.partial.read_bytes()
     wait_for(lambda: job.partial.read_bytes() != blank)

@@ -1,11 +1,10 @@
 """Closed forms and mpmath, which check the reference as well as the fast backends."""
 
+import fermisolve
 import numpy as np
 import pytest
-from support import SMEARINGS
-
-import fermisolve
 from fermisolve import Status
+from support import SMEARINGS
 
 
 @pytest.fixture
@@ -76,7 +75,9 @@ def test_against_mpmath(solve, smearing, order):
     levels, weights, kT = (np.arange(40) + rng.random(40)) / 40, rng.uniform(0.5, 1.5, 40), 0.15
 
     def sums(mu):
-        terms = [(w, e, *filling_and_entropy((e - mu) / kT)) for e, w in zip(levels.tolist(), weights.tolist(), strict=True)]
+        terms = [
+            (w, e, *filling_and_entropy((e - mu) / kT)) for e, w in zip(levels.tolist(), weights.tolist(), strict=True)
+        ]
         return [sum(column) for column in zip(*((w * f, w * f * e, w * h) for w, e, f, h in terms), strict=True)]
 
     mu = mp.findroot(lambda mu: sums(mu)[0] - 17.3, 0.45)

@@ -3,12 +3,11 @@
 import dataclasses
 import multiprocessing
 
+import fermisolve
 import numpy as np
 import pytest
 import spectra
 from support import BOLTZMANN, BUILD, HARTREE, SMEARINGS, assert_same_bits, execute
-
-import fermisolve
 
 
 def test_c_interface(backend):
@@ -106,7 +105,12 @@ def test_device_arrays_stay_on_the_device(gpu, framework):
         upload, download = lambda array: module.as_tensor(array).cuda(), lambda array: array.cpu().numpy()
         stream = module.cuda.stream(module.cuda.Stream())
     rng = np.random.default_rng(12)
-    shared = {"levels": rng.random((6, 50, 100), dtype="f4"), "weights": rng.random((50, 1)), "electrons": 900, "kT": 0.1}
+    shared = {
+        "levels": rng.random((6, 50, 100), dtype="f4"),
+        "weights": rng.random((50, 1)),
+        "electrons": 900,
+        "kT": 0.1,
+    }
     for batch in (spectra.batch(12, 400), shared, {"levels": rng.random(500000), "electrons": 1e5, "kT": 0.01}):
         wanted = fermisolve.solve(**batch, backend=gpu, occupations=True)
         with stream:

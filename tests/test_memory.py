@@ -7,7 +7,9 @@ from native_files import write_vasprun
 from support import PROGRAM, execute, launcher
 
 # A child's peak starts at its parent's, so a small interpreter stands between.
-MEASURE = "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], check=True); print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
+MEASURE = """import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
 
 
 def peak_megabytes(*words):
@@ -18,7 +20,8 @@ def peak_megabytes(*words):
 def test_ten_times_the_file_with_occupations(job, backend, ranks):
     settings = f"run.backend={backend}", "run.chunk_size=1MiB", "run.threads=2", "output.occupations=true"
     small, large = (
-        peak_megabytes(*launcher(ranks), PROGRAM, job.generate("--systems", systems).config, *settings) for systems in (50, 500)
+        peak_megabytes(*launcher(ranks), PROGRAM, job.generate("--systems", systems).config, *settings)
+        for systems in (50, 500)
     )
     job.input.unlink()
     job.output.unlink()

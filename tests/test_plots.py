@@ -5,12 +5,11 @@ import re
 import shutil
 import sys
 
+import fermisolve
 import numpy as np
 import pytest
-from support import PROGRAM, ROOT, execute
-
-import fermisolve
 from fermisolve.plots import plot_report
+from support import PROGRAM, ROOT, execute
 
 
 def test_the_tutorial(job):
@@ -27,7 +26,9 @@ def test_the_tutorial(job):
     curves, carriers, _, timing = plot_report(report).axes
     np.testing.assert_array_equal(curves.lines[2].get_ydata(), report.mu[0, :, -1])
     assert [line.get_ydata()[0] for line in curves.lines[:2]] == [report.vbm.flat[0], report.cbm.flat[0]]
-    np.testing.assert_array_equal(carriers.collections[0].get_array().ravel(), (report.n_cm3 + report.p_cm3)[0].T.ravel())
+    np.testing.assert_array_equal(
+        carriers.collections[0].get_array().ravel(), (report.n_cm3 + report.p_cm3)[0].T.ravel()
+    )
     assert timing.patches[2].get_height() == report.timing["compute"][0]
 
 

@@ -1,11 +1,10 @@
 """Random systems against the reference, within the accuracy that the manual promises."""
 
+import fermisolve
 import numpy as np
 import pytest
 import spectra
 from support import SMEARINGS
-
-import fermisolve
 
 
 def validate_all(job, backend, datasets, smearing, order):

@@ -82,7 +82,9 @@ def test_kills_at_random_moments(job, long_run):
     while kills < (100 if long_run else 10):
         job.output.unlink()
         while not job.output.exists():
-            with slow_run(job, "run.backend=cpu", "run.resume=true", ranks=rng.choice([0, 0, 2, 3]), delay=800) as process:
+            with slow_run(
+                job, "run.backend=cpu", "run.resume=true", ranks=rng.choice([0, 0, 2, 3]), delay=800
+            ) as process:
                 time.sleep(rng.uniform(0, 0.15))
                 signal_all(process, signal.SIGKILL)
                 kills += process.wait() != 0

@@ -1,11 +1,10 @@
 """Maps over temperature and doping."""
 
+import fermisolve
 import numpy as np
 import pytest
 import spectra
 from support import BOLTZMANN, SMEARINGS, assert_same_results
-
-import fermisolve
 
 
 @pytest.mark.parametrize(("smearing", "order"), SMEARINGS)
@@ -39,14 +38,22 @@ def test_a_sweep_agrees_with_single_solves(job, backend, smearing, order):
             backend=backend,
         )
         for name in ("status", "mu", "energy", "entropy", "n", "p"):
-            np.testing.assert_allclose(report[name][s], getattr(alone, name), rtol=1e-9 if name != "mu" else 2e-12, atol=1e-12 * electrons if name != "mu" else 4e-13)
+            np.testing.assert_allclose(
+                report[name][s],
+                getattr(alone, name),
+                rtol=1e-9 if name != "mu" else 2e-12,
+                atol=1e-12 * electrons if name != "mu" else 4e-13,
+            )
 
 
 @pytest.mark.parametrize("smearing", ["fermi-dirac", "gaussian", "cold"])
 def test_a_compressed_sweep_meets_the_reference(job, smearing):
     job.generate("--systems", 1, "--levels", 8000, "--weights")
     axes = "sweep.kT=linspace(0.03, 0.3, 20)", "sweep.excess=linspace(-3990, 3990, 51)"
-    assert job.solve(*axes, f"solver.smearing={smearing}", "run.backend=cpu", "run.validate=24").validation["systems"] == 24
+    assert (
+        job.solve(*axes, f"solver.smearing={smearing}", "run.backend=cpu", "run.validate=24").validation["systems"]
+        == 24
+    )
 
 
 @pytest.mark.parametrize(("systems", "levels"), [(1, 20000), (7, 50)])

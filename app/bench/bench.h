@@ -39,7 +39,7 @@ int fs_measure(fs_bench *bench, const char *name, const char *baseline, double b
 void fs_compare(fs_bench *bench, const char *name, const char *baseline);
 
 /* Compares a result with the reference's for one system of a problem in host memory. */
-int fs_check_problem(const fermisolve_problem *problem, int64_t system, const fermisolve_result *result,
+int fs_check_problem(const fermisolve_problem *problem, int64_t index, const fermisolve_result *result,
                      fs_validation *check);
 
 /* A new array of standard systems. */

@@ -48,6 +48,6 @@ void fs_combiner_destroy(fs_combiner *combiner) {
 bool fs_combiner_takes(const fs_batch *batch) {
   return (void)batch, false;
 }
-int fs_combiner_solve(fs_combiner *combiner, const fs_batch *batch) {
-  return (void)combiner, (void)batch, absent();
+int fs_combiner_solve(fs_combiner *combiner, const fs_batch *one) {
+  return (void)combiner, (void)one, absent();
 }

@@ -25,6 +25,6 @@ typedef struct fs_combiner fs_combiner;
 fs_combiner *fs_combiner_create(void);
 void fs_combiner_destroy(fs_combiner *combiner);
 bool fs_combiner_takes(const fs_batch *batch);
-int fs_combiner_solve(fs_combiner *combiner, const fs_batch *batch);
+int fs_combiner_solve(fs_combiner *combiner, const fs_batch *one);
 
 #endif

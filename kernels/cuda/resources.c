@@ -108,7 +108,7 @@ static int reserve_pieces(fs_cuda_state *state, int threads, const fs_capacity *
   state->piece_weights_at = aligned(piece->level_bytes);
   state->piece_bytes = bytes;
   state->ring_pieces = (int)fs_larger(2, fs_smaller(FS_MOST_PIECES, FS_RING_BYTES / fs_larger(bytes, 1)));
-  if (getenv("FS_DEPTH")) state->ring_pieces = atoi(getenv("FS_DEPTH"));
+
   int64_t ring = state->mapped ? 0 : bytes * state->ring_pieces;
   if (ring * threads > state->pinned_bytes) {
     cudaFreeHost(state->pieces);

@@ -59,7 +59,7 @@ typedef struct {
   char reason[256];  /* why an automatic backend is not the GPU */
 } fs_choices;
 
-int fs_engine_open(const fs_options *options, fs_engine **engine);
+int fs_engine_open(const fs_options *given, fs_engine **opened);
 void fs_engine_close(fs_engine *engine);
 const fs_choices *fs_engine_choices(const fs_engine *engine);
 fs_pool *fs_engine_pool(const fs_engine *engine);

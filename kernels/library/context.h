@@ -15,7 +15,7 @@ struct fermisolve_context {
 };
 
 /* Checks a caller's problem and lays it out as a batch. Offsets are read only if they are `on_host`. */
-int fs_batch_from_problem(const fermisolve_problem *problem, bool on_host, fs_batch *batch);
+int fs_batch_from_problem(const fermisolve_problem *given, bool on_host, fs_batch *batch);
 
 /* Around each use of the GPU, so that the caller's current device is left as it was. */
 int fs_enter(const fermisolve_context *context, int *previous);

@@ -19,8 +19,8 @@ FS_INLINE void fs_survey_level(const fs_request *request, double e, double w, do
   FS_LANE(FS_SURVEY_LOWEST) = fs_min(FS_LANE(FS_SURVEY_LOWEST), present ? e : FS_INFINITY);
   FS_LANE(FS_SURVEY_HIGHEST) = fs_min(FS_LANE(FS_SURVEY_HIGHEST), present ? -e : FS_INFINITY);
   FS_LANE(FS_SURVEY_LIGHTEST) = fs_min(FS_LANE(FS_SURVEY_LIGHTEST), present ? w : FS_INFINITY);
-  FS_LANE(FS_SURVEY_BAD_WEIGHTS) += (w >= 0) & (w <= DBL_MAX) ? 0.0 : 1.0;
-  FS_LANE(FS_SURVEY_BAD_LEVELS) += present & !fs_is_finite(e) ? 1.0 : 0.0;
+  FS_LANE(FS_SURVEY_BAD_WEIGHTS) += ((w >= 0) & (w <= DBL_MAX)) ? 0.0 : 1.0;
+  FS_LANE(FS_SURVEY_BAD_LEVELS) += (present & !fs_is_finite(e)) ? 1.0 : 0.0;
   fs_add_exactly(w, request->rounder, &FS_LANE(FS_SURVEY_HIGH));
 }
 

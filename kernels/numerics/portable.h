@@ -16,8 +16,7 @@
 #define FS_INLINE static __device__ __forceinline__
 #define FS_OUTLINE static __device__ __noinline__
 #define FS_CONSTANT static __host__ __device__ constexpr
-#define FS_TABLE static __constant__ /* not const, so that an FMA reads it straight from the constant bank   \
-                                      */
+#define FS_TABLE static __constant__ /* not const, so that an FMA reads it from the constant bank */
 #define FS_UNROLL _Pragma("unroll")
 #define FS_ANY_TEAM template <class fs_team>
 #define FS_LANES 1

@@ -6,12 +6,11 @@ usage: python tests/peers/brentq.py INPUT.h5    (from fermisolve generate)
 import sys
 import timeit
 
+import fermisolve
 import h5py
 import numpy as np
 from scipy.optimize import brentq
 from scipy.special import expit
-
-import fermisolve
 
 with h5py.File(sys.argv[1]) as file:
     levels, electrons, kT = file["levels"][:200], np.ravel(file["electrons"])[0], np.ravel(file["kT"])[0]
@@ -29,5 +28,7 @@ def with_fermisolve():
 
 
 print(f"mu differs by at most {np.abs(with_fermisolve() - with_scipy()).max():.1e}")
-theirs, ours = (len(levels) / np.median(timeit.repeat(run, number=1, repeat=3)) for run in (with_scipy, with_fermisolve))
+theirs, ours = (
+    len(levels) / np.median(timeit.repeat(run, number=1, repeat=3)) for run in (with_scipy, with_fermisolve)
+)
 print(f"brentq {theirs:.4g} solves/s, fermisolve.solve {ours:.4g} solves/s: {ours / theirs:.1f} x")

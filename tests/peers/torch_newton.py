@@ -5,12 +5,13 @@ The peer takes three Newton steps from 0.5 and gives only mu. fermisolve has no 
 
 import statistics
 
+import fermisolve
 import torch
 
-import fermisolve
-
 SYSTEMS, LEVELS, KT = 8448, 64000, 0.025
-levels = torch.rand(SYSTEMS, LEVELS, dtype=torch.float64, device="cuda", generator=torch.Generator("cuda").manual_seed(1))
+levels = torch.rand(
+    SYSTEMS, LEVELS, dtype=torch.float64, device="cuda", generator=torch.Generator("cuda").manual_seed(1)
+)
 start = torch.full((SYSTEMS,), 0.5, dtype=torch.float64, device="cuda")
 
 

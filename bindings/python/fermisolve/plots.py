@@ -28,7 +28,7 @@ def _dopings(report: Report) -> tuple[NDArray[Any], str]:
 
 
 def _evenly(indices: NDArray[Any], most: int) -> NDArray[Any]:
-    return indices[np.linspace(0, len(indices) - 1, min(most, len(indices))).round().astype(int)]
+    return np.take(indices, np.linspace(0, len(indices) - 1, min(most, len(indices))).round().astype(np.intp))
 
 
 def _draw_band_edges(report: Report, axes: Axes, system: int) -> None:
@@ -92,6 +92,7 @@ def plot_carriers(report: Report, axes: Axes, system: int = 0) -> None:
     ticks = _evenly(np.arange(len(rows)), _MOST_CURVES)
     axes.set_yticks(ticks, [f"{dopings[rows[tick]]:.2g}" for tick in ticks])
     axes.set(xlabel=across, ylabel=up)
+    assert axes.figure is not None
     axes.figure.colorbar(mesh, label=f"n + p ({unit})", extend="min")
 
 

@@ -85,7 +85,9 @@ class _Batch:
             self.problem.weight = array.item()
             return
         self.problem.shared_weights = self.axes > 0 and array.ndim <= len(shape) - self.axes
-        self.problem.weights = self.spread("weights", array, shape[self.axes :] if self.problem.shared_weights else shape)
+        self.problem.weights = self.spread(
+            "weights", array, shape[self.axes :] if self.problem.shared_weights else shape
+        )
 
     def column(self, name: str, values: Any, scale: float = 1) -> Values:
         if np.isscalar(values):
