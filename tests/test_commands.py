@@ -115,7 +115,8 @@ def test_stored_files_of_a_released_format(job, folder):
     again = job.solve()
     assert list(again.names) == list(stored.names)
     for name in stored.results.keys() - {"names", "residual"}:
-        np.testing.assert_allclose(again[name], stored[name], rtol=1e-9, atol=1e-200)
+        floor = 1e-12 if name == "heat_capacity" else 1e-200  # it is a difference of large terms
+        np.testing.assert_allclose(again[name], stored[name], rtol=1e-9, atol=floor)
 
 
 def test_a_report_from_a_later_release_is_refused(job):
