@@ -16,7 +16,10 @@ SYSTEMS = 300
 
 def signal_all(process, number):
     """Reaches mpirun's ranks too, which have process groups of their own."""
-    subprocess.run(["pkill", f"-{int(number)}", "-s", str(process.pid)], check=False)
+    for pid in map(int, filter(str.isdigit, os.listdir("/proc"))):
+        with contextlib.suppress(ProcessLookupError):
+            if os.getsid(pid) == process.pid:
+                os.kill(pid, number)
 
 
 @contextlib.contextmanager
