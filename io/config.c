@@ -8,6 +8,8 @@
 #include <strings.h>
 #include <unistd.h>
 
+#define HARD_SPACE "\xc2\xa0"
+
 /* Keys of which only one may be given. */
 static const fs_key rivals[][2] = {{FS_KEY_KT, FS_KEY_TEMPERATURE},
                                    {FS_KEY_SWEEP_KT, FS_KEY_SWEEP_TEMPERATURE},
@@ -122,6 +124,15 @@ static int bare_value(char *text, bool is_path, char **value) {
   return 0;
 }
 
+/* Text copied from a web page has non-breaking spaces. Inside a word they stay: there they may belong to a
+ * name, or group a number's digits. */
+static void blank_hard_spaces(char *line) {
+  static const char edges[] = " \t=:,;#[]()";
+  for (char *at = line; (at = strstr(at, HARD_SPACE)); at += 2)
+    if (at == line || strchr(edges, at[-1]) || strchr(edges, at[2]) || strncmp(at + 2, HARD_SPACE, 2) == 0)
+      at[0] = at[1] = ' ';
+}
+
 /* inih sees each line without its indentation, which it would take for a continuation, and only as much as
  * its buffer holds. take_pair reads the value from the whole line. */
 static char *next_line(char *buffer, int size, void *stream) {
@@ -131,6 +142,7 @@ static char *next_line(char *buffer, int size, void *stream) {
   p->rest = end + (end[0] == '\r' && end[1] == '\n' ? 2 : *end != 0);
   *end = 0;
   p->number++;
+  blank_hard_spaces(line);
   p->line = fs_trim(line);
   const char *close = *p->line == '[' ? strchr(p->line, ']') : NULL;
   if (close && strcspn(close, "=") < strcspn(close, ";#")) {
@@ -153,7 +165,9 @@ static int take_pair(void *user, const char *section, const char *name, const ch
     error = bare_value(p->line + strcspn(p->line, "=:") + 1, key == FS_KEY_FILE || key == FS_KEY_OUTPUT_FILE,
                        &value);
   if (!error) error = assign(p->config, key, value, p->path, p->number);
-  if (error) p->error = fs_fail(error, "%s line %d: %s", p->path, p->number, fermisolve_last_error());
+  if (error)
+    p->error = fs_fail(error, "%s line %d: %s%s", p->path, p->number, fermisolve_last_error(),
+                       value && strstr(value, HARD_SPACE) ? " (it holds a non-breaking space)" : "");
   return 1;
 }
 
