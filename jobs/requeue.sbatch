@@ -14,5 +14,8 @@ set -eo pipefail
 source "${FERMISOLVE_JOBS:=$SLURM_SUBMIT_DIR/jobs}/site.sh"
 status=0
 launch "$@" run.backend="${FERMISOLVE_BACKEND:-gpu}" run.resume=true || status=$?
-if [ "$status" = 4 ]; then scontrol requeue "$SLURM_JOB_ID"; fi
+if [ "$status" = 4 ]; then
+  scontrol requeue "$SLURM_JOB_ID"
+  sleep 60 # Slurm ends the script; an exit of its own would race with the requeue
+fi
 exit "$status"

@@ -88,6 +88,7 @@ def test_the_requeue_job_stops_and_finishes(job):
     wait_for(lambda: job.partial.read_bytes() != blank)
     execute("scancel", "--signal=USR1", number)  # what --signal sends before the time limit
     wait_for(lambda: execute("squeue", "-h", "-o", "%T", "-j", number).stdout.strip() == "PENDING")
+    time.sleep(2)  # Slurm's own wait is two minutes; a launch in the second of the requeue can be refused
     execute("scontrol", "update", f"JobId={number}", "StartTime=now", expect=None)
     wait_for(job.output.exists)
     assert job.report().attributes["resumed"] > 0
