@@ -10,10 +10,12 @@ template <fs_pass pass> using fs_sum = std::conditional_t<pass == FS_PASS_COARSE
 
 template <fs_pass pass, fs_family family, bool weighted>
 FS_INLINE void fs_add(const fs_request &request, double e, double w, fs_sum<pass> *sums) {
-  if constexpr (pass == FS_PASS_COARSE)
-    fs_coarse_level(family, &request, e, (float)w, sums);
-  else
+  if constexpr (pass == FS_PASS_COARSE) {
+    float x = fs_coarse_distance(&request, e);
+    fs_coarse_level(family, x, (float)w, fs_coarse_decay(family, x), sums);
+  } else {
     fs_add_level(pass, family, weighted, &request, e, w, sums);
+  }
 }
 
 /* The fast passes: a thread loads its next few levels before it works on the present ones. In a block, the

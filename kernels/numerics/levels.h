@@ -70,7 +70,9 @@ FS_INLINE void fs_observe_level(fs_family family, const fs_request *request, dou
 FS_INLINE void fs_add_level(fs_pass pass, fs_family family, bool weighted, const fs_request *request,
                             double e, double w, double *sums) {
   if (pass == FS_PASS_SPREAD) fs_spread_level(request, e, w, sums);
-  if (pass == FS_PASS_FINE) fs_fine_level(family, weighted, request, e, weighted ? w : 1.0, sums);
+  if (pass == FS_PASS_FINE)
+    fs_fine_level(family, weighted, request, e, weighted ? w : 1.0,
+                  fs_fine_decay(family, weighted, request, e, w), sums);
   if (pass == FS_PASS_SURVEY) fs_survey_level(request, e, w, sums);
   if (pass == FS_PASS_COUNT) fs_count_level(request, e, w, sums);
   if (pass == FS_PASS_TAILS) fs_tails_level(family, request, e, w, sums);
