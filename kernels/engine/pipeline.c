@@ -12,7 +12,7 @@ typedef struct {
   pthread_mutex_t lock;
   pthread_cond_t work, progress;
   fs_slot *queue[QUEUE_SIZE]; /* the chunks in flight, from head to tail in the job's order */
-  int64_t head, tail;
+  int64_t head, tail, launches;
   bool over;
   int error;
   char message[FS_MESSAGE_SIZE];
@@ -74,7 +74,9 @@ static int work_on(pipeline *run, fs_worker *worker, fs_slot *slot) {
   if (!error) error = engine->backend->launch(engine, worker, slot);
   pthread_mutex_lock(&run->lock);
   slot->launched = !error;
-  if (slot == run->queue[run->head % QUEUE_SIZE]) pthread_cond_signal(&run->progress);
+  /* Waking the caller for each small chunk would cost a tenth of its time, so they are reported in groups. */
+  bool plenty = run->tail - ++run->launches > run->plan.regular_slots / 2 && slot->solitary;
+  if (!plenty && run->queue[run->head % QUEUE_SIZE]->launched) pthread_cond_signal(&run->progress);
   return error;
 }
 
