@@ -47,8 +47,8 @@ def stop_midway(job, *overrides, ranks=0, number=signal.SIGUSR1):
         while job.partial.read_bytes() == blank:
             time.sleep(0.01)
         process.send_signal(number)
-        _, errors = process.communicate(timeout=60)
-    assert process.returncode == 4
+        printed, errors = process.communicate(timeout=60)
+    assert process.returncode == 4, printed + errors
     assert errors.count("run.resume=true") == 1
     assert job.partial.exists() and not job.output.exists()
 

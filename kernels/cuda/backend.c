@@ -12,8 +12,7 @@ static fs_layout layout(const fs_engine *engine, const fs_job *job) {
   (void)job;
   const fs_options *options = &engine->choices.options;
   int64_t slots = fs_smaller(64, fs_larger(4, 4 * FS_MIB * options->threads / options->chunk_bytes));
-  const char *tune = getenv("FS_PIECE");
-  return (fs_layout){(int)slots, 262144 / slots, tune ? atol(tune) : FS_RING_BYTES / 2};
+  return (fs_layout){(int)slots, 262144 / slots, FS_RING_BYTES / 2};
 }
 
 static int stage(fs_engine *engine, fs_worker *worker, fs_slot *slot, fs_range piece, void **levels,
