@@ -1,6 +1,7 @@
 /* The main command: solve what a config describes. */
 #include "app/commands.h"
 #include "app/run.h"
+#include "engine/host.h"
 #include <signal.h>
 
 static volatile sig_atomic_t stop_signal;
@@ -9,14 +10,24 @@ static void note_signal(int number) {
   stop_signal = number;
 }
 
+/* A parent may have left the signals blocked. */
+static void catch_stop_signals(void) {
+  static const int numbers[] = {SIGUSR1, SIGTERM, SIGINT};
+  sigset_t caught;
+  sigemptyset(&caught);
+  for (int i = 0; i < FS_COUNT_OF(numbers); i++) {
+    sigaction(numbers[i], &(struct sigaction){.sa_handler = note_signal, .sa_flags = SA_RESTART}, NULL);
+    sigaddset(&caught, numbers[i]);
+  }
+  pthread_sigmask(SIG_UNBLOCK, &caught, NULL);
+}
+
 int fs_solve_command(int argc, char **argv) {
-  struct sigaction action = {.sa_handler = note_signal, .sa_flags = SA_RESTART};
-  sigaction(SIGUSR1, &action, NULL);
-  sigaction(SIGTERM, &action, NULL);
-  sigaction(SIGINT, &action, NULL);
+  catch_stop_signals();
   signal(SIGPIPE, SIG_IGN); /* a closed terminal pipe must not cost the report */
   setvbuf(stdout, NULL, _IOLBF, 0);
   fs_world world = fs_world_start();
+  catch_stop_signals(); /* again, since some MPI libraries install handlers of their own */
   fs_outcome outcome;
   int code = fs_run(&world, &(fs_order){argv[0], argc - 1, argv + 1, &stop_signal, false}, &outcome);
   if (world.rank == 0) fs_print_error(code);

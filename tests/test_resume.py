@@ -71,6 +71,14 @@ def test_a_signal_stops_and_resume_continues(job, backend, number, ranks, later_
     assert_same_results(resumed, job.solve(*SETTINGS, f"run.backend={backend}"))
 
 
+def test_a_signal_that_the_parent_blocked_still_stops(job):
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR1])
+    try:
+        stop_midway(job)
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
 def test_a_sweep_resumes(job):
     axes = "sweep.kT=linspace(0.01, 0.1, 7)", "sweep.excess=linspace(-9, 9, 5)"
     stop_midway(job, *axes, ranks=2)
