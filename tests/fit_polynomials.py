@@ -16,7 +16,7 @@ def scaled_erfc(t):
 FITS = {
     "exp2": (lambda r: mp.mpf(2) ** r, [-0.5, 0.5], 11),
     "exp2_float": (lambda r: mp.mpf(2) ** r, [-0.5, 0.5], 6),
-    "log": (lambda t: -mp.log1p(-t) / t if t else mp.mpf(1), [0, 0.5], 15),
+    "log": (lambda t: -mp.log1p(-t) / t if t else mp.mpf(1), [0, 0.5], 13),
     "erfc": (scaled_erfc, [-1, 1], 23),
     "erfc_float": (scaled_erfc, [-1, 0.25], 8),
 }

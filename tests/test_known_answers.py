@@ -131,6 +131,17 @@ def test_every_status_leaves_the_other_systems_alone(solve, length):
     assert np.isnan([result.mu[4:], result.energy[4:], result.entropy[4:], result.residual[4:]]).all()
 
 
+@pytest.mark.parametrize("length", [64, 5000])
+@pytest.mark.parametrize(("low", "high"), [(-1, np.nan), (-1, -np.nan), (-5e-324, 1)])
+def test_bad_weights_behind_a_good_guess(solve, length, low, high):
+    """Each system has `high` on another of the last 32 levels, and so in another lane of a warp."""
+    levels, weights = np.tile(np.linspace(0, 1, length), (32, 1)), np.ones((32, length))
+    weights[:, 3] = low
+    weights[range(32), range(-32, 0)] = high
+    result = solve(levels, length / 2, weights=weights, kT=0.1, guess=0.5)
+    assert (result.status == Status.BAD_WEIGHT).all()
+
+
 def test_a_hundred_million_levels_beside_one(job, backend):
     """Evenly spaced levels are symmetric about any midpoint far from their ends."""
     count = 10**8

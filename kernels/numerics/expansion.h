@@ -12,7 +12,7 @@ typedef struct {
   double moment;                    /* sum w x (f - step function) */
   double tail_bound, entropy_bound; /* of each series' first omitted coefficient */
   double magnitude;                 /* bounds the sum of the magnitudes that were added into `tail` */
-  double nearest, lightest;         /* the least distance and weight of a level; only with weights */
+  double nearest, lightest;         /* at most the least distance and weight; only with weights */
 } fs_expansion;
 
 FS_CONSTANT int fs_tail_order(fs_family family) {

@@ -63,7 +63,7 @@ FS_INLINE void fs_fermi_level(bool weighted, double d, double a, double w, doubl
   FS_LANE(FS_FERMI_D_G) += capped * wg;
   FS_LANE(FS_FERMI_D_G_ODD) += capped * odd;
   if (weighted)
-    FS_LANE(FS_FERMI_LOG) += w * fs_log_complement(tail);
+    FS_LANE(FS_FERMI_LOG) += (w * tail) * fs_log_ratio(tail);
   else
     FS_LANE(FS_FERMI_LOG) = FS_LANE(FS_FERMI_LOG) * one_plus + y;
 }
@@ -89,7 +89,7 @@ FS_INLINE void fs_hermite_level(fs_family family, const fs_request *request, dou
 
 /* A level of weight 0 may hold anything, so it is moved out of the way. */
 FS_INLINE double fs_fine_energy(bool weighted, const fs_request *request, double e, double w) {
-  return !weighted || w != 0 ? e : request->anchor + request->reach;
+  return weighted && fs_is_zero(w) ? request->anchor + request->reach : e;
 }
 
 FS_INLINE double fs_fine_distance(fs_family family, const fs_request *request, double e) {
@@ -111,8 +111,8 @@ FS_INLINE void fs_fine_level(fs_family family, bool weighted, const fs_request *
   double d = fs_fine_distance(family, request, e);
   double a = fs_capped_magnitude(d, request->reach), below = fs_is_negative(d) ? w : 0.0;
   if (weighted) {
-    FS_LANE(FS_FINE_NEAREST) = fs_min(FS_LANE(FS_FINE_NEAREST), a);
-    FS_LANE(FS_FINE_LIGHTEST) = fs_min(FS_LANE(FS_FINE_LIGHTEST), w != 0 ? w : FS_INFINITY);
+    FS_LANE(FS_FINE_NEAREST) = fs_rough_min(FS_LANE(FS_FINE_NEAREST), a);
+    FS_LANE(FS_FINE_LIGHTEST) = fs_rough_min(FS_LANE(FS_FINE_LIGHTEST), fs_is_zero(w) ? FS_INFINITY : w);
   }
   FS_LANE(FS_FINE_BELOW) += below;
   FS_LANE(FS_FINE_ENERGY_BELOW) += below * e;

@@ -68,7 +68,9 @@ FS_INLINE fs_verdict fs_refine(const fs_team *team, const fs_method *method, fs_
     mu->anchor += mu->offset;
     mu->offset = 0;
     fs_expand(team, method, family, mu->anchor, &at);
-    if (!fs_is_finite(at.energy_below) || (at.lightest < 0 && !stand_in->active)) return FS_DECLINED;
+    /* A NaN weight must decline by way of a sum: a warp's lanes need not agree on a minimum that met it. */
+    if (!fs_is_finite(at.energy_below + at.tail[1]) || (at.lightest <= 0 && !stand_in->active))
+      return FS_DECLINED;
     double slope = at.tail[1], shortfall = (at.below - electrons) - excess, error = shortfall + at.tail[0];
     double scale = electrons + fabs(excess);
     if (!(slope > (1e-6 + 4 * method->tolerance) * scale +

@@ -64,6 +64,15 @@ FS_INLINE bool fs_is_negative(double a) {
   return __double2hiint(a) < 0;
 }
 
+FS_INLINE bool fs_is_zero(double a) {
+  return ((__double2hiint(a) & 0x7fffffff) | __double2loint(a)) == 0;
+}
+
+/* The smaller of two positive numbers, rounded down to 21 bits. Not positive if either is negative. */
+FS_INLINE double fs_rough_min(double a, double b) {
+  return __hiloint2double(min(__double2hiint(a), __double2hiint(b)), 0);
+}
+
 FS_INLINE double fs_capped_magnitude(double a, double cap) {
   return __hiloint2double(min(__double2hiint(a) & 0x7fffffff, __double2hiint(cap)), __double2loint(a));
 }
@@ -82,6 +91,12 @@ FS_INLINE float fs_reciprocal_float(float a) {
 #else
 FS_INLINE bool fs_is_negative(double a) {
   return a < 0;
+}
+FS_INLINE bool fs_is_zero(double a) {
+  return a == 0;
+}
+FS_INLINE double fs_rough_min(double a, double b) {
+  return fs_min(a, b);
 }
 FS_INLINE double fs_capped_magnitude(double a, double cap) {
   return fs_min(fabs(a), cap);

@@ -36,7 +36,7 @@ FS_INLINE fs_smeared fs_smear(fs_family family, const fs_method *method, double 
     out.tail = y * r;
     out.density = out.tail * r;
     out.curvature = 0;
-    out.entropy = fs_log_complement(out.tail) + a * out.tail;
+    out.entropy = (fs_log_ratio(out.tail) + a) * out.tail;
     return out;
   }
   double u = copysign(fs_min(a, 1e9), d); /* H_17 of it must not overflow */
