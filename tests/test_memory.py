@@ -1,10 +1,12 @@
 """Memory does not grow with the job."""
 
+import os
+import re
 import sys
 
 import pytest
 from native_files import write_vasprun
-from support import PROGRAM, execute, launcher
+from support import BUILD, PROGRAM, execute, launcher
 
 # A child's peak starts at its parent's, so a small interpreter stands between.
 MEASURE = """import resource, subprocess, sys
@@ -26,6 +28,18 @@ def test_ten_times_the_file_with_occupations(job, backend, ranks):
     job.input.unlink()
     job.output.unlink()
     assert large < small + 20
+
+
+def test_device_memory_for_ten_times_the_file(job, gpu):
+    settings = "run.backend=gpu", "run.chunk_size=1MiB", "run.threads=2", "output.occupations=true"
+    options = {"program": BUILD / "fermisolve_faulty", "env": os.environ | {"SHOW_ALLOCATIONS": "1"}}
+    small, large = (
+        re.findall(r"cudaMalloc (\d+)", job.generate("--systems", systems).run(*settings, **options).stdout)
+        for systems in (50, 500)
+    )
+    job.input.unlink()
+    job.output.unlink()
+    assert small and large == small
 
 
 def test_import_does_not_hold_the_document(job):

@@ -1,9 +1,10 @@
 /* Linked into a copy of the program with the linker's --wrap, to make one rank fail. FAULT names the fault,
  * FAULT_RANK the rank, and FAULT_AFTER how many calls succeed first. READ_DELAY slows every read by that many
- * microseconds, so that a test can interrupt a small job. */
+ * microseconds, so that a test can interrupt a small job. SHOW_ALLOCATIONS prints each one on the device. */
 #include "app/validate.h"
 #include <errno.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -43,6 +44,7 @@ void __wrap_fs_validator_keep(fs_validator *validator, const fs_delivery *delive
 #ifdef FS_TEST_GPU
 int __real_cudaMalloc(void **memory, size_t bytes);
 int __wrap_cudaMalloc(void **memory, size_t bytes) {
+  if (setting("SHOW_ALLOCATIONS")) printf("cudaMalloc %zu\n", bytes);
   return __real_cudaMalloc(memory, strikes("device memory") ? (size_t)1 << 50 : bytes);
 }
 
