@@ -14,11 +14,11 @@ SETTINGS = ("run.chunk_size=8KiB", "run.threads=1", "run.checkpoint_interval=0.0
 SYSTEMS = 300
 
 
-def signal_all(process, number):
+def signal_all(process, number, spare=None):
     """Reaches mpirun's ranks too, which have process groups of their own."""
     for pid in map(int, filter(str.isdigit, os.listdir("/proc"))):
         with contextlib.suppress(ProcessLookupError):
-            if os.getsid(pid) == process.pid:
+            if os.getsid(pid) == process.pid and pid != spare:
                 os.kill(pid, number)
 
 
@@ -46,7 +46,7 @@ def stop_midway(job, *overrides, ranks=0, number=signal.SIGUSR1):
         blank = job.partial.read_bytes()
         while job.partial.read_bytes() == blank:
             time.sleep(0.01)
-        process.send_signal(number)
+        signal_all(process, number, spare=process.pid if ranks else None)  # not every mpirun forwards signals
         printed, errors = process.communicate(timeout=60)
     assert process.returncode == 4, printed + errors
     assert errors.count("run.resume=true") == 1
