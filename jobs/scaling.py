@@ -1,4 +1,4 @@
-#!/usr/bin/env python3
+#!/usr/bin/python3
 """Runs a strong and a weak scaling study on generated systems, and writes scaling.csv and scaling.png.
 
 Inside a Slurm allocation it launches with srun, and elsewhere with mpirun.
