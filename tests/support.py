@@ -11,6 +11,7 @@ import numpy as np
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("FERMISOLVE_BUILD", ROOT / "build")).resolve()
 PROGRAM = BUILD / "fermisolve"
+FAULTY = BUILD / "fermisolve_faulty"  # see c/faults.c
 DATA = ROOT / "tests" / "data"
 SHARED_CASES = ROOT.parent / "shared" / "cases"
 BOLTZMANN = 1.380649e-23 / 1.602176634e-19

@@ -4,9 +4,8 @@ import os
 import resource
 
 import pytest
-from support import BUILD, assert_same_results, only_message
+from support import FAULTY, assert_same_results, only_message
 
-FAULTY = BUILD / "fermisolve_faulty"
 SETTINGS = ("run.chunk_size=16KiB", "run.threads=1", "output.occupations=true")
 
 

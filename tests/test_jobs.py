@@ -7,7 +7,7 @@ import sys
 import time
 
 import pytest
-from support import BUILD, PROGRAM, ROOT, assert_same_results, execute
+from support import FAULTY, PROGRAM, ROOT, assert_same_results, execute
 
 JOBS = ROOT / "jobs"
 SMALL = ("--nodes=1", "--ntasks=2", "--ntasks-per-node=2", "--cpus-per-task=1")
@@ -78,7 +78,7 @@ def test_job_script(job, script, gpus):
 def test_the_requeue_job_stops_and_finishes(job):
     straight = job.generate("--levels", 1000).solve("run.backend=cpu")
     job.output.unlink()
-    slow = ENVIRONMENT | {"FERMISOLVE": str(BUILD / "fermisolve_faulty"), "READ_DELAY": "200000"}
+    slow = ENVIRONMENT | {"FERMISOLVE": str(FAULTY), "READ_DELAY": "200000"}
     words = JOBS / "requeue.sbatch", "config.ini", "run.chunk_size=8KiB", "run.checkpoint_interval=0.1"
     number = execute(
         JOBS / "submit", "--parsable", *SMALL, "--gpus-per-node=2", *words, cwd=job.folder, env=slow

@@ -6,8 +6,9 @@ import sys
 
 import pytest
 from native_files import write_vasprun
-from support import BUILD, PROGRAM, execute, launcher
+from support import FAULTY, PROGRAM, execute, launcher
 
+SETTINGS = ("run.chunk_size=1MiB", "run.threads=2", "output.occupations=true")
 # A child's peak starts at its parent's, so a small interpreter stands between.
 MEASURE = """import resource, subprocess, sys
 subprocess.run(sys.argv[1:], check=True)
@@ -20,7 +21,7 @@ def peak_megabytes(*words):
 
 @pytest.mark.parametrize("ranks", [0, 2])
 def test_ten_times_the_file_with_occupations(job, backend, ranks):
-    settings = f"run.backend={backend}", "run.chunk_size=1MiB", "run.threads=2", "output.occupations=true"
+    settings = f"run.backend={backend}", *SETTINGS
     small, large = (
         peak_megabytes(*launcher(ranks), PROGRAM, job.generate("--systems", systems).config, *settings)
         for systems in (50, 500)
@@ -31,8 +32,8 @@ def test_ten_times_the_file_with_occupations(job, backend, ranks):
 
 
 def test_device_memory_for_ten_times_the_file(job, gpu):
-    settings = "run.backend=gpu", "run.chunk_size=1MiB", "run.threads=2", "output.occupations=true"
-    options = {"program": BUILD / "fermisolve_faulty", "env": os.environ | {"SHOW_ALLOCATIONS": "1"}}
+    settings = "run.backend=gpu", *SETTINGS
+    options = {"program": FAULTY, "env": os.environ | {"SHOW_ALLOCATIONS": "1"}}
     small, large = (
         re.findall(r"cudaMalloc (\d+)", job.generate("--systems", systems).run(*settings, **options).stdout)
         for systems in (50, 500)

@@ -8,7 +8,7 @@ import subprocess
 import time
 
 import pytest
-from support import BUILD, assert_same_results, launcher
+from support import FAULTY, assert_same_results, launcher
 
 SETTINGS = ("run.chunk_size=8KiB", "run.threads=1", "run.checkpoint_interval=0.01")
 SYSTEMS = 300
@@ -26,7 +26,7 @@ def signal_all(process, number, spare=None):
 def slow_run(job, *overrides, ranks=0, delay=20000):
     """Gives the process once it has printed its banner."""
     with subprocess.Popen(
-        [*launcher(ranks), BUILD / "fermisolve_faulty", job.config, *SETTINGS, *overrides],
+        [*launcher(ranks), FAULTY, job.config, *SETTINGS, *overrides],
         env=os.environ | {"READ_DELAY": str(delay), "TMPDIR": str(job.folder)},
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
