@@ -3,7 +3,7 @@
 #include "engine/host.h"
 #include "reference/reference.h"
 
-/* The reference is about a thousand times slower than the CPU backend, so the automatic sample holds this
+/* The reference is thousands of times slower than the CPU backend, so the automatic sample holds this
  * many levels, and one more for every LEVELS_PER_CHECKED of the job. */
 enum { FREE_LEVELS = 20000, LEVELS_PER_CHECKED = 50000, LONGEST_ANYWAY = 131072, MOST_AUTOMATIC = 256 };
 
