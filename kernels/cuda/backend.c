@@ -8,10 +8,13 @@
  * costs less than the two copies. */
 enum { DIRECT_ITEMS = 256 };
 
+/* Slots hold twice what the rings do, so that a late worker does not leave the others without one. More than
+ * 32 workers only wait for the bus. */
 static fs_layout layout(const fs_engine *engine, const fs_job *job) {
   (void)job;
   const fs_options *options = &engine->choices.options;
-  int64_t slots = fs_smaller(64, fs_larger(4, 4 * FS_MIB * options->threads / options->chunk_bytes));
+  int64_t bytes = fs_smaller(options->threads, 32) * 2 * FS_RING_BYTES;
+  int64_t slots = fs_smaller(128, fs_larger(4, bytes / options->chunk_bytes));
   return (fs_layout){(int)slots, 262144 / slots, FS_RING_BYTES / 2};
 }
 
@@ -26,7 +29,7 @@ static int stage(fs_engine *engine, fs_worker *worker, fs_slot *slot, fs_range p
     *weights = held->weights + piece.first;
   } else {
     feeder->turn = (feeder->turn + 1) % state->ring_pieces;
-    FS_TRY(fs_span_take(&feeder->copy[feeder->turn], &worker->busy.upload, 1));
+    FS_TRY(fs_span_wait(&feeder->copy[feeder->turn], &worker->busy.upload, 1));
     *levels = feeder->ring + feeder->turn * state->piece_bytes;
     *weights = (double *)((char *)*levels + state->piece_weights_at);
   }

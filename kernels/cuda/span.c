@@ -29,8 +29,12 @@ int fs_span_take(fs_span *span, double *seconds, double share) {
   cudaEvent_t end = span->end;
   if (!end) return 0;
   span->end = NULL;
-  FS_TRY(fs_cuda_check(cudaEventSynchronize(end), "a queued copy or kernel"));
   if (end == span->stop) FS_CUDA(cudaEventElapsedTime(&span->milliseconds, span->start, end));
   *seconds += 1e-3 * span->milliseconds * share;
   return 0;
+}
+
+int fs_span_wait(fs_span *span, double *seconds, double share) {
+  if (span->end) FS_TRY(fs_cuda_check(cudaEventSynchronize(span->end), "a queued copy or kernel"));
+  return fs_span_take(span, seconds, share);
 }

@@ -19,7 +19,10 @@ void fs_span_destroy(fs_span *span);
 int fs_span_start(fs_span *span, cudaStream_t stream, bool brief);
 int fs_span_stop(fs_span *span, cudaStream_t stream);
 
-/* Waits for the work, if there is any, and adds that share of its time to *seconds. */
+/* Adds that share of the work's time, if there is any work, to *seconds. It must have finished. */
 int fs_span_take(fs_span *span, double *seconds, double share);
+
+/* The same, after waiting for it. */
+int fs_span_wait(fs_span *span, double *seconds, double share);
 
 #endif

@@ -104,29 +104,23 @@ static void *work(void *argument) {
   return NULL;
 }
 
-static void fill_free_slots(pipeline *run) {
+/* Returns how many workers that gives something to do. */
+static int64_t fill_free_slots(pipeline *run) {
+  int64_t tasks = 0;
   while (!fs_plan_is_done(&run->plan)) {
     bool large = fs_plan_needs_large(&run->plan);
     fs_slot *slot = run->engine->slots + (large ? 0 : FS_LARGE_SLOTS),
             *end = slot + (large ? run->plan.large_slots : run->plan.regular_slots);
     while (slot < end && slot->users) slot++;
-    if (slot == end) return;
+    if (slot == end) break;
     fs_plan_next(&run->plan, slot);
     run->queue[run->tail++ % QUEUE_SIZE] = slot;
-    if (slot->pieces > 1)
-      pthread_cond_broadcast(&run->work);
-    else
-      pthread_cond_signal(&run->work);
+    tasks += fs_larger(1, slot->pieces);
   }
+  return tasks;
 }
 
-static int deliver_if_finished(pipeline *run, fs_slot *slot, bool *finished, fs_timing *timing) {
-  const fs_job *job = run->engine->job;
-  FS_TRY(run->engine->backend->finished(run->engine, slot, finished));
-  if (!*finished) {
-    fs_nap(20);
-    return 0;
-  }
+static int deliver(const fs_job *job, const fs_slot *slot, fs_timing *timing) {
   double start = fs_seconds();
   fs_trace_begin("write");
   int error = job->deliver(job->sink, &(fs_delivery){slot->items, slot->levels, slot->results,
@@ -135,6 +129,22 @@ static int deliver_if_finished(pipeline *run, fs_slot *slot, bool *finished, fs_
   timing->write += fs_seconds() - start;
   timing->items += slot->items.count;
   return error;
+}
+
+/* Without the lock. Moves *next past the finished chunks before `end`. Small chunks go several at a time,
+ * which spares the lock, but no slot is held back for long. */
+static int deliver_finished(const pipeline *run, int64_t *next, int64_t end, fs_timing *timing) {
+  for (double until = fs_seconds() + 1e-4; *next < end;) {
+    fs_slot *slot = run->queue[*next % QUEUE_SIZE];
+    bool finished;
+    FS_TRY(run->engine->backend->finished(run->engine, slot, &finished));
+    if (!finished && *next == run->head) fs_nap(20);
+    if (!finished) break;
+    FS_TRY(deliver(run->engine->job, slot, timing));
+    ++*next;
+    if (fs_seconds() > until) break;
+  }
+  return 0;
 }
 
 static void wait_a_millisecond(pipeline *run) {
@@ -146,26 +156,37 @@ static void wait_a_millisecond(pipeline *run) {
   pthread_cond_timedwait(&run->progress, &run->lock, &until);
 }
 
+/* Outside the lock, since a woken worker may take the caller's core. */
+static void wake_workers(pipeline *run, int64_t tasks) {
+  if (tasks >= run->engine->choices.options.threads)
+    pthread_cond_broadcast(&run->work);
+  else
+    while (tasks-- > 0) pthread_cond_signal(&run->work);
+}
+
 /* Holds the lock on entry and on return. */
 static void direct(pipeline *run, fs_timing *timing) {
   const fs_job *job = run->engine->job;
   double polled = 0;
-  for (fill_free_slots(run); !run->error && run->head < run->tail; fill_free_slots(run)) {
-    fs_slot *slot = run->queue[run->head % QUEUE_SIZE];
-    if (!slot->launched) wait_a_millisecond(run);
-    bool launched = slot->launched, finished = false;
+  for (int64_t tasks = fill_free_slots(run); !run->error && run->head < run->tail;
+       tasks = fill_free_slots(run)) {
+    if (!tasks && !run->queue[run->head % QUEUE_SIZE]->launched) wait_a_millisecond(run);
+    int64_t next = run->head, launched = next;
+    while (launched < run->tail && run->queue[launched % QUEUE_SIZE]->launched) launched++;
     pthread_mutex_unlock(&run->lock);
-    int error = launched ? deliver_if_finished(run, slot, &finished, timing) : 0;
+    wake_workers(run, tasks);
+    int error = deliver_finished(run, &next, launched, timing);
     if (!error && job->poll && fs_seconds() - polled > 5e-4) {
       error = job->poll(job->sink);
       polled = fs_seconds();
     }
     pthread_mutex_lock(&run->lock);
     note_error(run, error);
-    if (!finished) continue;
-    run->head++;
-    slot->users--;
-    if (slot->owner != slot) slot->owner->users--;
+    for (; run->head < next; run->head++) {
+      fs_slot *slot = run->queue[run->head % QUEUE_SIZE];
+      slot->users--;
+      if (slot->owner != slot) slot->owner->users--;
+    }
   }
 }
 
