@@ -80,3 +80,19 @@ def test_derivatives_match_finite_differences(solve):
     np.testing.assert_allclose(result.dn_dmu, 2e-3 / (more.mu - fewer.mu), rtol=1e-6)
     hotter, colder = solve(batch, kT=0.05 + 1e-6), solve(batch, kT=0.05 - 1e-6)
     np.testing.assert_allclose(result.heat_capacity, (hotter.energy - colder.energy) / 2e-6, rtol=1e-5, atol=1e-4)
+
+
+@pytest.mark.parametrize("guess", [np.nan, 0.0, -0.0])
+def test_the_sign_of_a_zero_level_is_immaterial(solve, guess):
+    """Levels printed relative to the Fermi level hold -0.0, and 0 is the natural guess for them."""
+    upper = np.random.default_rng(10).uniform(0, 0.5, 32000)
+    symmetric = (np.concatenate([upper, -upper, [0.0]]), np.ones(64001), 32000.5, 0.0, 0.1)
+    systems = [symmetric, *spectra.draw_many(10, 200, ("tied", "frozen"))]
+    for batch in spectra.join(systems), spectra.join(systems[:1], weighted=False):
+        plus, minus = (
+            solve(batch, levels=np.where(batch["levels"] == 0, zero, batch["levels"]), guess=guess)
+            for zero in (0.0, -0.0)
+        )
+        assert_same_mu(minus.mu, plus.mu, batch)
+        np.testing.assert_allclose(minus.energy, plus.energy, rtol=1e-11, atol=1e-11)
+        np.testing.assert_allclose(minus.entropy, plus.entropy, rtol=1e-9, atol=1e-11)

@@ -89,8 +89,9 @@ FS_INLINE float fs_reciprocal_float(float a) {
   return a;
 }
 #else
+/* By the sign bit, so that it agrees with copysign about -0. */
 FS_INLINE bool fs_is_negative(double a) {
-  return a < 0;
+  return copysign(1.0, a) < 0;
 }
 FS_INLINE bool fs_is_zero(double a) {
   return a == 0;
