@@ -17,8 +17,6 @@ static const char usage[] =
     "  --steps N       of the library's loop (1024)\n"
     "  --quick         tiny sizes: shows that everything runs, and measures nothing of use\n";
 
-enum { MOST_REPEATS = 100 };
-
 #ifdef FS_BENCH_GPU
 #define ON_GPU(group) group
 #else
@@ -77,7 +75,7 @@ static int rising(const void *a, const void *b) {
 int fs_measure(fs_bench *bench, const char *name, const char *baseline, double bytes, double solves,
                fs_trial trial, void *context) {
   fs_row row = {.bytes = bytes, .solves = solves};
-  double seconds[MOST_REPEATS];
+  double seconds[FS_MOST_REPEATS];
   int64_t repeats = bench->repeats;
   int error = trial(context, seconds, &row.validation);
   for (int64_t i = 0; i < repeats && !error; i++) error = trial(context, &seconds[i], NULL);
@@ -131,7 +129,7 @@ static int take(void *context, int option, const char *value) {
   case 'd': s->scratch = value; return 0;
   case 'g': return choose_groups(value, &s->chosen);
   case 's': return fs_parse_size(value, &s->bench.stream_bytes);
-  case 'r': return fs_parse_integer(value, 1, MOST_REPEATS, &s->bench.repeats);
+  case 'r': return fs_parse_integer(value, 1, FS_MOST_REPEATS, &s->bench.repeats);
   case 't': return fs_parse_integer(value, 1, FS_MAX_THREADS, &s->bench.threads);
   case 'n': return fs_parse_integer(value, 1, 1000000, &s->bench.steps);
   default:

@@ -15,7 +15,7 @@ typedef struct {
   fs_validation validation;
 } fs_row;
 
-enum { FS_MOST_ROWS = 96 };
+enum { FS_MOST_ROWS = 96, FS_MOST_REPEATS = 100 };
 
 typedef struct {
   bool quick, gpu;

@@ -7,11 +7,14 @@
 
 typedef struct {
   const fs_bench *bench;
-  const char *settings; /* overrides, separated by spaces */
+  const char *settings;                /* overrides, separated by spaces */
+  double writing[FS_MOST_REPEATS + 1]; /* each run's seconds in that stage */
+  int runs, replayed;
+  fs_validation validation;
 } file_run;
 
 static int run_once(void *context, double *seconds, fs_validation *check) {
-  const file_run *run = context;
+  file_run *run = context;
   char input[PATH_MAX + 16], output[PATH_MAX + 16], words[512], *overrides[24] = {input, output},
                                                                 *rest = words;
   int count = 2;
@@ -25,13 +28,22 @@ static int run_once(void *context, double *seconds, fs_validation *check) {
   int error = fs_run(&world, &(fs_order){"/dev/null", count, overrides, NULL, true}, &outcome);
   unlink(run->bench->output);
   *seconds = outcome.timing.pipeline;
-  if (check) *check = outcome.validation;
+  run->writing[run->runs++] = outcome.timing.write;
+  if (check) *check = run->validation = outcome.validation;
   return error;
+}
+
+static int replay_writing(void *context, double *seconds, fs_validation *check) {
+  file_run *run = context;
+  if (check) *check = run->validation;
+  *seconds = run->writing[run->replayed++];
+  return 0;
 }
 
 int fs_measure_run(fs_bench *bench, const char *name, const char *baseline, double bytes, double solves,
                    const char *settings) {
-  return fs_measure(bench, name, baseline, bytes, solves, run_once, &(file_run){bench, settings});
+  return fs_measure(bench, name, baseline, bytes, solves, run_once,
+                    &(file_run){.bench = bench, .settings = settings});
 }
 
 /* Makes the scratch input, of standard systems up to that size. */
@@ -70,17 +82,21 @@ static int write_alone(void *context, double *seconds, fs_validation *check) {
   return error;
 }
 
+/* The kernel's rate of writing varies from file to file, so the runs are also set beside their own writing.
+ */
 static int bench_occupations(fs_bench *bench, const fs_recipe *recipe) {
+  const char *alone = "ceiling: writing the occupations alone", *whole = "file, occupations",
+             *within = "the writing within those runs";
   int64_t systems = fs_smaller(recipe->systems, 256);
   double *levels = fs_standard_levels(bench, systems);
   plain_write w = {bench, levels, systems, recipe->systems * recipe->levels * 8};
-  int error = levels ? fs_measure(bench, "ceiling: writing the occupations alone", NULL, (double)w.bytes, 0,
-                                  write_alone, &w)
+  int error = levels ? fs_measure(bench, alone, NULL, (double)w.bytes, 0, write_alone, &w)
                      : fs_out_of_memory("levels");
   free(levels);
-  return error ? error
-               : measure(bench, recipe, "file, occupations", "ceiling: writing the occupations alone",
-                         "output.occupations=true");
+  FS_TRY(error);
+  file_run run = {.bench = bench, .settings = "output.occupations=true"};
+  FS_TRY(fs_measure(bench, whole, alone, (double)w.bytes, (double)recipe->systems, run_once, &run));
+  return fs_measure(bench, within, whole, (double)w.bytes, 0, replay_writing, &run);
 }
 
 typedef struct {

@@ -137,6 +137,8 @@ static int run(stage *s) {
   FS_TRY(fs_gpu_allocate((void **)&s->guesses, standard * 8));
   FS_TRY(fs_gpu_allocate((void **)&s->results, small * (int64_t)sizeof *s->results));
   FS_TRY(run_standard(s, standard));
+  FS_TRY(set_up(s, 10 * standard, FS_STANDARD_LEVELS / 10, FS_STANDARD_LEVELS / 10, FS_SHUFFLED, false));
+  FS_TRY(measure(s, "resident, systems of 6,400 levels", READ_ONCE));
   FS_TRY(set_up(s, small, 256, 256, FS_SHUFFLED, true));
   FS_TRY(measure(s, "resident, weighted systems of 256 levels", READ_ONCE));
   FS_TRY(set_up(s, 1, 100000000 / shrink, 62500, FS_SHUFFLED, false));
