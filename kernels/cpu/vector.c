@@ -60,7 +60,7 @@ FS_INLINE void sum_tile(fs_pass pass, fs_family family, bool weighted, const fs_
 #pragma omp simd
     for (int lane = 0; lane < FS_LANES; lane++) {
       if (pass == FS_PASS_COARSE) {
-        x[i + lane] = fs_coarse_distance(&request, e[lane]);
+        x[i + lane] = fs_coarse_distance(family, &request, e[lane]);
         coarse_decay[i + lane] = fs_coarse_decay(family, x[i + lane]);
       } else {
         decay[i + lane] = fs_fine_decay(family, weighted, &request, e[lane], w[lane]);

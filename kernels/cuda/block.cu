@@ -1,36 +1,74 @@
 /* Systems of middling length: one block each. */
 #include "cuda/crew.cuh"
 
-static_assert(FS_BLOCK_LEVELS / fs_crew_width < 1000, "see fs_fermi_level");
-
 namespace {
-template <fs_family kernel_family> struct block_team {
+template <fs_family kernel_family, class Shape, int64_t least, int64_t most> struct block_team {
+  static_assert(most / Shape::width < 1000, "see fs_fermi_level");
+  using shape = Shape;
+  using director = fs_director<Shape>;
   static constexpr fs_family family = kernel_family;
-  static constexpr int64_t shortest = FS_WARP_LEVELS + 1, longest = FS_BLOCK_LEVELS;
+  static constexpr int64_t shortest = least, longest = most;
   fs_system system;
-  __device__ bool writes() const { return fs_director_lane() == 0; }
-  __device__ int terms_per_lane() const { return int(system.length) / fs_crew_width; }
+  __device__ bool writes() const { return director::lane() == 0; }
+  __device__ int terms_per_lane() const { return int(system.length) / Shape::width; }
   __device__ void fill(const fs_request &request) const {
-    fs_order_levels(FS_ORDER_FILL, family, system, request, 0, int(system.length));
+    director::order_levels(FS_ORDER_FILL, family, system, request, 0, int(system.length));
   }
 
   template <fs_pass kind>
   __device__ __forceinline__ void pass(fs_family of, const fs_request &request, double *sums) const {
-    fs_share_totals<kind>(of, fs_direct_pass<kind>(of, system, request, 0, int(system.length)), sums);
+    fs_share_totals<kind>(of, director::template run_pass<kind>(of, system, request, 0, int(system.length)),
+                          sums);
   }
 };
 
-template <fs_family family>
-__global__ void __launch_bounds__(fs_crew_threads, fs_crews_per_multiprocessor(family))
+/* While the director starts up, the workers send for the sample that a system without a guess begins with. */
+template <class Team> FS_INLINE void prefetch_sample(const fs_batch &batch) {
+  const fs_system system = fs_batch_system(&batch, batch.first_item + blockIdx.x);
+  if (threadIdx.x >= FS_SAMPLE_LEVELS / 8 || fs_is_finite(system.guess) || system.length < Team::shortest ||
+      system.length > min(Team::longest, batch.length))
+    return;
+  for (int j = 0; j < 8; j += 4) {
+    const int64_t index = fs_sample_index(threadIdx.x * 8 + j, system.length);
+    asm volatile(
+        "prefetch.global.L2 [%0];" ::"l"((const char *)system.levels + index * (system.single ? 4 : 8)));
+  }
+}
+
+template <class Team>
+__global__ void __launch_bounds__(Team::shape::threads, Team::shape::blocks)
     solve_by_blocks(const __grid_constant__ fs_batch batch) {
-  if (threadIdx.x < fs_crew_width) return fs_work<family, false>();
-  if (blockIdx.x < batch.items) fs_solve_item(block_team<family>(), batch, blockIdx.x);
-  fs_give_order(FS_ORDER_STOP);
+  if (threadIdx.x < Team::shape::width) {
+    if (blockIdx.x < batch.items) prefetch_sample<Team>(batch);
+    return fs_work<Team::family, typename Team::shape, false>();
+  }
+  Team::director::take_charge();
+  if (blockIdx.x < batch.items) fs_solve_item(Team(), batch, blockIdx.x);
+  Team::director::give_order(FS_ORDER_STOP);
+}
+
+template <class Team> cudaError_t launch(const fs_batch *batch, cudaStream_t stream) {
+  if (batch->shortest > Team::longest || batch->length < Team::shortest) return cudaSuccess;
+  int bytes;
+  void *arguments[] = {(void *)batch};
+  cudaError_t error = fs_crew_memory<typename Team::shape>(solve_by_blocks<Team>, &bytes);
+  return error ? error
+               : cudaLaunchKernel(solve_by_blocks<Team>, unsigned(batch->items ? batch->items : 1),
+                                  Team::shape::threads, arguments, bytes, stream);
+}
+
+/* Only Fermi-Dirac is cheap enough for device memory to limit it, and only once a system outgrows the caches.
+ */
+template <fs_family family> cudaError_t launch_family(const fs_batch *batch, cudaStream_t stream) {
+  constexpr int64_t usual = family == FS_FERMI ? 48000 : FS_BLOCK_LEVELS;
+  cudaError_t error =
+      launch<block_team<family, fs_usual_shape<family>, FS_WARP_LEVELS + 1, usual>>(batch, stream);
+  if constexpr (usual < FS_BLOCK_LEVELS)
+    if (!error) error = launch<block_team<family, fs_wide_shape, usual + 1, FS_BLOCK_LEVELS>>(batch, stream);
+  return error;
 }
 } // namespace
 
 cudaError_t fs_launch_blocks(const fs_batch *batch, cudaStream_t stream) {
-  void *arguments[] = {(void *)batch};
-  return cudaLaunchKernel(FS_KERNEL_FOR(solve_by_blocks, batch->method.family),
-                          unsigned(batch->items ? batch->items : 1), fs_crew_threads, arguments, 0, stream);
+  return FS_FOR_FAMILY(launch_family, batch->method.family)(batch, stream);
 }

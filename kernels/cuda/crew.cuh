@@ -1,55 +1,74 @@
-/* A thread block as a crew. Its last warp, the director, runs the solver and posts each pass as an order. The
- * other warps only carry out orders, so their registers hold nothing but the pass, and nothing spills in it.
- */
+/* A thread block as a crew. Its last warp, the director, runs the solver, posts each pass as an order, and
+ * feeds it the levels where the GPU has bulk copies. The other warps only carry out orders, so their
+ * registers hold nothing but the pass. */
 #pragma once
 
+#include "cuda/shape.cuh"
 #include "cuda/team.cuh"
+#include "cuda/tiles.cuh"
+#include <algorithm>
 #include <cooperative_groups.h>
-
-constexpr int fs_crew_width = 256, fs_crew_threads = fs_crew_width + 32;
-
-/* The Hermite moments need more registers than Fermi-Dirac, and so get fewer blocks. */
-FS_CONSTANT int fs_crews_per_multiprocessor(fs_family family) {
-  return family == FS_FERMI ? 3 : family == FS_MANY_TERMS ? 1 : 2;
-}
 
 enum { FS_ORDER_FILL = FS_PASS_OBSERVABLES + 1, FS_ORDER_MEET, FS_ORDER_STOP }; /* beside the passes */
 
-struct fs_board {
+template <class Shape> struct fs_board {
   fs_system system;
   fs_request request;
   int64_t first;
   int count, order;
   fs_family family;
-  double partial[fs_crew_width / 32][FS_MAX_SUMS + 1];
+  fs_ring<Shape> ring;
+  double partial[Shape::width / 32][FS_MAX_SUMS + 1];
 };
 
-FS_INLINE fs_board &fs_crew_board() {
-  __shared__ fs_board board;
+template <class Shape> FS_INLINE fs_board<Shape> &fs_crew_board() {
+  __shared__ fs_board<Shape> board;
   return board;
 }
 
-/* Director and workers reach it from different places, which __syncthreads does not allow. */
-FS_INLINE void fs_crew_barrier() {
-  asm volatile("barrier.sync 1, %0;" ::"n"(fs_crew_threads) : "memory");
+/* Finds the dynamic shared memory that a kernel of crews needs on the current device, and allows it that
+ * much. */
+template <class Shape, class Kernel> static cudaError_t fs_crew_memory(Kernel kernel, int *bytes) {
+  using ring = fs_ring<Shape>;
+  constexpr int fixed = sizeof(fs_board<Shape>) + 256 + 1024; /* with padding, and the driver's own share */
+  int device = 0, major = 0, memory = 0;
+  cudaError_t error = cudaGetDevice(&device);
+  if (!error) error = cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, device);
+  if (!error) error = cudaDeviceGetAttribute(&memory, cudaDevAttrMaxSharedMemoryPerMultiprocessor, device);
+  *bytes = 0;
+  if (error || major < 9) return error;
+  *bytes =
+      std::clamp((memory / Shape::blocks - fixed) / ring::slot_bytes, 2, ring::most_slots) * ring::slot_bytes;
+  return cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, *bytes);
 }
 
-template <fs_pass pass, fs_family family> FS_INLINE void fs_work_pass(fs_board &board) {
+/* Director and workers reach it from different places, which __syncthreads does not allow. */
+template <class Shape> FS_INLINE void fs_crew_barrier() {
+  asm volatile("barrier.sync 1, %0;" ::"n"(Shape::threads) : "memory");
+}
+
+template <fs_pass pass, fs_family family, class Shape> FS_INLINE void fs_work_pass(fs_board<Shape> &board) {
   fs_sum<pass> own[fs_pass_sums(pass, family)];
   const fs_system system = board.system;
   const fs_request request = board.request;
-  fs_sum_share<pass, family, fs_crew_width>(system, request, board.first, board.count, threadIdx.x, own);
-  fs_join_warp<pass, family>(own);
+  fs_start_sums<pass, family>(own);
+  if (pass <= FS_PASS_COARSE && request.sampled)
+    fs_sum_sample<pass, family, Shape::width>(system, request, threadIdx.x, own);
+  else if constexpr (fs_has_bulk_copies)
+    fs_sum_tiles<pass, family>(board.ring, system, request, board.first, board.count, own);
+  else
+    fs_sum_share<pass, family, Shape::width>(system, request, board.first, board.count, threadIdx.x, own);
+  fs_join_warp<pass, family>(system, own);
   if (threadIdx.x % 32) return;
   FS_UNROLL
   for (int k = 0; k < fs_pass_sums(pass, family); k++) board.partial[threadIdx.x / 32][k] = own[k];
 }
 
-template <fs_family family, bool whole_grid> FS_INLINE void fs_work() {
+template <fs_family family, class Shape, bool whole_grid> FS_INLINE void fs_work() {
   constexpr fs_family monotone = fs_monotone_family(family);
-  fs_board &board = fs_crew_board();
+  fs_board<Shape> &board = fs_crew_board<Shape>();
   for (;;) {
-    fs_crew_barrier();
+    fs_crew_barrier<Shape>();
     bool own_family = family == monotone || board.family == family;
     switch (board.order) {
     case FS_PASS_SPREAD: fs_work_pass<FS_PASS_SPREAD, family>(board); break;
@@ -65,52 +84,60 @@ template <fs_family family, bool whole_grid> FS_INLINE void fs_work() {
     case FS_PASS_OBSERVABLES: fs_work_pass<FS_PASS_OBSERVABLES, family>(board); break;
     case FS_ORDER_FILL:
       fs_fill_share<family>(fs_system(board.system), fs_request(board.request), board.first + threadIdx.x,
-                            board.first + board.count, fs_crew_width);
+                            board.first + board.count, Shape::width);
       break;
     case FS_ORDER_MEET:
       if (whole_grid) cooperative_groups::this_grid().sync();
       break;
     default: return;
     }
-    fs_crew_barrier();
+    fs_crew_barrier<Shape>();
   }
 }
 
-/* The rest is the director's. Its lane k keeps sum k. */
-FS_INLINE int fs_director_lane() {
-  return threadIdx.x - fs_crew_width;
-}
+/* The director's side. Its lane k keeps sum k. */
+template <class Shape> struct fs_director {
+  FS_INLINE int lane() { return threadIdx.x - Shape::width; }
 
-FS_INLINE void fs_give_order(int order) {
-  if (fs_director_lane() == 0) fs_crew_board().order = order;
-  fs_crew_barrier();
-}
-
-FS_INLINE void fs_order_levels(int order, fs_family family, const fs_system &system,
-                               const fs_request &request, int64_t first, int count) {
-  fs_board &board = fs_crew_board();
-  if (fs_director_lane() == 0) {
-    board.system = system;
-    board.request = request;
-    board.first = first;
-    board.count = count;
-    board.family = family;
+  FS_INLINE void take_charge() {
+    if (fs_has_bulk_copies && lane() == 0) fs_crew_board<Shape>().ring.create();
   }
-  fs_give_order(order);
-  fs_crew_barrier();
-}
 
-template <fs_pass pass>
-FS_INLINE double fs_direct_pass(fs_family family, const fs_system &system, const fs_request &request,
-                                int64_t first, int count) {
-  fs_order_levels(pass, family, system, request, first, count);
-  const int k = min(fs_director_lane(), fs_pass_sums(pass, family) - 1);
-  double total = fs_crew_board().partial[0][k];
-  FS_UNROLL
-  for (int warp = 1; warp < fs_crew_width / 32; warp++)
-    total = fs_join<pass>(k, total, fs_crew_board().partial[warp][k]);
-  return total;
-}
+  FS_INLINE void give_order(int order) {
+    if (lane() == 0) fs_crew_board<Shape>().order = order;
+    fs_crew_barrier<Shape>();
+  }
+
+  FS_INLINE void order_levels(int order, fs_family family, const fs_system &system, const fs_request &request,
+                              int64_t first, int count) {
+    fs_board<Shape> &board = fs_crew_board<Shape>();
+    if (lane() == 0) {
+      board.system = system;
+      board.request = request;
+      board.first = first;
+      board.count = count;
+      board.family = family;
+    }
+    give_order(order);
+    const bool feeds = fs_has_bulk_copies && order != FS_ORDER_FILL && !request.sampled && lane() == 0;
+    const unsigned phases = feeds ? board.ring.feed(board.system, first, count, order == FS_PASS_COARSE) : 0;
+    __syncwarp();
+    fs_crew_barrier<Shape>();
+    if (feeds) board.ring.phases = phases;
+  }
+
+  template <fs_pass pass>
+  FS_INLINE double run_pass(fs_family family, const fs_system &system, const fs_request &request,
+                            int64_t first, int count) {
+    order_levels(pass, family, system, request, first, count);
+    const int k = min(lane(), fs_pass_sums(pass, family) - 1);
+    double total = fs_crew_board<Shape>().partial[0][k];
+    FS_UNROLL
+    for (int warp = 1; warp < Shape::width / 32; warp++)
+      total = fs_join<pass>(k, total, fs_crew_board<Shape>().partial[warp][k]);
+    return total;
+  }
+};
 
 template <fs_pass pass> FS_INLINE void fs_share_totals(fs_family family, double total, double *sums) {
   FS_UNROLL

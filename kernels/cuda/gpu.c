@@ -59,8 +59,7 @@ int fs_gpu_copy(void *to, const void *from, int64_t bytes) {
 
 int fs_gpu_solve(const fs_batch *batch, void *scratch, void *stream) {
   if (batch->shortest <= FS_WARP_LEVELS) FS_CUDA(fs_launch_warps(batch, stream));
-  if (batch->shortest <= FS_BLOCK_LEVELS && batch->length > FS_WARP_LEVELS)
-    FS_CUDA(fs_launch_blocks(batch, stream));
+  FS_CUDA(fs_launch_blocks(batch, stream));
   if (batch->length <= FS_BLOCK_LEVELS) return 0;
   if (scratch) return FS_CUDA_CODE(fs_launch_grid(batch, scratch, stream));
   FS_CUDA(cudaMallocAsync(&scratch, FS_SCRATCH_BYTES, stream));

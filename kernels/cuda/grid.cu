@@ -5,39 +5,42 @@
 static_assert(FS_MAX_SUMS <= 32, "a director's lane keeps one sum");
 
 namespace {
-constexpr int grain = 8 * fs_crew_width,
+constexpr int width = fs_usual_shape<FS_FERMI>::width, grain = 8 * width,
               segment = 64 * grain; /* see fs_fermi_level for the limit on a segment */
 
 /* Passes use the two halves of the scratch in turn, so that one meeting of the grid per pass is enough. */
 __shared__ int half;
 
 template <fs_family kernel_family> struct grid_team {
+  using shape = fs_usual_shape<kernel_family>;
+  using director = fs_director<shape>;
+  static_assert(shape::width == width);
   static constexpr fs_family family = kernel_family;
   static constexpr int64_t shortest = FS_BLOCK_LEVELS + 1, longest = FERMISOLVE_MAX_LEVELS;
   fs_system system;
   double *scratch;
-  __device__ bool writes() const { return blockIdx.x == 0 && fs_director_lane() == 0; }
+  __device__ bool writes() const { return blockIdx.x == 0 && director::lane() == 0; }
   __device__ int share() const { return (int(system.length) / int(gridDim.x * grain) + 1) * grain; }
   __device__ int first() const { return min(int(system.length), int(blockIdx.x) * share()); }
   __device__ int end() const { return min(int(system.length), first() + share()); }
-  __device__ int terms_per_lane() const { return min(share(), segment) / fs_crew_width + gridDim.x / 4; }
+  __device__ int terms_per_lane() const { return min(share(), segment) / width + gridDim.x / 4; }
   __device__ void fill(const fs_request &request) const {
-    fs_order_levels(FS_ORDER_FILL, family, system, request, first(), end() - first());
+    director::order_levels(FS_ORDER_FILL, family, system, request, first(), end() - first());
   }
 
   template <fs_pass kind>
   __device__ __noinline__ double sum_over_grid(fs_family of, const fs_request &request) const {
-    const int k = fs_director_lane();
+    const int k = director::lane();
     const double nothing = k < fs_pass_minima(kind) ? FS_INFINITY : 0.0;
     double total = nothing, *blocks = scratch + half * FS_GRID_BLOCKS * 32 + k;
     for (int at = first(); at < end(); at += segment)
-      total =
-          fs_join<kind>(k, total, fs_direct_pass<kind>(of, system, request, at, min(segment, end() - at)));
+      total = fs_join<kind>(
+          k, total, director::template run_pass<kind>(of, system, request, at, min(segment, end() - at)));
     blocks[blockIdx.x * 32] = total;
-    fs_give_order(FS_ORDER_MEET);
+    director::give_order(FS_ORDER_MEET);
     cooperative_groups::this_grid().sync();
     if (k == 0) half ^= 1;
-    fs_crew_barrier();
+    fs_crew_barrier<shape>();
     double parts[4] = {nothing, nothing, nothing, nothing};
     for (unsigned b = 0; b < gridDim.x; b += 16) {
       FS_UNROLL
@@ -52,31 +55,39 @@ template <fs_family kernel_family> struct grid_team {
   template <fs_pass kind>
   __device__ __forceinline__ void pass(fs_family of, const fs_request &request, double *sums) const {
     fs_share_totals<kind>(of,
-                          request.sampled ? fs_direct_pass<kind>(of, system, request, 0, 0)
+                          request.sampled ? director::template run_pass<kind>(of, system, request, 0, 0)
                                           : sum_over_grid<kind>(of, request),
                           sums);
   }
 };
 
 template <fs_family family>
-__global__ void __launch_bounds__(fs_crew_threads, fs_crews_per_multiprocessor(family))
+__global__ void __launch_bounds__(fs_usual_shape<family>::threads, fs_usual_shape<family>::blocks)
     solve_by_grid(const __grid_constant__ fs_batch batch, double *scratch) {
-  if (threadIdx.x < fs_crew_width) return fs_work<family, true>();
-  if (fs_director_lane() == 0) half = 0;
+  using director = typename grid_team<family>::director;
+  if (threadIdx.x < width) return fs_work<family, fs_usual_shape<family>, true>();
+  director::take_charge();
+  if (director::lane() == 0) half = 0;
   __syncwarp();
   for (int64_t i = 0; i < batch.items; i++) fs_solve_item(grid_team<family>{{}, scratch}, batch, i);
-  fs_give_order(FS_ORDER_STOP);
+  director::give_order(FS_ORDER_STOP);
+}
+
+template <fs_family family> cudaError_t launch(const fs_batch *batch, double *scratch, cudaStream_t stream) {
+  using shape = fs_usual_shape<family>;
+  auto kernel = solve_by_grid<family>;
+  int bytes = 0, device = 0, multiprocessors = 0, blocks = 0;
+  cudaError_t error = fs_crew_memory<shape>(kernel, &bytes);
+  if (!error) error = cudaGetDevice(&device);
+  if (!error) error = cudaDeviceGetAttribute(&multiprocessors, cudaDevAttrMultiProcessorCount, device);
+  if (!error) error = cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, kernel, shape::threads, bytes);
+  void *arguments[] = {(void *)batch, &scratch};
+  return error ? error
+               : cudaLaunchCooperativeKernel(kernel, min(multiprocessors * blocks, int(FS_GRID_BLOCKS)),
+                                             shape::threads, arguments, bytes, stream);
 }
 } // namespace
 
 cudaError_t fs_launch_grid(const fs_batch *batch, double *scratch, cudaStream_t stream) {
-  auto kernel = FS_KERNEL_FOR(solve_by_grid, batch->method.family);
-  int device = 0, multiprocessors = 0, blocks = 0;
-  cudaError_t error = cudaGetDevice(&device);
-  if (!error) error = cudaDeviceGetAttribute(&multiprocessors, cudaDevAttrMultiProcessorCount, device);
-  if (!error) error = cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, kernel, fs_crew_threads, 0);
-  void *arguments[] = {(void *)batch, &scratch};
-  return error ? error
-               : cudaLaunchCooperativeKernel(kernel, min(multiprocessors * blocks, int(FS_GRID_BLOCKS)),
-                                             fs_crew_threads, arguments, 0, stream);
+  return FS_FOR_FAMILY(launch, batch->method.family)(batch, scratch, stream);
 }

@@ -1,4 +1,5 @@
-/* The solver's kernels. A system's length alone picks its team, so its results do not depend on its batch. */
+/* The solver's kernels. A system's length and smearing alone pick its team, so its results do not depend on
+ * its batch. */
 #ifndef FS_LAUNCH_H
 #define FS_LAUNCH_H
 

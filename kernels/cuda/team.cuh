@@ -45,9 +45,9 @@ template <class Team> FS_INLINE void fs_solve_item(Team team, const fs_batch &ba
   if (team.writes()) batch.results[i] = result;
 }
 
-/* The instance of a kernel template for a family. */
-#define FS_KERNEL_FOR(kernel, family)                                                                        \
-  ((family) == FS_FERMI       ? kernel<FS_FERMI>                                                             \
-   : (family) == FS_GAUSS     ? kernel<FS_GAUSS>                                                             \
-   : (family) == FS_FEW_TERMS ? kernel<FS_FEW_TERMS>                                                         \
-                              : kernel<FS_MANY_TERMS>)
+/* The instance of a function template for a family. */
+#define FS_FOR_FAMILY(function, family)                                                                      \
+  ((family) == FS_FERMI       ? function<FS_FERMI>                                                           \
+   : (family) == FS_GAUSS     ? function<FS_GAUSS>                                                           \
+   : (family) == FS_FEW_TERMS ? function<FS_FEW_TERMS>                                                       \
+                              : function<FS_MANY_TERMS>)

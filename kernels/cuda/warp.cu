@@ -7,8 +7,9 @@ constexpr int warps_per_block = 4;
 template <fs_pass pass, fs_family family>
 FS_INLINE void warp_pass(const fs_system &system, const fs_request &request, double *sums) {
   fs_sum<pass> own[fs_pass_sums(pass, family)];
+  fs_start_sums<pass, family>(own);
   fs_sum_share<pass, family, 32>(system, request, 0, int(system.length), threadIdx.x % 32, own);
-  fs_join_warp<pass, family>(own);
+  fs_join_warp<pass, family>(system, own);
   FS_UNROLL
   for (int k = 0; k < fs_pass_sums(pass, family); k++) sums[k] = own[k];
 }
@@ -54,7 +55,7 @@ __global__ void __launch_bounds__(32 * warps_per_block, 4)
 
 cudaError_t fs_launch_warps(const fs_batch *batch, cudaStream_t stream) {
   void *arguments[] = {(void *)batch};
-  return cudaLaunchKernel(FS_KERNEL_FOR(solve_by_warps, batch->method.family),
+  return cudaLaunchKernel(FS_FOR_FAMILY(solve_by_warps, batch->method.family),
                           unsigned(batch->items / warps_per_block + 1), 32 * warps_per_block, arguments, 0,
                           stream);
 }

@@ -40,12 +40,23 @@ FS_INLINE double fs_horner(const double *table, int terms, double x) {
   return value;
 }
 
+/* For an odd number of terms: one more operation, in two chains of half the length. */
+FS_INLINE double fs_split_horner(const double *table, int terms, double x) {
+  double even = table[0], odd = table[1];
+  FS_UNROLL
+  for (int k = 2; k < terms; k += 2) {
+    even = even * (x * x) + table[k];
+    if (k + 1 < terms) odd = odd * (x * x) + table[k + 1];
+  }
+  return odd * x + even;
+}
+
 /* 2^(z + lift) for -1021 - lift <= z <= 0. Adding 1.5 * 2^52 leaves z's nearest integer in the low bits. */
 FS_INLINE double fs_exp2(double z, int lift) {
   const double rounder = 6755399441055744.0 + lift;
   double rounded = z + rounder;
   double fraction = fs_horner(fs_exp2_table, 11, z - (rounded - rounder));
-  return fs_from_bits(fs_bits(fraction) + (fs_bits(rounded) << 52));
+  return fs_scale(fraction, rounded);
 }
 
 /* 2^lift e^-a for any a >= 0, and 0 where that is under 1e-304. */
@@ -60,7 +71,7 @@ FS_INLINE double fs_power_of_two(int exponent) {
 
 /* -ln(1 - t) / t for 0 <= t <= 1/2, to 2.3e-11 of itself: a quarter of the entropy's allowance. */
 FS_INLINE double fs_log_ratio(double t) {
-  return fs_horner(fs_log_table, 13, t);
+  return fs_split_horner(fs_log_table, 13, t);
 }
 
 /* e^(a^2) erfc(a) / 2 for 0 <= a <= 1e150. */
@@ -69,7 +80,7 @@ FS_INLINE double fs_scaled_erfc(double a) {
   return r * fs_horner(fs_erfc_table, 23, (a - 4.0) * r);
 }
 
-/* The same two in single precision, for -125 <= z <= 0 and 0 <= a <= 6. */
+/* The same two in single precision, for -125 <= z <= 125 and 0 <= a <= 6. */
 FS_INLINE float fs_exp2_float(float z) {
 #ifdef __CUDACC__
   asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(z));

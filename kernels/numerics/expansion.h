@@ -56,7 +56,7 @@ FS_INLINE void fs_expand_fermi(const double *sums, double beta, fs_expansion *ou
   out->tail[0] = sums[FS_FINE_TAIL];
   out->tail[1] = g;
   out->tail[2] = sums[FS_FERMI_G_ODD] * 0.5;
-  out->tail[3] = g * (1.0 / 6) - sums[FS_FERMI_G_SQUARED];
+  out->tail[3] = sums[FS_FERMI_G_EVEN] * 0.25 - g * (1.0 / 12);
   out->entropy[0] = sums[FS_FERMI_LOG] + out->moment;
   out->entropy[1] = sums[FS_FERMI_D_G] * beta;
   out->entropy[2] = (sums[FS_FERMI_D_G_ODD] * beta - g) * 0.5;
@@ -79,6 +79,7 @@ FS_INLINE void fs_expand_hermite(fs_family family, const fs_method *method, cons
   FS_UNROLL
   for (int k = 0; k < fs_hermite_moments(family); k++) {
     m[k] = scale * sums[FS_HERMITE_MOMENTS + k];
+    if (k % 2 && k > 1) m[k] -= 2 * (k - 1) * m[k > 1 ? k - 2 : 0];
     scale *= 2;
   }
   double first_entropy = family == FS_GAUSS ? 0.5 : method->entropy[0];

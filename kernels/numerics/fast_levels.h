@@ -12,26 +12,24 @@ FS_INLINE void fs_spread_level(const fs_request *request, double e, double w, do
   FS_LANE(FS_SPREAD_SECOND) += w * d * d;
 }
 
-FS_INLINE float fs_coarse_distance(const fs_request *request, double e) {
-  return (float)(e - request->anchor) * (float)request->beta;
-}
-
-FS_INLINE float fs_coarse_magnitude(fs_family family, float x) {
-  float cap = family == FS_FERMI ? 25.0F : 6.0F;
-  return fabsf(x) < cap ? fabsf(x) : cap;
+/* In units of kT, or for Fermi-Dirac of kT ln 2. It is capped before any sum's terms would underflow, and a
+ * NaN level counts as a far one. */
+FS_INLINE float fs_coarse_distance(fs_family family, const fs_request *request, double e) {
+  float x =
+      (float)(e - request->anchor) * (float)(family == FS_FERMI ? request->beta * FS_LOG2E : request->beta);
+  return fs_capped_float(x, family == FS_FERMI ? 36.0F : 6.0F);
 }
 
 FS_INLINE float fs_coarse_decay(fs_family family, float x) {
-  float a = fs_coarse_magnitude(family, x);
-  return fs_exp2_float((family == FS_FERMI ? a : a * a) * (float)-FS_LOG2E);
+  return fs_exp2_float(family == FS_FERMI ? x : x * x * (float)-FS_LOG2E);
 }
 
 /* Sum 0 is the count. For Fermi-Dirac the others are g, g h, g^2, g^2 h and g^3, with g = f (1 - f) and
- * h = 1 - 2 f. For a Gaussian they are x^k e^(-x^2). A NaN level counts as a far one. */
+ * h = 1 - 2 f. For a Gaussian they are x^k e^(-x^2). */
 FS_INLINE void fs_coarse_level(fs_family family, float x, float w, float decay, float *sums) {
   if (family == FS_FERMI) {
-    float r = fs_reciprocal_float(1.0F + decay), tail = decay * r;
-    float f = x < 0 ? r : tail, g = tail * r, h = 1.0F - 2.0F * f, wg = w * g, wgg = wg * g;
+    float f = fs_reciprocal_float(1.0F + decay), vacancy = decay * f;
+    float g = f * vacancy, h = vacancy - f, wg = w * g, wgg = wg * g;
     FS_LANE(0) += w * f;
     FS_LANE(1) += wg;
     FS_LANE(2) += wg * h;
@@ -39,49 +37,48 @@ FS_INLINE void fs_coarse_level(fs_family family, float x, float w, float decay, 
     FS_LANE(4) += wgg * h;
     FS_LANE(5) += wgg * g;
   } else {
-    float a = fs_coarse_magnitude(family, x), power = w * decay, tail = power * fs_scaled_erfc_float(a);
+    float power = w * decay, tail = power * fs_scaled_erfc_float(fabsf(x));
     FS_LANE(0) += x < 0 ? w - tail : tail;
     FS_UNROLL
     for (int k = 1; k < FS_COARSE_SUMS; k++) {
       FS_LANE(k) += power;
-      power *= copysignf(a, x);
+      power *= x;
     }
   }
 }
 
 /* With equal weights the entropy's logarithms become one: FS_FERMI_LOG holds prod(1 + y) - 1 until
- * fs_fine_finish. A lane may take at most 1,000 levels before that. */
-FS_INLINE void fs_fermi_level(bool weighted, double d, double a, double w, double y, double *sums) {
-  double one_plus = 1.0 + y, r = fs_reciprocal(one_plus);
-  double tail = y * r, g = tail * r, wg = w * g;
-  double signed_tail = copysign(tail, d), odd = wg * copysign(r - tail, d), capped = copysign(a, d);
-  FS_LANE(FS_FINE_TAIL) += w * signed_tail;
-  FS_LANE(FS_FINE_MOMENT) += a * (w * tail);
+ * fs_fine_finish. A lane may take at most 1,000 levels before that. `tail` has the sign of d, and a weight
+ * may be negative where it is a quadrature node's. */
+FS_INLINE void fs_fermi_level(bool weighted, double d, double w, double y, double *sums) {
+  double one_plus = 1.0 + y, r = copysign(fs_reciprocal(one_plus), d);
+  double tail = y * r, h = r - tail, weighted_tail = w * tail, wg = weighted_tail * r, odd = wg * h;
+  FS_LANE(FS_FINE_TAIL) += weighted_tail;
+  FS_LANE(FS_FINE_MOMENT) += d * weighted_tail;
   FS_LANE(FS_FERMI_G) += wg;
   FS_LANE(FS_FERMI_G_ODD) += odd;
-  FS_LANE(FS_FERMI_G_SQUARED) += wg * g;
-  FS_LANE(FS_FERMI_D_G) += capped * wg;
-  FS_LANE(FS_FERMI_D_G_ODD) += capped * odd;
+  FS_LANE(FS_FERMI_G_EVEN) += odd * h;
+  FS_LANE(FS_FERMI_D_G) += d * wg;
+  FS_LANE(FS_FERMI_D_G_ODD) += d * odd;
   if (weighted)
-    FS_LANE(FS_FERMI_LOG) += (w * tail) * fs_log_ratio(tail);
+    FS_LANE(FS_FERMI_LOG) += weighted_tail * copysign(fs_log_ratio(fabs(tail)), d);
   else
     FS_LANE(FS_FERMI_LOG) = FS_LANE(FS_FERMI_LOG) * one_plus + y;
 }
 
-/* The moments sum w H_k(u) e^(-u^2) / 2^k, and the envelope sum w e^(-u^2/2) that bounds the higher ones. */
-FS_INLINE void fs_hermite_level(fs_family family, const fs_request *request, double d, double a, double w,
-                                double envelope, double *sums) {
-  a *= request->beta;
-  double u = copysign(a, d);
-  double previous = w * envelope * envelope, moment = u * previous, tail = previous * fs_scaled_erfc(a);
-  FS_LANE(FS_FINE_TAIL) += fs_is_negative(d) ? -tail : tail;
-  FS_LANE(FS_FINE_MOMENT) += a * tail;
+/* With m_k = w H_k(u) e^(-u^2) / 2^k, sums m_k and u m_k for even k, from which the odd moments follow. The
+ * envelope, the sum of w e^(-u^2/2), bounds the higher ones. */
+FS_INLINE void fs_hermite_level(fs_family family, double u, double w, double envelope, double *sums) {
+  double moment = w * envelope * envelope, previous = 0, tail = copysign(fs_scaled_erfc(fabs(u)), u) * moment;
+  FS_LANE(FS_FINE_TAIL) += tail;
+  FS_LANE(FS_FINE_MOMENT) += u * tail;
   FS_LANE(FS_HERMITE_ENVELOPE) += w * envelope;
-  FS_LANE(FS_HERMITE_MOMENTS) += previous;
   FS_UNROLL
-  for (int k = 1; k < fs_hermite_moments(family); k++) {
+  for (int k = 0; k < fs_hermite_moments(family); k += 2) {
     FS_LANE(FS_HERMITE_MOMENTS + k) += moment;
-    double next = u * moment - 0.5 * k * previous;
+    FS_LANE(FS_HERMITE_MOMENTS + k + 1) += u * moment;
+    double next = (u * u - (k + 0.5)) * moment;
+    if (k) next -= 0.25 * k * (k - 1) * previous;
     previous = moment;
     moment = next;
   }
@@ -108,18 +105,18 @@ FS_INLINE double fs_fine_decay(fs_family family, bool weighted, const fs_request
 FS_INLINE void fs_fine_level(fs_family family, bool weighted, const fs_request *request, double e, double w,
                              double decay, double *sums) {
   e = fs_fine_energy(weighted, request, e, w);
-  double d = fs_fine_distance(family, request, e);
-  double a = fs_capped_magnitude(d, request->reach), below = fs_is_negative(d) ? w : 0.0;
+  double d = fs_capped(fs_fine_distance(family, request, e), request->reach),
+         below = fs_is_negative(d) ? w : 0.0;
   if (weighted) {
-    FS_LANE(FS_FINE_NEAREST) = fs_rough_min(FS_LANE(FS_FINE_NEAREST), a);
+    FS_LANE(FS_FINE_NEAREST) = fs_rough_nearest(FS_LANE(FS_FINE_NEAREST), d);
     FS_LANE(FS_FINE_LIGHTEST) = fs_rough_min(FS_LANE(FS_FINE_LIGHTEST), fs_is_zero(w) ? FS_INFINITY : w);
   }
   FS_LANE(FS_FINE_BELOW) += below;
   FS_LANE(FS_FINE_ENERGY_BELOW) += below * e;
   if (family == FS_FERMI)
-    fs_fermi_level(weighted, d, a, w, decay, sums);
+    fs_fermi_level(weighted, d, w, decay, sums);
   else
-    fs_hermite_level(family, request, d, a, w, decay, sums);
+    fs_hermite_level(family, d * request->beta, w, decay, sums);
 }
 
 /* Makes a lane's sums ready to be added to other lanes'. */

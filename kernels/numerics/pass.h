@@ -32,10 +32,11 @@ enum {
   FS_FINE_TAIL,
   FS_FINE_MOMENT,
   FS_FINE_OWN,
-  /* From FS_FINE_OWN on, for Fermi-Dirac with g = f (1 - f) and d = e - mu: */
+  /* From FS_FINE_OWN on, for Fermi-Dirac with g = f (1 - f) and d = e - mu. An odd sum has a factor 1 - 2 f,
+   * and the even one its square. */
   FS_FERMI_G = FS_FINE_OWN,
   FS_FERMI_G_ODD,
-  FS_FERMI_G_SQUARED,
+  FS_FERMI_G_EVEN,
   FS_FERMI_D_G,
   FS_FERMI_D_G_ODD,
   FS_FERMI_LOG,

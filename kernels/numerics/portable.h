@@ -73,8 +73,30 @@ FS_INLINE double fs_rough_min(double a, double b) {
   return __hiloint2double(min(__double2hiint(a), __double2hiint(b)), 0);
 }
 
+/* The same for `least` and the magnitude of `a`, which is under 1e300. As a float, the high word of an
+ * infinite `least` is a NaN, which fminf passes over. */
+FS_INLINE double fs_rough_nearest(double least, double a) {
+  float high = fminf(__int_as_float(__double2hiint(least)), fabsf(__int_as_float(__double2hiint(a))));
+  return __hiloint2double(__float_as_int(high), 0);
+}
+
+/* Limits the magnitude to about `cap`, a NaN's too. */
+FS_INLINE double fs_capped(double a, double cap) {
+  unsigned high = min(__double2hiint(a), __double2hiint(cap));
+  return __hiloint2double(min(high, __double2hiint(cap) | 0x80000000U), __double2loint(a));
+}
+
 FS_INLINE double fs_capped_magnitude(double a, double cap) {
-  return __hiloint2double(min(__double2hiint(a) & 0x7fffffff, __double2hiint(cap)), __double2loint(a));
+  return fabs(fs_capped(a, cap));
+}
+
+FS_INLINE float fs_capped_float(float a, float cap) {
+  return fmaxf(fminf(a, cap), -cap);
+}
+
+/* a times 2 to the power that the low bits of `exponent` hold. */
+FS_INLINE double fs_scale(double a, double exponent) {
+  return __hiloint2double(__double2hiint(a) + (__double2loint(exponent) << 20), __double2loint(a));
 }
 
 FS_INLINE double fs_reciprocal(double a) {
@@ -99,8 +121,21 @@ FS_INLINE bool fs_is_zero(double a) {
 FS_INLINE double fs_rough_min(double a, double b) {
   return fs_min(a, b);
 }
+FS_INLINE double fs_rough_nearest(double least, double a) {
+  return fs_min(least, fabs(a));
+}
+FS_INLINE double fs_capped(double a, double cap) {
+  return fs_max(fs_min(a, cap), -cap);
+}
 FS_INLINE double fs_capped_magnitude(double a, double cap) {
   return fs_min(fabs(a), cap);
+}
+FS_INLINE float fs_capped_float(float a, float cap) {
+  a = a < cap ? a : cap;
+  return a > -cap ? a : -cap;
+}
+FS_INLINE double fs_scale(double a, double exponent) {
+  return fs_from_bits(fs_bits(a) + (fs_bits(exponent) << 52));
 }
 FS_INLINE double fs_reciprocal(double a) {
   return 1 / a;
