@@ -26,7 +26,7 @@ def test_random_systems(job, backend, smearing, order, weighted, long_run):
 @pytest.mark.parametrize(("smearing", "order"), [SMEARINGS[0], SMEARINGS[-1]])
 def test_lengths_on_either_side_of_every_limit(job, backend, smearing, order):
     rng = np.random.default_rng(1)
-    lengths = [2, 15, 16, 17, 31, 32, 33, 511, 513, 4096, 4097, 8192, 8193, 64000, 250000, 250001]
+    lengths = [2, 15, 16, 17, 31, 32, 33, 511, 513, 4096, 4097, 8192, 8193, 48000, 48001, 64000, 250000, 250001]
     systems = [spectra.draw(rng, "metal", length, True) for length in lengths]
     systems += [spectra.draw(rng, "doped", 270000, True), ([0.5], [2.0], 0.5, 0, 0.1), ([], [], 0, 0, 0.1)]
     validate_all(job, backend, spectra.join(systems), smearing, order)

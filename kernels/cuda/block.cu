@@ -1,5 +1,6 @@
 /* Systems of middling length: one block each. */
 #include "cuda/crew.cuh"
+#include <algorithm>
 
 namespace {
 template <fs_family kernel_family, class Shape, int64_t least, int64_t most> struct block_team {
@@ -47,18 +48,33 @@ __global__ void __launch_bounds__(Team::shape::threads, Team::shape::blocks)
   Team::director::give_order(FS_ORDER_STOP);
 }
 
+/* Finds the ring's size on the current device, and allows the kernel that much dynamic shared memory. */
+template <class Shape, class Kernel> cudaError_t make_room_for_ring(Kernel kernel, int *bytes) {
+  using ring = fs_ring<Shape>;
+  constexpr int fixed = sizeof(fs_board<Shape>) + 256 + 1024; /* with padding, and the driver's own share */
+  int device = 0, major = 0, memory = 0;
+  cudaError_t error = cudaGetDevice(&device);
+  if (!error) error = cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, device);
+  if (!error) error = cudaDeviceGetAttribute(&memory, cudaDevAttrMaxSharedMemoryPerMultiprocessor, device);
+  *bytes = 0;
+  if (error || major < 9) return error;
+  *bytes =
+      std::clamp((memory / Shape::blocks - fixed) / ring::slot_bytes, 2, ring::most_slots) * ring::slot_bytes;
+  return cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, *bytes);
+}
+
 template <class Team> cudaError_t launch(const fs_batch *batch, cudaStream_t stream) {
   if (batch->shortest > Team::longest || batch->length < Team::shortest) return cudaSuccess;
   int bytes;
   void *arguments[] = {(void *)batch};
-  cudaError_t error = fs_crew_memory<typename Team::shape>(solve_by_blocks<Team>, &bytes);
+  cudaError_t error = make_room_for_ring<typename Team::shape>(solve_by_blocks<Team>, &bytes);
   return error ? error
-               : cudaLaunchKernel(solve_by_blocks<Team>, unsigned(batch->items ? batch->items : 1),
-                                  Team::shape::threads, arguments, bytes, stream);
+               : cudaLaunchKernel((const void *)solve_by_blocks<Team>,
+                                  unsigned(batch->items ? batch->items : 1), Team::shape::threads, arguments,
+                                  bytes, stream);
 }
 
-/* Only Fermi-Dirac is cheap enough for device memory to limit it, and only once a system outgrows the caches.
- */
+/* Device memory limits only Fermi-Dirac, and only once a system outgrows the caches. */
 template <fs_family family> cudaError_t launch_family(const fs_batch *batch, cudaStream_t stream) {
   constexpr int64_t usual = family == FS_FERMI ? 48000 : FS_BLOCK_LEVELS;
   cudaError_t error =

@@ -4,7 +4,7 @@
 
 #include "numerics/portable.h"
 
-#if __CUDA_ARCH__ >= 900
+#if __CUDA_ARCH__ >= 900 && __CUDACC_VER_MAJOR__ >= 12
 constexpr bool fs_has_bulk_copies = true;
 #define FS_BULK(...) asm volatile(__VA_ARGS__)
 #else

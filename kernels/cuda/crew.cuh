@@ -6,10 +6,11 @@
 #include "cuda/shape.cuh"
 #include "cuda/team.cuh"
 #include "cuda/tiles.cuh"
-#include <algorithm>
 #include <cooperative_groups.h>
 
 enum { FS_ORDER_FILL = FS_PASS_OBSERVABLES + 1, FS_ORDER_MEET, FS_ORDER_STOP }; /* beside the passes */
+
+template <class Shape> constexpr bool fs_is_fed = fs_has_bulk_copies &&Shape::tile_bytes > 0;
 
 template <class Shape> struct fs_board {
   fs_system system;
@@ -26,22 +27,6 @@ template <class Shape> FS_INLINE fs_board<Shape> &fs_crew_board() {
   return board;
 }
 
-/* Finds the dynamic shared memory that a kernel of crews needs on the current device, and allows it that
- * much. */
-template <class Shape, class Kernel> static cudaError_t fs_crew_memory(Kernel kernel, int *bytes) {
-  using ring = fs_ring<Shape>;
-  constexpr int fixed = sizeof(fs_board<Shape>) + 256 + 1024; /* with padding, and the driver's own share */
-  int device = 0, major = 0, memory = 0;
-  cudaError_t error = cudaGetDevice(&device);
-  if (!error) error = cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, device);
-  if (!error) error = cudaDeviceGetAttribute(&memory, cudaDevAttrMaxSharedMemoryPerMultiprocessor, device);
-  *bytes = 0;
-  if (error || major < 9) return error;
-  *bytes =
-      std::clamp((memory / Shape::blocks - fixed) / ring::slot_bytes, 2, ring::most_slots) * ring::slot_bytes;
-  return cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, *bytes);
-}
-
 /* Director and workers reach it from different places, which __syncthreads does not allow. */
 template <class Shape> FS_INLINE void fs_crew_barrier() {
   asm volatile("barrier.sync 1, %0;" ::"n"(Shape::threads) : "memory");
@@ -54,8 +39,8 @@ template <fs_pass pass, fs_family family, class Shape> FS_INLINE void fs_work_pa
   fs_start_sums<pass, family>(own);
   if (pass <= FS_PASS_COARSE && request.sampled)
     fs_sum_sample<pass, family, Shape::width>(system, request, threadIdx.x, own);
-  else if constexpr (fs_has_bulk_copies)
-    fs_sum_tiles<pass, family>(board.ring, system, request, board.first, board.count, own);
+  else if constexpr (fs_is_fed<Shape>)
+    fs_sum_tiles<pass, family>(board.ring, system, request, own);
   else
     fs_sum_share<pass, family, Shape::width>(system, request, board.first, board.count, threadIdx.x, own);
   fs_join_warp<pass, family>(system, own);
@@ -100,7 +85,8 @@ template <class Shape> struct fs_director {
   FS_INLINE int lane() { return threadIdx.x - Shape::width; }
 
   FS_INLINE void take_charge() {
-    if (fs_has_bulk_copies && lane() == 0) fs_crew_board<Shape>().ring.create();
+    if constexpr (fs_is_fed<Shape>)
+      if (lane() == 0) fs_crew_board<Shape>().ring.create();
   }
 
   FS_INLINE void give_order(int order) {
@@ -119,11 +105,15 @@ template <class Shape> struct fs_director {
       board.family = family;
     }
     give_order(order);
-    const bool feeds = fs_has_bulk_copies && order != FS_ORDER_FILL && !request.sampled && lane() == 0;
-    const unsigned phases = feeds ? board.ring.feed(board.system, first, count, order == FS_PASS_COARSE) : 0;
-    __syncwarp();
-    fs_crew_barrier<Shape>();
-    if (feeds) board.ring.phases = phases;
+    if constexpr (fs_is_fed<Shape>) {
+      const bool feeds = order != FS_ORDER_FILL && !request.sampled && lane() == 0;
+      const unsigned phases = feeds ? board.ring.feed(board.system, order == FS_PASS_COARSE) : 0;
+      __syncwarp();
+      fs_crew_barrier<Shape>();
+      if (feeds) board.ring.phases = phases;
+    } else {
+      fs_crew_barrier<Shape>();
+    }
   }
 
   template <fs_pass pass>

@@ -5,14 +5,14 @@
 static_assert(FS_MAX_SUMS <= 32, "a director's lane keeps one sum");
 
 namespace {
-constexpr int width = fs_usual_shape<FS_FERMI>::width, grain = 8 * width,
+constexpr int width = fs_grid_shape<FS_FERMI>::width, grain = 8 * width,
               segment = 64 * grain; /* see fs_fermi_level for the limit on a segment */
 
 /* Passes use the two halves of the scratch in turn, so that one meeting of the grid per pass is enough. */
 __shared__ int half;
 
 template <fs_family kernel_family> struct grid_team {
-  using shape = fs_usual_shape<kernel_family>;
+  using shape = fs_grid_shape<kernel_family>;
   using director = fs_director<shape>;
   static_assert(shape::width == width);
   static constexpr fs_family family = kernel_family;
@@ -62,32 +62,27 @@ template <fs_family kernel_family> struct grid_team {
 };
 
 template <fs_family family>
-__global__ void __launch_bounds__(fs_usual_shape<family>::threads, fs_usual_shape<family>::blocks)
+__global__ void __launch_bounds__(fs_grid_shape<family>::threads, fs_grid_shape<family>::blocks)
     solve_by_grid(const __grid_constant__ fs_batch batch, double *scratch) {
   using director = typename grid_team<family>::director;
-  if (threadIdx.x < width) return fs_work<family, fs_usual_shape<family>, true>();
-  director::take_charge();
+  if (threadIdx.x < width) return fs_work<family, fs_grid_shape<family>, true>();
   if (director::lane() == 0) half = 0;
   __syncwarp();
   for (int64_t i = 0; i < batch.items; i++) fs_solve_item(grid_team<family>{{}, scratch}, batch, i);
   director::give_order(FS_ORDER_STOP);
 }
-
-template <fs_family family> cudaError_t launch(const fs_batch *batch, double *scratch, cudaStream_t stream) {
-  using shape = fs_usual_shape<family>;
-  auto kernel = solve_by_grid<family>;
-  int bytes = 0, device = 0, multiprocessors = 0, blocks = 0;
-  cudaError_t error = fs_crew_memory<shape>(kernel, &bytes);
-  if (!error) error = cudaGetDevice(&device);
-  if (!error) error = cudaDeviceGetAttribute(&multiprocessors, cudaDevAttrMultiProcessorCount, device);
-  if (!error) error = cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, kernel, shape::threads, bytes);
-  void *arguments[] = {(void *)batch, &scratch};
-  return error ? error
-               : cudaLaunchCooperativeKernel(kernel, min(multiprocessors * blocks, int(FS_GRID_BLOCKS)),
-                                             shape::threads, arguments, bytes, stream);
-}
 } // namespace
 
 cudaError_t fs_launch_grid(const fs_batch *batch, double *scratch, cudaStream_t stream) {
-  return FS_FOR_FAMILY(launch, batch->method.family)(batch, scratch, stream);
+  constexpr int threads = fs_grid_shape<FS_FERMI>::threads;
+  auto kernel = FS_FOR_FAMILY(solve_by_grid, batch->method.family);
+  int device = 0, multiprocessors = 0, blocks = 0;
+  cudaError_t error = cudaGetDevice(&device);
+  if (!error) error = cudaDeviceGetAttribute(&multiprocessors, cudaDevAttrMultiProcessorCount, device);
+  if (!error) error = cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, kernel, threads, 0);
+  void *arguments[] = {(void *)batch, &scratch};
+  return error ? error
+               : cudaLaunchCooperativeKernel((const void *)kernel,
+                                             min(multiprocessors * blocks, int(FS_GRID_BLOCKS)), threads,
+                                             arguments, 0, stream);
 }

@@ -1,4 +1,4 @@
-/* A ring in shared memory through which one thread feeds a block's workers, a tile of levels at a time.
+/* A ring in shared memory through which one thread feeds a block's system to its workers, tile by tile.
  *
  * Tile t always goes to slot t modulo the number of slots. The coarse pass runs backwards, so the pass after
  * it finds its first tiles still in the ring, and the next ones in L2. Sums do not depend on the number of
@@ -44,9 +44,8 @@ template <class Shape> struct fs_ring {
 
   unsigned start; /* the first slot's address */
   int slots;
-  unsigned phases; /* bit s: the parity of the number of tiles that slot s had before this pass */
-  int held_count;
-  const void *held; /* the levels whose first tiles are in the ring, or NULL */
+  unsigned phases;  /* bit s: the parity of the number of tiles that slot s had before this pass */
+  bool holds_first; /* whether the system's first tiles are in the ring */
 
   static constexpr __device__ int tile_levels(bool weighted) {
     return Shape::tile_bytes / (weighted ? 16 : 8);
@@ -60,7 +59,7 @@ template <class Shape> struct fs_ring {
     extern __shared__ __align__(128) char memory[];
     unsigned bytes;
     asm("mov.u32 %0, %%dynamic_smem_size;" : "=r"(bytes));
-    *this = {unsigned(__cvta_generic_to_shared(memory)), int(bytes / slot_bytes), 0, 0, nullptr};
+    *this = {unsigned(__cvta_generic_to_shared(memory)), int(bytes / slot_bytes), 0, false};
 #pragma unroll 1
     for (int index = 0; index < slots; index++) {
       fs_barrier_create(start + index * slot_bytes + filled_at, 1);
@@ -88,17 +87,15 @@ template <class Shape> struct fs_ring {
   /* Feeds a pass. Its result goes into `phases` once the workers have finished. Only the feeding thread may
    * make the call: the compiler takes a warp that entered together to leave together, which this loop's waits
    * break. */
-  __device__ __noinline__ unsigned feed(const fs_system &system, int64_t first, int count, bool backwards) {
+  __device__ __noinline__ unsigned feed(const fs_system &system, bool backwards) {
     const bool weighted = system.weights;
-    const int size = system.single ? 4 : 8, tile = tile_levels(weighted),
+    const int count = int(system.length), tile = tile_levels(weighted),
               tiles = whole_tiles(count + tile - 1, weighted);
-    const char *address = (const char *)system.levels + first * size;
-    const fs_source levels(address, size, count, tile),
-        weights(weighted ? system.weights + first : nullptr, 8, count, tile);
+    const fs_source levels(system.levels, system.single ? 4 : 8, count, tile),
+        weights(system.weights, 8, count, tile);
     const bool fits = tiles <= slots;
-    const int present = held == address && held_count == count && (fits || !backwards) ? slots : 0;
-    held = fits || backwards ? address : nullptr;
-    held_count = count;
+    const int present = holds_first && (fits || !backwards) ? slots : 0;
+    holds_first = fits || backwards;
     walk at(*this, tiles, backwards);
 #pragma unroll 1
     for (int t = backwards ? tiles - 1 : 0; t >= 0 && t < tiles; t += backwards ? -1 : 1) {
@@ -114,8 +111,7 @@ template <class Shape> struct fs_ring {
     return at.phases;
   }
 
-  /* Every worker calls it, and it calls add(slot, levels in it, whether that is a whole tile) on each tile.
-   */
+  /* Every worker calls it. It calls add(slot, its levels, whether they make a whole tile) on each tile. */
   template <class Add>
   __device__ __forceinline__ void drain(int count, bool weighted, bool backwards, Add add) const {
     const int whole = whole_tiles(count, weighted), rest = count - whole * tile_levels(weighted);

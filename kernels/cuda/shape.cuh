@@ -1,5 +1,6 @@
-/* How a block is cut: its workers, how many such blocks share a multiprocessor, and the bytes in one tile of
- * its ring. More blocks hide one another's serial steps; fewer keep more of each system on the chip. */
+/* How a block is cut: its workers, how many such blocks share a multiprocessor, and the bytes in a tile of
+ * its ring, or 0 for none. More blocks hide one another's serial steps; fewer keep more of a system on chip.
+ */
 #pragma once
 
 #include "numerics/method.h"
@@ -17,3 +18,7 @@ using fs_usual_shape =
 
 /* For passes that device memory limits. */
 using fs_wide_shape = fs_shape<384, 2, 36864>;
+
+/* A block's share of a long system is often a single tile, which is not worth feeding. */
+template <fs_family family>
+using fs_grid_shape = fs_shape<256, family == FS_FERMI ? 3 : (family == FS_MANY_TERMS ? 1 : 2), 0>;

@@ -80,7 +80,8 @@ FS_INLINE void fs_stream_levels(const fs_request &request, const Level *levels, 
     fs_add<pass, family, weighted>(request, __ldg(levels + i), weighted ? __ldg(weights + i) : 1.0, sums);
 }
 
-/* Adds this thread's share of levels [first, first + count), straight from device memory. */
+/* Adds this thread's share of levels [first, first + count), straight from device memory: for warps, the
+ * grid, and blocks on a GPU without bulk copies. */
 template <fs_pass pass, fs_family family, int width>
 FS_INLINE void fs_sum_share(const fs_system &system, const fs_request &request, int64_t first, int count,
                             int thread, fs_sum<pass> *sums) {

@@ -55,7 +55,7 @@ __global__ void __launch_bounds__(32 * warps_per_block, 4)
 
 cudaError_t fs_launch_warps(const fs_batch *batch, cudaStream_t stream) {
   void *arguments[] = {(void *)batch};
-  return cudaLaunchKernel(FS_FOR_FAMILY(solve_by_warps, batch->method.family),
+  return cudaLaunchKernel((const void *)FS_FOR_FAMILY(solve_by_warps, batch->method.family),
                           unsigned(batch->items / warps_per_block + 1), 32 * warps_per_block, arguments, 0,
                           stream);
 }

@@ -48,8 +48,7 @@ FS_INLINE void fs_coarse_level(fs_family family, float x, float w, float decay, 
 }
 
 /* With equal weights the entropy's logarithms become one: FS_FERMI_LOG holds prod(1 + y) - 1 until
- * fs_fine_finish. A lane may take at most 1,000 levels before that. `tail` has the sign of d, and a weight
- * may be negative where it is a quadrature node's. */
+ * fs_fine_finish. A lane may take at most 1,000 levels before that. `r` and `tail` carry the sign of d. */
 FS_INLINE void fs_fermi_level(bool weighted, double d, double w, double y, double *sums) {
   double one_plus = 1.0 + y, r = copysign(fs_reciprocal(one_plus), d);
   double tail = y * r, h = r - tail, weighted_tail = w * tail, wg = weighted_tail * r, odd = wg * h;
@@ -61,7 +60,7 @@ FS_INLINE void fs_fermi_level(bool weighted, double d, double w, double y, doubl
   FS_LANE(FS_FERMI_D_G) += d * wg;
   FS_LANE(FS_FERMI_D_G_ODD) += d * odd;
   if (weighted)
-    FS_LANE(FS_FERMI_LOG) += weighted_tail * copysign(fs_log_ratio(fabs(tail)), d);
+    FS_LANE(FS_FERMI_LOG) += fs_without_sign_of(weighted_tail, d) * fs_log_ratio(fabs(tail));
   else
     FS_LANE(FS_FERMI_LOG) = FS_LANE(FS_FERMI_LOG) * one_plus + y;
 }
@@ -86,7 +85,7 @@ FS_INLINE void fs_hermite_level(fs_family family, double u, double w, double env
 
 /* A level of weight 0 may hold anything, so it is moved out of the way. */
 FS_INLINE double fs_fine_energy(bool weighted, const fs_request *request, double e, double w) {
-  return weighted && fs_is_zero(w) ? request->anchor + request->reach : e;
+  return weighted ? fs_rough_replace(e, fs_is_zero(w), request->anchor + request->reach) : e;
 }
 
 FS_INLINE double fs_fine_distance(fs_family family, const fs_request *request, double e) {

@@ -80,6 +80,17 @@ FS_INLINE double fs_rough_nearest(double least, double a) {
   return __hiloint2double(__float_as_int(high), 0);
 }
 
+/* `a`, or if `replace` then the first 21 bits of `other`. */
+FS_INLINE double fs_rough_replace(double a, bool replace, double other) {
+  return __hiloint2double(__double2hiint(replace ? other : a), __double2loint(a));
+}
+
+/* Takes the sign of d out of a product with a weight. Only a sweep's quadrature nodes, which no GPU team
+ * takes, have negative weights. */
+FS_INLINE double fs_without_sign_of(double product, double) {
+  return fabs(product);
+}
+
 /* Limits the magnitude to about `cap`, a NaN's too. */
 FS_INLINE double fs_capped(double a, double cap) {
   unsigned high = min(__double2hiint(a), __double2hiint(cap));
@@ -123,6 +134,12 @@ FS_INLINE double fs_rough_min(double a, double b) {
 }
 FS_INLINE double fs_rough_nearest(double least, double a) {
   return fs_min(least, fabs(a));
+}
+FS_INLINE double fs_rough_replace(double a, bool replace, double other) {
+  return replace ? other : a;
+}
+FS_INLINE double fs_without_sign_of(double product, double d) {
+  return product * copysign(1.0, d);
 }
 FS_INLINE double fs_capped(double a, double cap) {
   return fs_max(fs_min(a, cap), -cap);
