@@ -63,7 +63,7 @@ template <class Shape> struct fs_ring {
 #pragma unroll 1
     for (int index = 0; index < slots; index++) {
       fs_barrier_create(start + index * slot_bytes + filled_at, 1);
-      fs_barrier_create(start + index * slot_bytes + emptied_at, Shape::width / 32);
+      fs_barrier_create(start + index * slot_bytes + emptied_at, Shape::width);
     }
     fs_bulk_fence();
   }
@@ -121,8 +121,7 @@ template <class Shape> struct fs_ring {
       fs_barrier_wait(slot + filled_at, at.parity());
       add(slot, length, is_whole);
       fs_bulk_fence(); /* without it the slot's next copy can overtake these loads */
-      __syncwarp();
-      if (threadIdx.x % 32 == 0) fs_barrier_arrive(slot + emptied_at);
+      fs_barrier_arrive(slot + emptied_at);
       at.advance(backwards);
     };
     if (backwards && rest) take(rest, false);
