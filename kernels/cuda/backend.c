@@ -8,8 +8,8 @@
  * costs less than the two copies. */
 enum { DIRECT_ITEMS = 256 };
 
-/* Slots hold twice what the rings do, so that a late worker does not leave the others without one. More than
- * 32 workers only wait for the bus. */
+/* Slots hold twice what the rings do, so that a late worker does not leave the others without one. Counting
+ * at most 32 workers bounds the memory on large hosts. */
 static fs_layout layout(const fs_engine *engine, const fs_job *job) {
   (void)job;
   const fs_options *options = &engine->choices.options;

@@ -10,7 +10,7 @@
 
 enum { FS_ORDER_FILL = FS_PASS_OBSERVABLES + 1, FS_ORDER_MEET, FS_ORDER_STOP }; /* beside the passes */
 
-template <class Shape> constexpr bool fs_is_fed = fs_has_bulk_copies &&Shape::tile_bytes > 0;
+template <class Shape> constexpr bool fs_is_fed = Shape::tile_bytes > 0 && fs_has_bulk_copies;
 
 template <class Shape> struct fs_board {
   fs_system system;
