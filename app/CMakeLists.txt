@@ -1,6 +1,13 @@
+# The benchmark's spectra are compiled in, so that an installed program needs no data files.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS bench/spectra.txt)
+file(READ bench/spectra.txt spectra)
+string(REPLACE "\n" "\\n\"\n\"" spectra "${spectra}")
+file(CONFIGURE OUTPUT spectra_text.c CONTENT "const char fs_spectra_text[] = \"@spectra@\";\n" @ONLY)
+
 add_library(fermisolve_app STATIC
   commands.c generate.c import.c run.c show.c solve.c terminal.c validate.c
-  bench/bench.c bench/files.c bench/host.c bench/sweeps.c)
+  bench/bench.c bench/files.c bench/host.c bench/spectra.c bench/sweeps.c bench/trajectories.c
+  ${CMAKE_CURRENT_BINARY_DIR}/spectra_text.c)
 target_link_libraries(fermisolve_app PUBLIC fermisolve_io fermisolve_mpi)
 if(FERMISOLVE_CUDA)
   target_sources(fermisolve_app PRIVATE bench/baselines.cu bench/loops.c bench/resident.c)

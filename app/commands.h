@@ -2,7 +2,7 @@
 #ifndef FS_COMMANDS_H
 #define FS_COMMANDS_H
 
-#include "engine/error.h"
+#include "common.h"
 #include <getopt.h>
 
 /* Beside the library's codes and FS_STOPPED. */

@@ -1,7 +1,7 @@
 /* The generate command. */
 #include "app/generate.h"
 #include "app/commands.h"
-#include "engine/host.h"
+#include "common.h"
 #include "io/input.h"
 #include <zlib.h>
 

@@ -3,6 +3,7 @@
 #define FS_GENERATE_H
 
 #include "app/synthetic.h"
+#include "engine/engine.h"
 #include "io/files.h"
 #include "io/hdf5_support.h"
 

@@ -1,5 +1,5 @@
 #include "app/commands.h"
-#include "engine/host.h"
+#include "common.h"
 #include "io/hdf5_support.h"
 #include "io/text.h"
 #include "mpi/world.h"

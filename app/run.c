@@ -2,7 +2,8 @@
 #include "app/commands.h"
 #include "app/terminal.h"
 #include "app/validate.h"
-#include "engine/host.h"
+#include "common.h"
+#include "library/context.h"
 #include "mpi/gather.h"
 
 typedef struct {
@@ -29,7 +30,7 @@ typedef struct {
   fs_rank_record *records;
 } run_state;
 
-static int put_results(void *state, fs_range items, const fermisolve_result *results) {
+static int put_results(void *state, fs_range items, const fs_table *results) {
   return fs_report_put_results(&((run_state *)state)->report, items, results);
 }
 
@@ -91,17 +92,18 @@ static int prepare(run_state *run) {
   FS_TRY(fs_config_load(&run->config, run->order->config_path, run->order->override_count,
                         run->order->overrides));
   FS_TRY(fs_input_open(&run->input, &run->config));
+  FS_TRY(fs_batch_from_description(&run->input.problem, true, &run->job.whole));
   FS_TRY(open_engine(run));
   double interval = run->next_checkpoint = run->config.of[FS_KEY_CHECKPOINT_INTERVAL].number;
   FS_TRY(fs_gather_init(&run->gather, run->world, (fs_outlet){run, put_results, put_occupations, tick},
-                        fmin(0.25, interval / 2)));
+                        fs_report_columns(&run->input), fmin(0.25, interval / 2)));
   if (run->world->rank > 0) return 0;
   size_t ranks = (size_t)run->world->size;
   run->seats = calloc(ranks, sizeof *run->seats);
   run->accounts = calloc(ranks, sizeof *run->accounts);
   run->records = calloc(ranks, sizeof *run->records);
   if (!run->seats || !run->accounts || !run->records) return fs_out_of_memory("the ranks' records");
-  return fs_input_load(&run->input, FS_VOLUME, (fs_range){0, run->input.systems});
+  return fs_input_load(&run->input, FS_INPUT_VOLUME, (fs_range){0, run->input.problem.systems});
 }
 
 /* On rank 0. */
@@ -122,18 +124,20 @@ static int open_report(run_state *run) {
 
 static int take_share(run_state *run) {
   fs_input *input = &run->input;
-  int64_t count = run->job.range_count, total = 0, points = fs_points(&input->whole);
+  int64_t count = run->job.range_count, total = 0, points = input->problem.points;
   fs_world_broadcast(run->world, run->ranges, count * (int64_t)sizeof *run->ranges);
   for (int64_t r = 0; r < count; r++) total += run->ranges[r].count;
-  int64_t before = fs_take_slice(run->world, &input->whole, run->ranges, &count);
+  int64_t before = fs_take_slice(run->world, &run->job.whole, run->ranges, &count);
   if (count) {
     int64_t first = run->ranges[0].first / points,
             end = fs_divide_up(run->ranges[count - 1].first + run->ranges[count - 1].count, points);
-    for (int c = 0; c < FS_COLUMNS; c++) FS_TRY(fs_input_load(input, c, (fs_range){first, end - first}));
+    for (int c = 0; c < FS_INPUT_COLUMNS; c++)
+      FS_TRY(fs_input_load(input, c, (fs_range){first, end - first}));
   }
-  run->job = (fs_job){input->whole,
+  run->job = (fs_job){{{0}},
                       input->level_weights,
                       run->config.of[FS_KEY_OCCUPATIONS].integer,
+                      fs_report_columns(input),
                       run->ranges,
                       count,
                       fs_input_read,
@@ -141,7 +145,7 @@ static int take_share(run_state *run) {
                       deliver,
                       poll_others,
                       run};
-  run->job.whole.items = fs_input_items(input);
+  FS_TRY(fs_batch_from_description(&input->problem, true, &run->job.whole));
   int64_t wanted = run->config.of[FS_KEY_VALIDATE].integer;
   if (wanted == FS_VALIDATE_AUTO && run->config.of[FS_KEY_BACKEND].integer == FERMISOLVE_BACKEND_REFERENCE)
     wanted = 0;

@@ -1,13 +1,13 @@
 /* The show command: a report as a table or as CSV, one row for each system and sweep point. */
 #include "app/commands.h"
-#include "engine/host.h"
+#include "common.h"
 #include "io/report.h"
 #include <ctype.h>
 
 static const char usage[] = "usage: fermisolve show REPORT [--csv]\n"
                             "Prints a report as a table, or as CSV with every digit.\n";
 
-enum { ROWS = 4096, MOST_COLUMNS = FS_FIELDS + 6, NUMBER_WIDTH = 17 };
+enum { ROWS = 4096, MOST_COLUMNS = FS_MOST_FIELDS + 6, NUMBER_WIDTH = 17 };
 
 typedef struct {
   const char *name;
@@ -24,6 +24,7 @@ typedef struct {
   fs_dataset status;
   fs_strings names;
   int name_width, count;
+  fs_field fields[FS_MOST_FIELDS];
   column columns[MOST_COLUMNS];
   const column *mu;
 } viewer;
@@ -66,7 +67,8 @@ static int open_columns(viewer *v) {
   FS_TRY(add_column(v, "sweep/kT", PER_TEMPERATURE));
   FS_TRY(add_column(v, "sweep/excess_cm3", PER_EXCESS));
   FS_TRY(add_column(v, "sweep/excess", PER_EXCESS));
-  for (int f = 0; f < FS_FIELDS; f++) FS_TRY(add_column(v, fs_fields[f].name, PER_ITEM));
+  for (int f = 0, count = fs_list_fields(v->fields); f < count; f++)
+    FS_TRY(add_column(v, v->fields[f].name, PER_ITEM));
   if (v->status.rank == 3) return 0;
   FS_TRY(add_column(v, "native_mu", PER_SYSTEM));
   return add_column(v, "native_mu", DIFFERENCE);

@@ -1,7 +1,7 @@
 /* The main command: solve what a config describes. */
 #include "app/commands.h"
 #include "app/run.h"
-#include "engine/host.h"
+#include "common.h"
 #include <signal.h>
 
 static volatile sig_atomic_t stop_signal;

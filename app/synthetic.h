@@ -48,6 +48,13 @@ FS_CONSTANT double fs_synthetic_level(const fs_recipe *recipe, int64_t system, i
                                   : u;
 }
 
+/* A level in one frame of a trajectory: the frame is strained by up to 2% and shifted by up to 0.5 eV, and
+ * each level is shaken by up to 1 meV. */
+FS_CONSTANT double fs_frame_level(double level, int64_t frame, int64_t index) {
+  return level * (0.98 + 0.04 * fs_random(3, 0, frame)) + (fs_random(3, 1, frame) - 0.5) +
+         0.002 * (fs_random(4, frame, index) - 0.5);
+}
+
 FS_CONSTANT double fs_synthetic_weight(const fs_recipe *recipe, int64_t index) {
   return 0.5 + fs_random(recipe->seed, -1, index);
 }

@@ -1,5 +1,5 @@
 #include "app/terminal.h"
-#include "engine/host.h"
+#include "common.h"
 #include "io/units.h"
 
 enum { RANKS_LISTED = 16 };
@@ -26,13 +26,14 @@ static void print_seats(const fs_seat *seats, int count) {
 
 void fs_print_banner(const fs_report *report, const fs_seat *seats, int count) {
   const fs_input *input = report->input;
-  const fs_batch *whole = &input->whole;
+  const fermisolve_problem *problem = &input->problem;
   printf("fermisolve %s\ninput    %s: %lld system%s, %lld levels, %s", FERMISOLVE_VERSION,
-         input->config->of[FS_KEY_FILE].text, (long long)input->systems, input->systems == 1 ? "" : "s",
-         (long long)input->levels.count, fermisolve_smearing_name(whole->method.smearing));
-  if (whole->method.smearing == FERMISOLVE_METHFESSEL_PAXTON) printf(" order %d", whole->method.order);
+         input->config->of[FS_KEY_FILE].text, (long long)problem->systems, problem->systems == 1 ? "" : "s",
+         (long long)input->levels.count, fermisolve_smearing_name(problem->smearing));
+  if (problem->smearing == FERMISOLVE_METHFESSEL_PAXTON) printf(" order %d", problem->order);
   if (input->swept)
-    printf(", sweep of %lld x %lld", (long long)whole->sweep.temperatures, (long long)whole->sweep.excesses);
+    printf(", sweep of %lld x %lld", (long long)problem->kT_axis.count,
+           (long long)problem->excess_axis.count);
   printf("\nbackend  %s", fs_backend_name(seats->choices.options.backend));
   if (*seats->choices.reason)
     printf(", because there is no GPU to use: %s", seats->choices.reason);

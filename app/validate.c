@@ -1,6 +1,6 @@
 #include "app/validate.h"
 #include "app/commands.h"
-#include "engine/host.h"
+#include "common.h"
 #include "reference/reference.h"
 
 /* The reference is thousands of times slower than the CPU backend, so the automatic sample holds this
@@ -10,7 +10,7 @@ enum { FREE_LEVELS = 20000, LEVELS_PER_CHECKED = 50000, LONGEST_ANYWAY = 131072,
 int fs_validator_plan(fs_validator *validator, const fs_job *job, int64_t wanted, int64_t total,
                       int64_t before) {
   const fs_batch *whole = &job->whole;
-  int64_t own = 0, longest = INT64_MAX, systems = whole->items / fs_points(whole);
+  int64_t own = 0, longest = INT64_MAX, systems = whole->items / whole->points;
   for (int64_t r = 0; r < job->range_count; r++) own += job->ranges[r].count;
   if (wanted == FS_VALIDATE_AUTO) {
     int64_t mean = fs_first_level(whole, systems) / systems + 16,
@@ -30,7 +30,7 @@ int fs_validator_plan(fs_validator *validator, const fs_job *job, int64_t wanted
     if (place < before) continue;
     while (place >= passed + job->ranges[r].count) passed += job->ranges[r++].count;
     int64_t item = job->ranges[r].first + place - passed;
-    if (fs_levels_of(whole, item / fs_points(whole)).count <= longest)
+    if (fs_levels_of(whole, item / whole->points).count <= longest)
       validator->sample[validator->count++].item = item;
   }
   return 0;
@@ -40,8 +40,7 @@ void fs_validator_keep(fs_validator *validator, const fs_delivery *delivery) {
   for (; validator->kept < validator->count; validator->kept++) {
     fs_sampled *sampled = &validator->sample[validator->kept];
     if (sampled->item >= delivery->items.first + delivery->items.count) return;
-    const fermisolve_result *result = &delivery->results[sampled->item - delivery->items.first];
-    *sampled = (fs_sampled){sampled->item, result->status, result->mu, result->energy, result->entropy};
+    sampled->results = fs_table_row(&delivery->results, sampled->item - delivery->items.first);
   }
 }
 
@@ -51,31 +50,26 @@ void fs_validation_merge(fs_validation *into, const fs_validation *other) {
                           fmax(into->share, other->share)};
 }
 
-int fs_validate_result(const fs_system *system, const fs_method *method, const fs_sampled *got,
-                       fs_validation *validation) {
-  fermisolve_result right;
+int fs_validate_result(const fs_system *system, const fs_point *point, const fs_method *method,
+                       const fs_results *got, fs_validation *validation) {
+  fs_results right;
   fs_allowance allowed;
-  fs_method plain = *method;
-  plain.properties = false;
-  FS_TRY(fs_reference_solve(system, &plain, &right, &allowed));
+  double *largest[FS_RESULTS] = {[FS_RESULT_MU] = &validation->mu,
+                                 [FS_RESULT_ENERGY] = &validation->energy,
+                                 [FS_RESULT_ENTROPY] = &validation->entropy};
+  FS_TRY(fs_reference_solve(system, point, method, &right, &allowed));
   validation->checked++;
-  if (got->status != right.status)
+  if (fs_status_of(got) != fs_status_of(&right))
     return fs_fail(FS_INVALID, "its status is %s, and the reference's is %s",
-                   fermisolve_status_name((int)got->status), fermisolve_status_name((int)right.status));
-  const struct {
-    const char *name;
-    double got, right, allowed, *largest;
-  } values[] = {{"mu", got->mu, right.mu, allowed.mu, &validation->mu},
-                {"energy", got->energy, right.energy, allowed.energy, &validation->energy},
-                {"entropy", got->entropy, right.entropy, allowed.entropy, &validation->entropy}};
-  for (int i = 0; i < FS_COUNT_OF(values) && right.status < FERMISOLVE_STATUS_BAD_ELECTRONS; i++) {
-    if (values[i].got == values[i].right) continue;
-    double difference = fabs(values[i].got - values[i].right);
-    if (!isfinite(difference) || difference > values[i].allowed)
+                   fermisolve_status_name(fs_status_of(got)), fermisolve_status_name(fs_status_of(&right)));
+  for (int c = 0; c < FS_RESULTS; c++) {
+    if (isnan(allowed.of[c]) || got->of[c] == right.of[c]) continue;
+    double difference = fabs(got->of[c] - right.of[c]);
+    if (!isfinite(difference) || difference > allowed.of[c])
       return fs_fail(FS_INVALID, "its %s is %.17g, and the reference's is %.17g, give or take %.2g",
-                     values[i].name, values[i].got, values[i].right, values[i].allowed);
-    *values[i].largest = fmax(*values[i].largest, difference);
-    validation->share = fmax(validation->share, difference / values[i].allowed);
+                     fermisolve_describe_column(c)->name, got->of[c], right.of[c], allowed.of[c]);
+    if (largest[c]) *largest[c] = fmax(*largest[c], difference);
+    validation->share = fmax(validation->share, difference / allowed.of[c]);
   }
   return 0;
 }
@@ -90,16 +84,18 @@ static int check_one(void *context, int64_t index) {
   const round_of_checks *round = context;
   const fs_job *job = round->job;
   const fs_sampled *got = &round->sample[index];
-  int64_t points = fs_points(&job->whole);
+  int64_t points = job->whole.points;
   fs_range range = fs_levels_of(&job->whole, got->item / points);
-  fs_system system = fs_batch_system(&job->whole, got->item);
+  fs_system system = fs_batch_system(&job->whole, got->item / points);
+  fs_point point = fs_batch_point(&job->whole, got->item / points, (uint32_t)(got->item % points));
   double *levels = fs_allocate(range.count * (job->level_weights ? 2 : 1), sizeof *levels);
   if (!levels) return fs_out_of_memory("validation");
   double *weights = job->level_weights ? levels + range.count : NULL;
   system.levels = levels;
   if (weights) system.weights = weights;
   int error = job->read(job->source, range, levels, weights);
-  if (!error) error = fs_validate_result(&system, &job->whole.method, got, &round->each[index]);
+  if (!error)
+    error = fs_validate_result(&system, &point, &job->whole.method, &got->results, &round->each[index]);
   free(levels);
   if (error != FS_INVALID) return error;
   if (points == 1)

@@ -2,11 +2,12 @@
 #ifndef FS_VALIDATE_H
 #define FS_VALIDATE_H
 
+#include "engine/engine.h"
 #include "io/report.h"
 
 typedef struct {
-  int64_t item, status;
-  double mu, energy, entropy;
+  int64_t item;
+  fs_results results;
 } fs_sampled;
 
 typedef struct {
@@ -27,8 +28,8 @@ int fs_validator_check(const fs_validator *validator, const fs_job *job, fs_pool
                        fs_validation *validation);
 
 /* Compares one result with the reference's and adds it to the validation. Returns FS_INVALID if it is off. */
-int fs_validate_result(const fs_system *system, const fs_method *method, const fs_sampled *got,
-                       fs_validation *validation);
+int fs_validate_result(const fs_system *system, const fs_point *point, const fs_method *method,
+                       const fs_results *got, fs_validation *validation);
 
 void fs_validation_merge(fs_validation *into, const fs_validation *other);
 

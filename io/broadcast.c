@@ -1,5 +1,5 @@
 #include "io/broadcast.h"
-#include "engine/host.h"
+#include "common.h"
 
 int fs_broadcast_plan(fs_broadcast *broadcast, const fs_dataset *weights, const fs_dataset *levels) {
   *broadcast = (fs_broadcast){.weights = weights, .levels = levels};

@@ -1,7 +1,7 @@
 /* Reads chunked datasets on many threads. HDF5 only fetches the stored bytes, under its lock; inflating and
  * unshuffling happen outside it. Decoded chunks sit in a ring, since neighbouring reads share them, and a
  * thread that would wait for another's chunk decodes a later one meanwhile. */
-#include "engine/host.h"
+#include "common.h"
 #include "io/dataset.h"
 #include <pthread.h>
 #include <zlib.h>

@@ -1,7 +1,6 @@
 /* Reading a config file and the command line's overrides. */
 #include "io/config.h"
-#include "engine/error.h"
-#include "engine/host.h"
+#include "common.h"
 #include <ctype.h>
 #include <errno.h>
 #include <ini.h>

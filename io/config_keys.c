@@ -1,7 +1,5 @@
 /* The config's keys: what each may hold, and how it is printed. */
-#include "engine/engine.h"
-#include "engine/error.h"
-#include "engine/host.h"
+#include "common.h"
 #include "io/config.h"
 #include "io/units.h"
 #include <strings.h>

@@ -1,5 +1,5 @@
 #include "io/dataset.h"
-#include "engine/host.h"
+#include "common.h"
 #include "io/files.h"
 #include <fcntl.h>
 #include <unistd.h>

@@ -2,7 +2,6 @@
 #ifndef FS_DATASET_H
 #define FS_DATASET_H
 
-#include "engine/engine.h"
 #include "io/hdf5_support.h"
 
 typedef struct fs_chunk_cache fs_chunk_cache;

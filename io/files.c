@@ -1,5 +1,5 @@
 #include "io/files.h"
-#include "engine/error.h"
+#include "common.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>

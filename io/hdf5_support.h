@@ -2,7 +2,7 @@
 #ifndef FS_HDF5_SUPPORT_H
 #define FS_HDF5_SUPPORT_H
 
-#include "engine/error.h"
+#include "common.h"
 #include <hdf5.h>
 #include <stdbool.h>
 

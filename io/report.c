@@ -1,5 +1,5 @@
 #include "io/report.h"
-#include "engine/host.h"
+#include "common.h"
 #include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
@@ -48,9 +48,8 @@ static int compare_fingerprints(const fs_report *report, const char *then, const
 }
 
 static int find_places(fs_report *report, hid_t file) {
-  for (int f = 0; f < FS_FIELDS; f++)
-    if (fs_report_has_field(report->input, &fs_fields[f]))
-      FS_TRY(fs_hdf5_offset(file, fs_fields[f].name, &report->field_at[f]));
+  for (int f = 0; f < report->field_count; f++)
+    FS_TRY(fs_hdf5_offset(file, report->fields[f].name, &report->fields[f].at));
   if (report->input->config->of[FS_KEY_OCCUPATIONS].integer)
     FS_TRY(fs_hdf5_offset(file, "occupations", &report->occupations_at));
   FS_TRY(fs_hdf5_offset(file, "status", &report->status_at));
@@ -62,7 +61,7 @@ static int start_afresh(fs_report *report, const char *fingerprint) {
   hid_t file = -1;
   FS_TRY(fs_draft_open(draft, draft->fresh));
   int error = fs_hdf5_create(draft->fresh, &file);
-  if (!error) error = fs_report_lay_out(file, report->input, fingerprint);
+  if (!error) error = fs_report_lay_out(file, report, fingerprint);
   if (!error) error = find_places(report, file);
   FS_TRY(fs_hdf5_finish(file, error));
   FS_TRY(fs_draft_claim_space(draft));
@@ -96,6 +95,7 @@ int fs_report_open(fs_report *report, const fs_input *input, const char *config_
   const fs_setting *of = input->config->of;
   fs_draft *draft = &report->draft;
   report->input = input;
+  fs_report_choose_fields(report);
   FS_TRY(fs_draft_plan(draft, of[FS_KEY_OUTPUT_FILE].text));
   if (fs_draft_threatens(draft, config_path))
     return fs_refuse("output.file %s is the config file", draft->path);
@@ -141,28 +141,42 @@ int fs_report_put_occupations(fs_report *report, fs_range levels, const double *
                      report->occupations_at + levels.first * 8, report->draft.path);
 }
 
-static int put_block(fs_report *report, int64_t first, int64_t count, const fermisolve_result *results) {
-  const fs_batch *whole = &report->input->whole;
+static int put_per_volume(const fs_report *report, const fs_field *field, fs_range items,
+                          const double *per_cell) {
+  const fermisolve_values *volume = report->input->columns[FS_INPUT_VOLUME].member;
   double values[BLOCK];
-  uint8_t statuses[BLOCK];
-  for (int f = 0; f < FS_FIELDS; f++) {
-    if (!fs_report_has_field(report->input, &fs_fields[f])) continue;
+  for (int64_t done = 0; done < items.count; done += BLOCK) {
+    int64_t count = fs_smaller(BLOCK, items.count - done), first = items.first + done;
     for (int64_t i = 0; i < count; i++)
-      memcpy(&values[i], (const char *)&results[i] + fs_fields[f].member, sizeof *values);
-    for (int64_t i = 0; fs_fields[f].per_volume && i < count; i++)
-      values[i] /= fs_value_at(&whole->columns[FS_VOLUME], (first + i) / fs_points(whole)) * 1e-24;
-    FS_TRY(fs_write_at(report->draft.descriptor, values, count * 8, report->field_at[f] + first * 8,
-                       report->draft.path));
+      values[i] = per_cell[done + i] /
+                  (volume->data ? volume->data[(first + i) / report->input->problem.points] : volume->value);
+    FS_TRY(
+        fs_write_at(report->draft.descriptor, values, count * 8, field->at + first * 8, report->draft.path));
   }
-  for (int64_t i = 0; i < count; i++) statuses[i] = (uint8_t)results[i].status;
-  return fs_write_at(report->draft.descriptor, statuses, count, report->status_at + first,
-                     report->draft.path);
+  return 0;
 }
 
-int fs_report_put_results(fs_report *report, fs_range items, const fermisolve_result *results) {
+static int put_statuses(const fs_report *report, fs_range items, const double *cells) {
+  uint8_t statuses[BLOCK];
+  for (int64_t done = 0; done < items.count; done += BLOCK) {
+    int64_t count = fs_smaller(BLOCK, items.count - done), status;
+    for (int64_t i = 0; i < count; i++)
+      statuses[i] = (uint8_t) * (int64_t *)memcpy(&status, cells + done + i, sizeof status);
+    FS_TRY(fs_write_at(report->draft.descriptor, statuses, count, report->status_at + items.first + done,
+                       report->draft.path));
+  }
+  return 0;
+}
+
+int fs_report_put_results(fs_report *report, fs_range items, const fs_table *results) {
   int64_t end = items.first + items.count;
-  for (int64_t done = 0; done < items.count; done += BLOCK)
-    FS_TRY(put_block(report, items.first + done, fs_smaller(BLOCK, items.count - done), results + done));
+  for (const fs_field *field = report->fields; field < report->fields + report->field_count; field++) {
+    const double *values = fs_table_column(results, field->column);
+    FS_TRY(field->per_volume ? put_per_volume(report, field, items, values)
+                             : fs_write_at(report->draft.descriptor, values, items.count * 8,
+                                           field->at + items.first * 8, report->draft.path));
+  }
+  FS_TRY(put_statuses(report, items, fs_table_column(results, fs_column_number("status"))));
   for (int64_t item = items.first; item < end; item++)
     report->done[item / 8] |= (unsigned char)(1 << item % 8);
   report->finished += items.count;

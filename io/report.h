@@ -8,15 +8,18 @@
 #include "io/files.h"
 #include "io/input.h"
 
+/* A float64 dataset of results: one of the library's columns, as it is or per cm^3. */
 typedef struct {
-  const char *name;
-  size_t member;    /* of fermisolve_result */
-  const char *unit; /* NULL for the input's energy unit, "/" for its inverse */
-  bool property, per_volume;
+  char name[32];
+  int column;
+  bool per_volume;
+  int64_t at; /* its place in the file */
 } fs_field;
 
-enum { FS_FIELDS = 13, FS_STATUS_LIMIT = 32 };
-extern const fs_field fs_fields[FS_FIELDS];
+enum { FS_MOST_FIELDS = 40, FS_STATUS_LIMIT = 32 };
+
+/* Every field that a report can have, in the order of `show`. Returns how many. */
+int fs_list_fields(fs_field fields[FS_MOST_FIELDS]);
 
 typedef struct {
   double wall;
@@ -33,7 +36,9 @@ typedef struct {
 typedef struct {
   const fs_input *input;
   fs_draft draft;
-  int64_t field_at[FS_FIELDS], status_at, occupations_at, done_at; /* places in the file */
+  fs_field fields[FS_MOST_FIELDS];
+  int field_count;
+  int64_t status_at, occupations_at, done_at; /* places in the file */
   unsigned char *done;
   int64_t finished, resumed;      /* items, in all and from an earlier run */
   int64_t dirty_first, dirty_end; /* bytes of `done` that the file lacks */
@@ -48,7 +53,7 @@ int fs_report_unfinished(const fs_report *report, fs_range **ranges, int64_t *co
 
 /* An item's occupations must be put before its results. */
 int fs_report_put_occupations(fs_report *report, fs_range levels, const double *occupations);
-int fs_report_put_results(fs_report *report, fs_range items, const fermisolve_result *results);
+int fs_report_put_results(fs_report *report, fs_range items, const fs_table *results);
 
 /* Makes what was put so far survive a crash. */
 int fs_report_checkpoint(fs_report *report);
@@ -62,8 +67,9 @@ int fs_report_publish(fs_report *report, const fs_rank_record *ranks, int count,
 void fs_report_close(fs_report *report, bool keep_partial);
 
 /* report_layout.c: the HDF5 structure. */
-bool fs_report_has_field(const fs_input *input, const fs_field *field);
-int fs_report_lay_out(hid_t file, const fs_input *input, const char *fingerprint);
+uint32_t fs_report_columns(const fs_input *input); /* those that it needs, as in an fs_table */
+void fs_report_choose_fields(fs_report *report);
+int fs_report_lay_out(hid_t file, const fs_report *report, const char *fingerprint);
 int fs_report_add_record(hid_t file, const fs_report *report, const fs_rank_record *ranks, int count,
                          const fs_validation *validation);
 

@@ -1,45 +1,55 @@
-#include "engine/host.h"
+#include "common.h"
 #include "io/report.h"
 #include "io/units.h"
 
-#define MEMBER(name) offsetof(fermisolve_result, name)
-const fs_field fs_fields[FS_FIELDS] = {
-    {"mu", MEMBER(mu), NULL, false, false},
-    {"energy", MEMBER(energy), NULL, false, false},
-    {"entropy", MEMBER(entropy), "1", false, false},
-    {"free_energy", MEMBER(free_energy), NULL, false, false},
-    {"residual", MEMBER(residual), "electrons", false, false},
-    {"dn_dmu", MEMBER(dn_dmu), "/", true, false},
-    {"heat_capacity", MEMBER(heat_capacity), "1", true, false},
-    {"vbm", MEMBER(vbm), NULL, true, false},
-    {"cbm", MEMBER(cbm), NULL, true, false},
-    {"n", MEMBER(n), "1/cell", true, false},
-    {"p", MEMBER(p), "1/cell", true, false},
-    {"n_cm3", MEMBER(n), "1/cm^3", true, true},
-    {"p_cm3", MEMBER(p), "1/cm^3", true, true},
-};
+int fs_list_fields(fs_field fields[FS_MOST_FIELDS]) {
+  int count = 0;
+  for (int per_volume = 0; per_volume < 2; per_volume++)
+    for (int c = 0; fermisolve_describe_column(c); c++) {
+      const fermisolve_column_info *column = fermisolve_describe_column(c);
+      if (!column->unit || (per_volume && strcmp(column->unit, "1/cell") != 0)) continue;
+      fields[count] = (fs_field){"", c, per_volume, 0};
+      snprintf(fields[count++].name, sizeof fields->name, "%s%s", column->name, per_volume ? "_cm3" : "");
+    }
+  return count;
+}
 
-bool fs_report_has_field(const fs_input *input, const fs_field *field) {
-  return (!field->property || input->whole.method.properties) && (!field->per_volume || input->has_volume);
+uint32_t fs_report_columns(const fs_input *input) {
+  uint32_t columns = 0;
+  for (int c = 0; fermisolve_describe_column(c); c++) {
+    int kind = fermisolve_describe_column(c)->kind;
+    columns |= (uint32_t)(kind == FERMISOLVE_COLUMN_BASIC ||
+                          (kind == FERMISOLVE_COLUMN_PROPERTY && input->problem.properties))
+               << c;
+  }
+  return columns;
+}
+
+void fs_report_choose_fields(fs_report *report) {
+  uint32_t columns = fs_report_columns(report->input);
+  int known = fs_list_fields(report->fields);
+  for (const fs_field *field = report->fields; field < report->fields + known; field++)
+    if (columns >> field->column & 1 && (!field->per_volume || report->input->has_volume))
+      report->fields[report->field_count++] = *field;
 }
 
 static const char *energy_unit(const fs_input *input) {
   return fs_unit_name((int)input->config->of[FS_KEY_UNIT].integer);
 }
 
-static int lay_out_results(hid_t file, const fs_input *input) {
-  hsize_t shape[] = {(hsize_t)input->systems, (hsize_t)input->whole.sweep.temperatures,
-                     (hsize_t)input->whole.sweep.excesses};
+static int lay_out_results(hid_t file, const fs_report *report) {
+  const fs_input *input = report->input;
+  hsize_t shape[] = {(hsize_t)input->problem.systems, (hsize_t)input->problem.kT_axis.count,
+                     (hsize_t)input->problem.excess_axis.count};
   int rank = input->swept ? 3 : 1;
-  char inverse[8];
-  snprintf(inverse, sizeof inverse, "1/%s", energy_unit(input));
-  for (const fs_field *field = fs_fields; field < fs_fields + FS_FIELDS; field++) {
-    if (!fs_report_has_field(input, field)) continue;
+  for (const fs_field *field = report->fields; field < report->fields + report->field_count; field++) {
+    const char *unit = field->per_volume ? "1/cm^3" : fermisolve_describe_column(field->column)->unit;
+    const char *energy = strstr(unit, "energy");
+    char named[32];
+    snprintf(named, sizeof named, "%.*s%s", energy ? (int)(energy - unit) : 16, unit,
+             energy ? energy_unit(input) : "");
     FS_TRY(fs_hdf5_reserve(file, field->name, H5T_NATIVE_DOUBLE, rank, shape));
-    FS_TRY(fs_hdf5_set_text(file, field->name, "unit",
-                            !field->unit          ? energy_unit(input)
-                            : *field->unit == '/' ? inverse
-                                                  : field->unit));
+    FS_TRY(fs_hdf5_set_text(file, field->name, "unit", named));
   }
   hid_t statuses = H5Tenum_create(H5T_NATIVE_UINT8);
   for (int status = 0; status < FS_STATUS_LIMIT; status++)
@@ -59,12 +69,12 @@ static int write_axis(hid_t file, const char *path, int64_t count, const double 
 }
 
 static int write_sweep(hid_t file, const fs_input *input) {
-  const fs_sweep *sweep = &input->whole.sweep;
-  FS_TRY(write_axis(file, "sweep/temperature", sweep->temperatures,
+  const fermisolve_axis *kT = &input->problem.kT_axis, *excess = &input->problem.excess_axis;
+  FS_TRY(write_axis(file, "sweep/temperature", kT->count,
                     input->config->of[FS_KEY_SWEEP_TEMPERATURE].list.values, "K"));
-  FS_TRY(write_axis(file, "sweep/kT", sweep->temperatures, sweep->kT, energy_unit(input)));
-  return write_axis(file, sweep->per_volume ? "sweep/excess_cm3" : "sweep/excess", sweep->excesses,
-                    sweep->excess, sweep->per_volume ? "1/cm^3" : "1/cell");
+  FS_TRY(write_axis(file, "sweep/kT", kT->count, kT->values, energy_unit(input)));
+  return write_axis(file, input->per_volume ? "sweep/excess_cm3" : "sweep/excess", excess->count,
+                    excess->values, input->per_volume ? "1/cm^3" : "1/cell");
 }
 
 static int copy_names(hid_t file, const fs_input *input) {
@@ -72,9 +82,9 @@ static int copy_names(hid_t file, const fs_input *input) {
   fs_strings names = {0};
   if (!path) return 0;
   int error = fs_hdf5_read_strings(input->file, path, &names);
-  if (!error && names.count != input->systems)
+  if (!error && names.count != input->problem.systems)
     error = fs_refuse("names %s has %lld entries for %lld systems", path, (long long)names.count,
-                      (long long)input->systems);
+                      (long long)input->problem.systems);
   if (error)
     error = fs_fail(error, "%s: %s", input->config->of[FS_KEY_FILE].text, fermisolve_last_error());
   else
@@ -89,18 +99,19 @@ static int copy_native_mu(hid_t file, const fs_input *input) {
   double *values;
   if (!fs_hdf5_has(input->file, "/native_mu")) return 0;
   int error = fs_dataset_load(&native, input->file, "/native_mu", &values);
-  if (!error && native.count == input->systems)
+  if (!error && native.count == input->problem.systems)
     error = write_axis(file, "native_mu", native.count, values, energy_unit(input));
   free(values);
   return error;
 }
 
-int fs_report_lay_out(hid_t file, const fs_input *input, const char *fingerprint) {
+int fs_report_lay_out(hid_t file, const fs_report *report, const char *fingerprint) {
+  const fs_input *input = report->input;
   FS_TRY(fs_hdf5_set_integer(file, "/", "format_version", FS_FORMAT_VERSION));
   FS_TRY(copy_names(file, input));
   FS_TRY(copy_native_mu(file, input));
   FS_TRY(write_sweep(file, input));
-  FS_TRY(lay_out_results(file, input));
+  FS_TRY(lay_out_results(file, report));
   FS_TRY(fs_hdf5_reserve(file, "checkpoint", H5T_NATIVE_UINT8, 1,
                          &(hsize_t){(hsize_t)fs_divide_up(fs_input_items(input), 8)}));
   return fs_hdf5_set_text(file, "checkpoint", "fingerprint", fingerprint);
@@ -150,12 +161,12 @@ static int write_validation(hid_t file, const fs_validation *validation) {
 }
 
 static int write_attributes(hid_t file, const fs_report *report, const char *config_text) {
-  const fs_method *method = &report->input->whole.method;
+  const fermisolve_problem *problem = &report->input->problem;
   FS_TRY(fs_hdf5_set_text(file, "/", "version", FERMISOLVE_VERSION));
   FS_TRY(fs_hdf5_set_text(file, "/", "backend",
                           fs_backend_name((int)report->input->config->of[FS_KEY_BACKEND].integer)));
-  FS_TRY(fs_hdf5_set_text(file, "/", "smearing", fermisolve_smearing_name(method->smearing)));
-  FS_TRY(fs_hdf5_set_integer(file, "/", "order", method->order));
+  FS_TRY(fs_hdf5_set_text(file, "/", "smearing", fermisolve_smearing_name(problem->smearing)));
+  FS_TRY(fs_hdf5_set_integer(file, "/", "order", problem->order));
   FS_TRY(fs_hdf5_set_integer(file, "/", "resumed", report->resumed));
   return fs_hdf5_set_text(file, "/", "config", config_text);
 }

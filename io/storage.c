@@ -1,6 +1,6 @@
 /* HDF5 reads unwritten data and missing virtual sources as zeros, with success. These checks find them first.
  */
-#include "engine/host.h"
+#include "common.h"
 #include "io/dataset.h"
 #include <limits.h>
 #include <unistd.h>

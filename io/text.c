@@ -1,6 +1,5 @@
 #include "io/text.h"
-#include "engine/error.h"
-#include "engine/host.h"
+#include "common.h"
 #include <ctype.h>
 #include <math.h>
 #include <strings.h>

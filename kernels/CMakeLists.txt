@@ -2,20 +2,20 @@
 find_package(Threads REQUIRED)
 
 add_library(fermisolve_objects OBJECT
-  numerics/method.c
-  engine/engine.c engine/error.c engine/pipeline.c engine/plan.c engine/pool.c
-  cpu/backend.c cpu/ladder.c cpu/solve.c
+  common.c numerics/method.c numerics/results.c
+  engine/engine.c engine/pipeline.c engine/plan.c engine/pool.c
+  cpu/backend.c cpu/compress.c
   reference/count.c reference/reference.c reference/search.c
   library/context.c library/problem.c library/resident.c)
 target_include_directories(fermisolve_objects PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(fermisolve_objects PUBLIC Threads::Threads m)
 set(objects $<TARGET_OBJECTS:fermisolve_objects>)
 
-# The passes, once for each instruction set. None of these options changes how NaN or infinity behaves.
+# The CPU solver, once for each instruction set. None of these options changes how NaN or infinity behaves.
 function(add_vector_unit unit name)
-  add_library(fermisolve_${unit} OBJECT cpu/vector.c)
+  add_library(fermisolve_${unit} OBJECT cpu/solve.c)
   target_include_directories(fermisolve_${unit} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
-  target_compile_definitions(fermisolve_${unit} PRIVATE FS_VECTOR_UNIT=fs_vector_${unit} FS_VECTOR_NAME="${name}")
+  target_compile_definitions(fermisolve_${unit} PRIVATE FS_CPU_SOLVER=fs_cpu_${unit} FS_VECTOR_NAME="${name}")
   target_compile_options(fermisolve_${unit} PRIVATE
     -O3 -fopenmp-simd -ffp-contract=fast -fno-trapping-math -fno-math-errno ${ARGN})
   if(CMAKE_C_COMPILER_ID STREQUAL GNU) # these passes turn the loops' selects into branches, which do not vectorise
@@ -37,8 +37,8 @@ endif()
 
 if(FERMISOLVE_CUDA)
   target_sources(fermisolve_objects PRIVATE
-    cuda/backend.c cuda/combiner.c cuda/gpu.c cuda/resources.c cuda/span.c
-    cuda/block.cu cuda/grid.cu cuda/warp.cu)
+    cuda/backend.c cuda/combiner.c cuda/gpu.c cuda/resources.c cuda/solve.c cuda/span.c
+    cuda/block.cu cuda/lanes.cu)
   target_link_libraries(fermisolve_objects PUBLIC CUDA::cudart_static CUDA::nvtx3)
 else()
   target_sources(fermisolve_objects PRIVATE cuda/absent.c)

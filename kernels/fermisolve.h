@@ -8,15 +8,15 @@
  * never ends the process. Functions that can fail return a fermisolve_code, and fermisolve_last_error()
  * gives the reason. A system with bad numbers fails no call: it gets a status of 16 or more and NaN results.
  *
- * Later releases add fields at the end of fermisolve_problem and fill fermisolve_result's reserved space.
- * They move nothing, so a caller built against this header keeps working. */
+ * Later releases add fields at the end of fermisolve_problem, and result columns. They move nothing, so a
+ * caller built against this header keeps working. */
 #ifndef FERMISOLVE_H
 #define FERMISOLVE_H
 
 #include <stddef.h>
 #include <stdint.h>
 
-#define FERMISOLVE_VERSION "1.0.0"
+#define FERMISOLVE_VERSION "1.1.0"
 #define FERMISOLVE_MAX_LEVELS 1000000000 /* per system */
 #define FERMISOLVE_MAX_ORDER 8
 
@@ -62,12 +62,20 @@ typedef enum {
 
 typedef enum { FERMISOLVE_FLOAT64 = 0, FERMISOLVE_FLOAT32 = 1 } fermisolve_type;
 
-/* One number per system: data[system * stride], or `value` for every system where data is NULL. */
+/* One number per system: data[system * stride], or `value` for every system where data is NULL.
+ * FERMISOLVE_PROBLEM_INIT sets the stride to 1. */
 typedef struct {
   const double *data;
   int64_t stride;
   double value;
 } fermisolve_values;
+
+/* One number per sweep point: point p takes values[p / repeat % count]. With NULL values, each system keeps
+ * its own. The values are always in host memory. */
+typedef struct {
+  const double *values;
+  int64_t count, repeat;
+} fermisolve_axis;
 
 /* A batch of systems. Start from FERMISOLVE_PROBLEM_INIT. The caller owns every array. */
 typedef struct {
@@ -89,8 +97,38 @@ typedef struct {
   int32_t order;                 /* of Methfessel-Paxton smearing; default 1 */
   int32_t properties;            /* nonzero: also fill dn_dmu to p of each result */
   int32_t reserved;
+
+  /* A sweep solves each system at several points, into results[system * points + point]. For a map of T
+   * temperatures by X excesses: points = T * X, kT_axis = {kT, T, X} and excess_axis = {excess, X, 1}. */
+  int64_t points; /* 0 counts as 1. More rules out occupations and resident batches */
+  fermisolve_axis kT_axis, excess_axis, mu_axis;
+  fermisolve_values excess_scale; /* multiplies excess_axis, as a cell's volume does a density; default 1 */
+
+  /* With mu_given or a mu_axis there is no search, and `electrons` may be left NaN. */
+  fermisolve_values mu;
+  int64_t mu_given;
 } fermisolve_problem;
 
+/* A column of results, with one double for each system and point. "status" and "passes" hold int64_t. */
+typedef struct {
+  const char *name;
+  void *data;
+} fermisolve_column;
+
+typedef enum {
+  FERMISOLVE_COLUMN_BASIC = 0,
+  FERMISOLVE_COLUMN_PROPERTY = 1,  /* asking for one implies `properties` */
+  FERMISOLVE_COLUMN_AT_MU = 2,     /* NaN unless mu is given */
+  FERMISOLVE_COLUMN_DIAGNOSTIC = 3 /* describes the work, not the answer */
+} fermisolve_column_kind;
+
+typedef struct {
+  const char *name;
+  const char *unit; /* "energy" and "1/energy" stand for the caller's unit; NULL for integers */
+  int32_t kind;     /* fermisolve_column_kind */
+} fermisolve_column_info;
+
+/* The basic and property columns of one system at one point. */
 typedef struct {
   double mu;
   double energy;        /* sum w f e */
@@ -122,6 +160,9 @@ FERMISOLVE_API const char *fermisolve_status_name(int status);
 /* "fermi-dirac" and so on, or NULL past the last smearing. */
 FERMISOLVE_API const char *fermisolve_smearing_name(int smearing);
 
+/* The columns that this library has, by number from 0, or NULL past the last. */
+FERMISOLVE_API const fermisolve_column_info *fermisolve_describe_column(int number);
+
 /* Sets the defaults, for one system. */
 FERMISOLVE_API void fermisolve_problem_init(fermisolve_problem *problem, size_t size);
 #define FERMISOLVE_PROBLEM_INIT(problem) fermisolve_problem_init((problem), sizeof(fermisolve_problem))
@@ -145,6 +186,14 @@ FERMISOLVE_API int fermisolve_solve(fermisolve_context *context, const fermisolv
  * longest system's length; a longer system gets FERMISOLVE_STATUS_BAD_LEVEL. */
 FERMISOLVE_API int fermisolve_solve_device(fermisolve_context *context, const fermisolve_problem *problem,
                                            fermisolve_result *results, double *occupations, void *stream);
+
+/* The same two, into the named columns. The list itself is always in host memory. */
+FERMISOLVE_API int fermisolve_solve_columns(fermisolve_context *context, const fermisolve_problem *problem,
+                                            const fermisolve_column *columns, int count, double *occupations);
+FERMISOLVE_API int fermisolve_solve_columns_device(fermisolve_context *context,
+                                                   const fermisolve_problem *problem,
+                                                   const fermisolve_column *columns, int count,
+                                                   double *occupations, void *stream);
 
 /* Copies a problem in host memory to the backend. */
 FERMISOLVE_API int fermisolve_resident_create(fermisolve_context *context, const fermisolve_problem *problem,

@@ -1,13 +1,9 @@
 #include "mpi/gather.h"
-#include "engine/host.h"
+#include "common.h"
 #include <mpi.h>
 #include <stdio.h>
 
-enum {
-  MESSAGE_BYTES = 1 << 20,
-  MOST_RESULTS = MESSAGE_BYTES / sizeof(fermisolve_result),
-  MOST_OCCUPATIONS = MESSAGE_BYTES / sizeof(double)
-};
+enum { MESSAGE_BYTES = 1 << 20, MESSAGE_CELLS = MESSAGE_BYTES / sizeof(double) };
 enum { TAG_HEADER = 1, TAG_BODY, TAG_RELEASE };
 typedef enum { RESULTS, OCCUPATIONS, FINISHED, GAVE_UP } kind;
 
@@ -16,17 +12,18 @@ typedef struct {
   fs_range range;
 } header;
 
-int fs_gather_init(fs_gather *gather, const fs_world *world, fs_outlet outlet, double patience) {
+int fs_gather_init(fs_gather *gather, const fs_world *world, fs_outlet outlet, uint32_t columns,
+                   double patience) {
   *gather = (fs_gather){.world = world,
                         .outlet = outlet,
                         .patience = patience,
-                        .waiting = malloc(MESSAGE_BYTES),
+                        .waiting = {malloc(MESSAGE_BYTES), MESSAGE_CELLS / fs_table_width(columns), columns},
                         .inbox = malloc(MESSAGE_BYTES)};
-  return gather->waiting && gather->inbox ? 0 : fs_out_of_memory("messages");
+  return gather->waiting.cells && gather->inbox ? 0 : fs_out_of_memory("messages");
 }
 
 void fs_gather_free(fs_gather *gather) {
-  free(gather->waiting);
+  free(gather->waiting.cells);
   free(gather->inbox);
 }
 
@@ -45,45 +42,58 @@ static int note_outlet(fs_gather *gather, int error) {
   return error;
 }
 
-/* After the outlet fails, what still arrives is dropped. */
-static int put(fs_gather *gather, kind what, fs_range range, const void *data) {
+/* After the outlet fails, what still arrives is dropped. Results are a table with no room to spare. */
+static int put(fs_gather *gather, kind what, fs_range range, double *cells) {
   const fs_outlet *outlet = &gather->outlet;
   if (gather->outlet_error) return gather->outlet_error;
-  return note_outlet(gather, what == RESULTS ? outlet->results(outlet->target, range, data)
-                                             : outlet->occupations(outlet->target, range, data));
+  return note_outlet(gather, what == RESULTS
+                                 ? outlet->results(outlet->target, range,
+                                                   &(fs_table){cells, range.count, gather->waiting.present})
+                                 : outlet->occupations(outlet->target, range, cells));
 }
 
-static int pass_on(fs_gather *gather, kind what, fs_range range, const void *data) {
-  if (gather->world->rank == 0) return range.count ? put(gather, what, range, data) : 0;
-  int64_t most = what == RESULTS ? MOST_RESULTS : MOST_OCCUPATIONS, size = MESSAGE_BYTES / most;
-  for (int64_t done = 0; done < range.count; done += most) {
-    header head = {what, {range.first + done, fs_smaller(most, range.count - done)}};
-    MPI_Send(&head, sizeof head, MPI_BYTE, 0, TAG_HEADER, MPI_COMM_WORLD);
-    MPI_Ssend((const char *)data + done * size, (int)(head.range.count * size), MPI_BYTE, 0, TAG_BODY,
-              MPI_COMM_WORLD);
-  }
+/* Above rank 0, the cells must fit in one message. */
+static int pass_on(fs_gather *gather, kind what, fs_range range, double *cells) {
+  if (!range.count) return 0;
+  if (gather->world->rank == 0) return put(gather, what, range, cells);
+  int64_t count = range.count * (what == RESULTS ? fs_table_width(gather->waiting.present) : 1);
+  MPI_Send(&(header){what, range}, sizeof(header), MPI_BYTE, 0, TAG_HEADER, MPI_COMM_WORLD);
+  MPI_Ssend(cells, (int)count * 8, MPI_BYTE, 0, TAG_BODY, MPI_COMM_WORLD);
   return 0;
 }
 
 static int flush(fs_gather *gather) {
   fs_range items = gather->waiting_items;
+  const fs_table *waiting = &gather->waiting;
+  for (int64_t c = 1; c < fs_table_width(waiting->present) && items.count < waiting->stride; c++)
+    memmove(waiting->cells + c * items.count, waiting->cells + c * waiting->stride, (size_t)items.count * 8);
   gather->waiting_items.count = 0;
-  return pass_on(gather, RESULTS, items, gather->waiting);
+  return pass_on(gather, RESULTS, items, waiting->cells);
 }
 
 int fs_gather_deliver(fs_gather *gather, const fs_delivery *delivery) {
-  fs_range *waiting = &gather->waiting_items, items = delivery->items;
-  if (delivery->occupations) FS_TRY(pass_on(gather, OCCUPATIONS, delivery->levels, delivery->occupations));
-  if (waiting->first + waiting->count != items.first || waiting->count + items.count > MOST_RESULTS)
-    FS_TRY(flush(gather));
-  if (items.count > MOST_RESULTS / 2 && !waiting->count)
-    return pass_on(gather, RESULTS, items, delivery->results);
-  if (!waiting->count) {
-    waiting->first = items.first;
-    gather->waiting_since = fs_seconds();
+  fs_range *held = &gather->waiting_items, items = delivery->items, levels = delivery->levels;
+  const fs_table *waiting = &gather->waiting, *results = &delivery->results;
+  int64_t most = gather->world->rank == 0 ? levels.count : MESSAGE_CELLS;
+  for (int64_t done = 0; delivery->occupations && done < levels.count; done += most)
+    FS_TRY(pass_on(gather, OCCUPATIONS,
+                   (fs_range){levels.first + done, fs_smaller(most, levels.count - done)},
+                   (double *)delivery->occupations + done));
+  if (held->first + held->count != items.first) FS_TRY(flush(gather));
+  if (gather->world->rank == 0 && items.count > waiting->stride / 2)
+    return put(gather, RESULTS, items, results->cells);
+  for (int64_t done = 0, count; done < items.count; done += count) {
+    if (!held->count) {
+      held->first = items.first + done;
+      gather->waiting_since = fs_seconds();
+    }
+    count = fs_smaller(items.count - done, waiting->stride - held->count);
+    for (int64_t c = 0; c < fs_table_width(waiting->present); c++)
+      memcpy(waiting->cells + c * waiting->stride + held->count, results->cells + c * results->stride + done,
+             (size_t)count * 8);
+    held->count += count;
+    if (held->count == waiting->stride) FS_TRY(flush(gather));
   }
-  memcpy(gather->waiting + waiting->count, delivery->results, (size_t)items.count * sizeof *gather->waiting);
-  waiting->count += items.count;
   return 0;
 }
 

@@ -5,13 +5,13 @@
 #ifndef FS_GATHER_H
 #define FS_GATHER_H
 
-#include "engine/error.h"
+#include "common.h"
 #include "mpi/world.h"
 
 /* Where rank 0 puts things. `tick` runs often, to keep checkpoints and progress going. */
 typedef struct {
   void *target;
-  int (*results)(void *target, fs_range items, const fermisolve_result *results);
+  int (*results)(void *target, fs_range items, const fs_table *results);
   int (*occupations)(void *target, fs_range levels, const double *occupations);
   int (*tick)(void *target);
 } fs_outlet;
@@ -20,10 +20,10 @@ typedef struct {
   const fs_world *world;
   fs_outlet outlet;
   double patience; /* seconds for which results may wait for more to join them */
-  fermisolve_result *waiting;
+  fs_table waiting;
   fs_range waiting_items;
   double waiting_since;
-  void *inbox;
+  double *inbox;
   int finished_ranks;
   bool released; /* rank 0 has told the others to stop, or this rank has heard so */
   int outlet_error;
@@ -31,7 +31,8 @@ typedef struct {
 } fs_gather;
 
 /* Local. The gather is to be freed after an error too. */
-int fs_gather_init(fs_gather *gather, const fs_world *world, fs_outlet outlet, double patience);
+int fs_gather_init(fs_gather *gather, const fs_world *world, fs_outlet outlet, uint32_t columns,
+                   double patience);
 void fs_gather_free(fs_gather *gather);
 
 /* Local. Passes on this rank's own results. */

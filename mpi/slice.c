@@ -1,12 +1,12 @@
 /* Shares the work among ranks. */
-#include "engine/host.h"
+#include "common.h"
 #include "mpi/world.h"
 
 enum { OVERHEAD = 32 }; /* what solving a system costs beside its levels, counted in levels */
 
 /* The cost of all items before this one. */
 static long double cost_before(const fs_batch *whole, int64_t item) {
-  int64_t points = fs_points(whole), system = item / points, point = item % points;
+  int64_t points = whole->points, system = item / points, point = item % points;
   long double cost = (long double)(fs_first_level(whole, system) + OVERHEAD * system) * points;
   return point ? cost + (long double)point * (fs_levels_of(whole, system).count + OVERHEAD) : cost;
 }

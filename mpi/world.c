@@ -1,6 +1,5 @@
 #include "mpi/world.h"
-#include "engine/error.h"
-#include "engine/host.h"
+#include "common.h"
 #include <mpi.h>
 #include <stdio.h>
 #include <unistd.h>

@@ -11,7 +11,7 @@ if(FERMISOLVE_PROGRAM)
   target_link_options(fermisolve_faulty PRIVATE LINKER:--wrap=pread,--wrap=pwrite,--wrap=fs_validator_keep)
   if(FERMISOLVE_CUDA)
     target_compile_definitions(fermisolve_faulty PRIVATE FS_TEST_GPU)
-    target_link_options(fermisolve_faulty PRIVATE LINKER:--wrap=cudaMalloc,--wrap=fs_gpu_solve)
+    target_link_options(fermisolve_faulty PRIVATE LINKER:--wrap=cudaMalloc,--wrap=fs_launch_lanes)
   endif()
 
   # The fuzzers link only in the build that tests/fuzz makes. Other builds still compile them.

@@ -45,6 +45,10 @@ def test_results_that_fail_validation_are_not_kept(job, backend):
     assert resumed.attributes["resumed"] == 0
 
 
+def test_validation_covers_the_properties(job, backend):
+    check_fault(job, backend, "wrong property", 1, 3, ": its n is ", "run.validate=all", "output.properties=true")
+
+
 @pytest.mark.parametrize(
     ("fault", "cause"), [("device memory", "too little device memory"), ("device error", "GPU error")]
 )

@@ -7,8 +7,8 @@ import spectra
 from support import assert_same_bits
 
 KERNELS = [("fermi-dirac", 1), ("gaussian", 1), ("cold", 1), ("methfessel-paxton", 8)]
-# Whole numbers of tiles, a full ring, and the limits between kernels.
-EDGES = [4608, 6144, 8192, 9216, 12288, 13824, 48000, 23 * 2304, 12 * 4608, 250000]
+# The limits between teams, and whole numbers of tiles for every warp.
+EDGES = [32, 256, 768, 2048, 4096, 8192, 8 * 3 * 384, 32768, 20 * 7 * 256, 131072, 4 * 31 * 384 * 3]
 
 
 def assert_close(got, wanted):
@@ -45,9 +45,23 @@ def test_any_length_at_any_alignment(gpu, smearing, order, weighted, precision):
     ids=["plain", "weighted", "shorter"],
 )
 def test_one_launch_that_fills_the_gpu(job, gpu, options):
-    """A slot that is refilled too early shows only while blocks compete for a multiprocessor."""
+    """A missing barrier shows only while blocks compete for a multiprocessor and each takes several systems."""
     job.generate("--systems", 2000, *options)
     wanted = job.solve("run.backend=cpu", "run.validate=0")
     got = job.solve("run.backend=gpu", "run.validate=0", "run.chunk_size=1GiB")
     job.input.unlink()
     assert_close(got, wanted)
+
+
+@pytest.mark.parametrize(("smearing", "order"), KERNELS[::2])
+def test_teams_of_several_blocks_side_by_side(gpu, smearing, order):
+    """More long systems than there are teams for, among short ones."""
+    rng = np.random.default_rng(22)
+    lengths = [2**20 + 1, 100] * 20 + [2**20, 2**23 + 1]
+    systems = [spectra.draw(rng, ("metal", "doped", "hot")[s % 3], n, True) for s, n in enumerate(lengths)]
+    batch = spectra.join(systems) | {"smearing": smearing, "order": order}
+    got = fermisolve.solve(**batch, backend=gpu)
+    assert_close(got, fermisolve.solve(**batch, backend="cpu"))
+    cupy = pytest.importorskip("cupy")
+    resident = fermisolve.solve(**batch | {"levels": cupy.asarray(batch["levels"])})
+    assert_same_bits(resident.mu.get(), got.mu)

@@ -7,10 +7,9 @@ import spectra
 from support import SMEARINGS
 
 
-def validate_all(job, backend, datasets, smearing, order):
-    report = job.write(**datasets).solve(
-        f"run.backend={backend}", "run.validate=all", f"solver.smearing={smearing}", f"solver.order={order}"
-    )
+def validate_all(job, backend, datasets, smearing, order, *more):
+    method = f"solver.smearing={smearing}", f"solver.order={order}"
+    report = job.write(**datasets).solve(f"run.backend={backend}", "run.validate=all", *method, *more)
     assert report.validation["systems"] == len(report.mu)
     assert report.validation["share_of_allowance"] <= 1
     assert report.status.max() <= fermisolve.Status.INEXACT
@@ -20,13 +19,15 @@ def validate_all(job, backend, datasets, smearing, order):
 @pytest.mark.parametrize(("smearing", "order"), SMEARINGS)
 def test_random_systems(job, backend, smearing, order, weighted, long_run):
     seed = [SMEARINGS.index((smearing, order)), weighted, long_run]
-    validate_all(job, backend, spectra.batch(seed, 7200 if long_run else 400, weighted=weighted), smearing, order)
+    batch = spectra.batch(seed, 7200 if long_run else 400, weighted=weighted)
+    for properties in False, True:
+        validate_all(job, backend, batch, smearing, order, f"output.properties={properties}")
 
 
 @pytest.mark.parametrize(("smearing", "order"), [SMEARINGS[0], SMEARINGS[-1]])
 def test_lengths_on_either_side_of_every_limit(job, backend, smearing, order):
     rng = np.random.default_rng(1)
-    lengths = [2, 15, 16, 17, 31, 32, 33, 511, 513, 4096, 4097, 8192, 8193, 48000, 48001, 64000, 250000, 250001]
+    lengths = [2, 7, 8, 9, 64, 65, 256, 257, 768, 769, 1024, 1025, 1536, 1537, 4096, 4097, 32768, 32769, 131072, 131073]
     systems = [spectra.draw(rng, "metal", length, True) for length in lengths]
     systems += [spectra.draw(rng, "doped", 270000, True), ([0.5], [2.0], 0.5, 0, 0.1), ([], [], 0, 0, 0.1)]
     validate_all(job, backend, spectra.join(systems), smearing, order)

@@ -87,6 +87,17 @@ def test_a_sweep_resumes(job):
     assert_same_results(resumed, job.solve(*axes))
 
 
+def test_a_sweep_stops_between_two_points(job):
+    """One run of this sweep's points would outlast the wait many times over."""
+    job.generate("--systems", 1, "--levels", 3000000)
+    with slow_run(
+        job, "sweep.kT=linspace(0.01, 0.1, 9999)", "run.backend=cpu", "solver.smearing=cold", delay=0
+    ) as process:
+        time.sleep(0.5)
+        process.send_signal(signal.SIGUSR1)
+        assert process.wait(60) == 4
+
+
 def test_kills_at_random_moments(job, long_run):
     whole, rng = job.solve(*SETTINGS, "run.backend=cpu"), random.Random(16)
     kills = carried = 0

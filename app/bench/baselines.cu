@@ -9,6 +9,12 @@ __global__ void fill(fs_recipe recipe, int64_t period, double *levels, double *w
   }
 }
 
+__global__ void fill_frames(const double *spectrum, int64_t length, int64_t frames, double *levels) {
+  for (int64_t i = blockIdx.x * int64_t(blockDim.x) + threadIdx.x; i < frames * length;
+       i += int64_t(gridDim.x) * blockDim.x)
+    levels[i] = fs_frame_level(spectrum[i % length], i / length, i % length);
+}
+
 __device__ double block_sum(double value) {
   __shared__ double partial[32];
   for (int distance = 16; distance; distance /= 2) value += __shfl_xor_sync(0xffffffff, value, distance);
@@ -56,6 +62,12 @@ __global__ void __launch_bounds__(1024)
 
 cudaError_t fs_launch_fill(const fs_recipe *recipe, int64_t period, double *levels, double *weights) {
   fill<<<2048, 256>>>(*recipe, period, levels, weights);
+  cudaError_t error = cudaGetLastError();
+  return error ? error : cudaDeviceSynchronize();
+}
+
+cudaError_t fs_launch_fill_frames(const double *spectrum, int64_t length, int64_t frames, double *levels) {
+  fill_frames<<<2048, 256>>>(spectrum, length, frames, levels);
   cudaError_t error = cudaGetLastError();
   return error ? error : cudaDeviceSynchronize();
 }

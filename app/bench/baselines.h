@@ -13,6 +13,9 @@ extern "C" {
  * levels repeat after `period`. */
 cudaError_t fs_launch_fill(const fs_recipe *recipe, int64_t period, double *levels, double *weights);
 
+/* Fills levels[frames][length] with a trajectory of the spectrum. */
+cudaError_t fs_launch_fill_frames(const double *spectrum, int64_t length, int64_t frames, double *levels);
+
 /* Sums `count` doubles, an even number, reading each once. */
 cudaError_t fs_launch_read_once(const double *values, int64_t count, double *sum, cudaStream_t stream);
 

@@ -9,7 +9,7 @@ static const char usage[] =
     "Measures this machine's ceilings, then each workload beside them. Without a GPU it skips what needs "
     "one.\n\n"
     "  --csv FILE      where to write the table (bench.csv)\n"
-    "  --only GROUPS   some of resident,transfers,library,memory,files,gzip,sweeps\n"
+    "  --only GROUPS   some of spectra,cpu,resident,transfers,library,memory,files,gzip,sweeps\n"
     "  --size SIZE     of the streamed file (2GiB); it must fit in the page cache\n"
     "  --scratch DIR   for that file ($TMPDIR, or /tmp)\n"
     "  --repeats N     timed runs after the warm-up (5)\n"
@@ -27,7 +27,9 @@ static const struct {
   const char *name;
   int (*run)(fs_bench *);
   bool needs_gpu;
-} groups[] = {{"resident", ON_GPU(fs_bench_resident), true},
+} groups[] = {{"spectra", ON_GPU(fs_bench_gpu_trajectories), true},
+              {"cpu", fs_bench_cpu_trajectories, false},
+              {"resident", ON_GPU(fs_bench_resident), true},
               {"transfers", ON_GPU(fs_bench_transfers), true},
               {"library", ON_GPU(fs_bench_library), true},
               {"memory", fs_bench_host_ceilings, false},
@@ -66,6 +68,18 @@ static void add_row(fs_bench *bench, fs_row row, const char *baseline) {
 void fs_compare(fs_bench *bench, const char *name, const char *baseline) {
   const fs_row *row = find_row(bench, name);
   if (row && find_row(bench, baseline)) add_row(bench, *row, baseline);
+}
+
+void fs_summarise(const fs_bench *bench, const char *baseline) {
+  double logarithms = 0, least = FS_INFINITY;
+  int count = 0;
+  for (const fs_row *row = bench->rows; row < bench->rows + bench->count; row++) {
+    if (strcmp(row->baseline, baseline) != 0) continue;
+    logarithms += log(row->ratio);
+    least = fmin(least, row->ratio);
+    count++;
+  }
+  printf("  geometric mean %.3f x %s; least %.3f\n", exp(logarithms / count), baseline, least);
 }
 
 static int rising(const void *a, const void *b) {

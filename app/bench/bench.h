@@ -4,7 +4,7 @@
 
 #include "app/synthetic.h"
 #include "app/validate.h"
-#include "engine/host.h"
+#include "common.h"
 
 typedef struct {
   char name[80];
@@ -15,7 +15,7 @@ typedef struct {
   fs_validation validation;
 } fs_row;
 
-enum { FS_MOST_ROWS = 96, FS_MOST_REPEATS = 100 };
+enum { FS_MOST_ROWS = 160, FS_MOST_REPEATS = 100 };
 
 typedef struct {
   bool quick, gpu;
@@ -38,6 +38,9 @@ int fs_measure(fs_bench *bench, const char *name, const char *baseline, double b
 /* Adds a row that compares a measured one with another baseline. */
 void fs_compare(fs_bench *bench, const char *name, const char *baseline);
 
+/* Prints the geometric mean and the least of the ratios to that baseline. */
+void fs_summarise(const fs_bench *bench, const char *baseline);
+
 /* Compares a result with the reference's for one system of a problem in host memory. */
 int fs_check_problem(const fermisolve_problem *problem, int64_t index, const fermisolve_result *result,
                      fs_validation *check);
@@ -54,6 +57,8 @@ int fs_measure_run(fs_bench *bench, const char *name, const char *baseline, doub
 #define FS_NAIVE_ROW "naive port, 256 threads"
 #define FS_MEMORY_ROW "ceiling: host memory, all threads"
 
+int fs_bench_gpu_trajectories(fs_bench *bench);
+int fs_bench_cpu_trajectories(fs_bench *bench);
 int fs_bench_host_ceilings(fs_bench *bench);
 int fs_bench_files(fs_bench *bench);
 int fs_bench_gzip(fs_bench *bench);

@@ -34,9 +34,10 @@ int fs_check_problem(const fermisolve_problem *problem, int64_t index, const fer
   fs_batch batch;
   FS_TRY(fs_batch_from_problem(problem, true, &batch));
   fs_system system = fs_batch_system(&batch, index);
-  return fs_validate_result(&system, &batch.method,
-                            &(fs_sampled){index, result->status, result->mu, result->energy, result->entropy},
-                            check);
+  fs_point point = fs_batch_point(&batch, index, 0);
+  fs_results got = fs_blank_results(0);
+  memcpy(got.of, result, FS_RECORD_RESULTS * sizeof(double));
+  return fs_validate_result(&system, &point, &batch.method, &got, check);
 }
 
 typedef struct {

@@ -1,9 +1,10 @@
 /* Workloads whose levels are already on the GPU, timed with events around fermisolve_solve_device. */
 #include "app/bench/baselines.h"
-#include "app/bench/bench.h"
+#include "app/bench/spectra.h"
 #include "cuda/check.h"
 
 #define READ_ONCE "ceiling: resident levels read once"
+#define READ_FRAMES "ceiling: resident frames read once"
 #define NO_GUESS "resident, no guess"
 
 typedef struct {
@@ -55,7 +56,7 @@ static int time_kernel(void *context, double *seconds, fs_validation *check) {
   FS_CUDA(cudaEventSynchronize(s->stop));
   FS_CUDA(cudaEventElapsedTime(&milliseconds, s->start, s->stop));
   *seconds = 1e-3 * milliseconds;
-  return check && !s->only_read ? check_system(s, s->recipe.systems - 1, check) : 0;
+  return check && !s->only_read ? check_system(s, s->problem.systems - 1, check) : 0;
 }
 
 static int measure(stage *s, const char *name, const char *baseline) {
@@ -128,26 +129,60 @@ static int run_standard(stage *s, int64_t systems) {
   return measure(s, "resident, insulators with a gap of 40 kT", NO_GUESS);
 }
 
-static int run(stage *s) {
-  int64_t shrink = s->bench->quick ? 100 : 1, standard = 8448 / shrink, small = 1000000 / shrink;
-  FS_TRY(fermisolve_open(FERMISOLVE_BACKEND_GPU, 0, 1, &s->context));
-  FS_CUDA(cudaEventCreate(&s->start));
-  FS_CUDA(cudaEventCreate(&s->stop));
-  FS_TRY(fs_gpu_allocate((void **)&s->levels, 2 * standard * FS_STANDARD_LEVELS * 8));
-  FS_TRY(fs_gpu_allocate((void **)&s->guesses, standard * 8));
-  FS_TRY(fs_gpu_allocate((void **)&s->results, small * (int64_t)sizeof *s->results));
+static int run_synthetic(stage *s, int64_t standard) {
+  int64_t shrink = s->bench->quick ? 100 : 1;
   FS_TRY(run_standard(s, standard));
   FS_TRY(set_up(s, 10 * standard, FS_STANDARD_LEVELS / 10, FS_STANDARD_LEVELS / 10, FS_SHUFFLED, false));
   FS_TRY(measure(s, "resident, systems of 6,400 levels", READ_ONCE));
-  FS_TRY(set_up(s, small, 256, 256, FS_SHUFFLED, true));
+  FS_TRY(set_up(s, 1000000 / shrink, 256, 256, FS_SHUFFLED, true));
   FS_TRY(measure(s, "resident, weighted systems of 256 levels", READ_ONCE));
   FS_TRY(set_up(s, 1, 100000000 / shrink, 62500, FS_SHUFFLED, false));
   return measure(s, "resident, one long system", READ_ONCE);
 }
 
-int fs_bench_resident(fs_bench *bench) {
+/* The spectrum and its weights go after the frames. */
+static int measure_spectrum(stage *s, int64_t room, const fs_spectrum *spectrum) {
+  int64_t length = s->period = spectrum->problem.length;
+  s->problem = spectrum->problem;
+  s->problem.systems = room / length;
+  s->problem.levels = s->levels;
+  s->problem.weights = s->levels + room + length;
+  FS_TRY(fs_gpu_copy(s->levels + room, spectrum->problem.levels, 2 * length * 8));
+  FS_CUDA(fs_launch_fill_frames(s->levels + room, length, s->problem.systems, s->levels));
+  return fs_measure_trajectory(s->bench, "gpu", spectrum->name, READ_FRAMES, &s->problem, time_kernel, s);
+}
+
+static int run_trajectories(stage *s, int64_t standard) {
+  FS_TRY(set_up(s, standard, FS_STANDARD_LEVELS, FS_STANDARD_LEVELS, FS_SHUFFLED, false));
+  s->only_read = true;
+  int error = measure(s, READ_FRAMES, NULL);
+  s->only_read = false;
+  for (int number = 0; number < FS_SPECTRA && !error; number++) {
+    fs_spectrum spectrum;
+    error = fs_make_spectrum(s->bench, number, &spectrum);
+    if (!error) error = measure_spectrum(s, standard * FS_STANDARD_LEVELS, &spectrum);
+    free((void *)spectrum.problem.levels);
+  }
+  if (!error) fs_summarise(s->bench, READ_FRAMES);
+  return error;
+}
+
+static int open_stage(stage *s, int64_t standard) {
+  FS_TRY(fermisolve_open(FERMISOLVE_BACKEND_GPU, 0, 1, &s->context));
+  FS_CUDA(cudaEventCreate(&s->start));
+  FS_CUDA(cudaEventCreate(&s->stop));
+  FS_TRY(fs_gpu_allocate((void **)&s->levels, 2 * standard * FS_STANDARD_LEVELS * 8));
+  FS_TRY(fs_gpu_allocate((void **)&s->guesses, standard * 8));
+  return fs_gpu_allocate((void **)&s->results,
+                         standard * FS_STANDARD_LEVELS / FS_SHORTEST_SPECTRUM * (int64_t)sizeof *s->results);
+}
+
+/* `run` gets the number of standard systems that there is room for. */
+static int run_on_stage(fs_bench *bench, int (*run)(stage *, int64_t)) {
   stage s = {.bench = bench};
-  int error = run(&s);
+  int64_t standard = bench->quick ? 84 : 8448;
+  int error = open_stage(&s, standard);
+  if (!error) error = run(&s, standard);
   fs_gpu_free(s.levels);
   fs_gpu_free(s.guesses);
   fs_gpu_free(s.results);
@@ -155,4 +190,12 @@ int fs_bench_resident(fs_bench *bench) {
   if (s.stop) cudaEventDestroy(s.stop);
   fermisolve_close(s.context);
   return error;
+}
+
+int fs_bench_gpu_trajectories(fs_bench *bench) {
+  return run_on_stage(bench, run_trajectories);
+}
+
+int fs_bench_resident(fs_bench *bench) {
+  return run_on_stage(bench, run_synthetic);
 }

@@ -1,5 +1,5 @@
 /* Doping and temperature maps. */
-#include "app/bench/bench.h"
+#include "app/bench/spectra.h"
 #include "app/generate.h"
 
 enum { BINS = 3852, SIDE = 10 };
@@ -53,7 +53,39 @@ static int measure_separately(fs_bench *bench, const char *name) {
   return error;
 }
 
+static int fill_spectrum(hid_t file, const fs_draft *draft, void *context) {
+  (void)draft;
+  const fermisolve_problem *problem = context;
+  FS_TRY(fs_hdf5_write_doubles(file, "levels", problem->length, problem->levels));
+  FS_TRY(fs_hdf5_write_doubles(file, "weights", problem->length, problem->weights));
+  return fs_hdf5_write_doubles(file, "electrons", 1, &problem->electrons.value);
+}
+
+static int measure_doping_map(fs_bench *bench, int temperatures, int excesses, const char *where,
+                              const char *backend) {
+  char name[80], settings[256];
+  snprintf(name, sizeof name, "%d x %d dense-gap map, properties, %s", temperatures, excesses, where);
+  snprintf(settings, sizeof settings,
+           "%s output.properties=true sweep.temperature=linspace(100,1000,%d) "
+           "sweep.excess=geomspace(1e-9,1e-2,%d)",
+           backend, temperatures, excesses);
+  return fs_measure_run(bench, name, NULL, 0, temperatures * excesses, settings);
+}
+
+static int bench_doping_maps(fs_bench *bench) {
+  fs_spectrum spectrum;
+  fs_draft draft = {0};
+  int error = fs_make_spectrum(bench, FS_DENSE_GAP, &spectrum), side = bench->quick ? 10 : 300;
+  if (!error) error = fs_draft_plan(&draft, bench->input);
+  if (!error) error = fs_write_input(&draft, fill_spectrum, &spectrum.problem);
+  free((void *)spectrum.problem.levels);
+  FS_TRY(error);
+  FS_TRY(measure_doping_map(bench, 50, 60, "one core", "run.backend=cpu run.threads=1"));
+  return bench->gpu ? measure_doping_map(bench, side, side, "gpu", "run.backend=gpu") : 0;
+}
+
 int fs_bench_sweeps(fs_bench *bench) {
+  FS_TRY(bench_doping_maps(bench));
   const char *separate = "separate solves, cpu, one thread";
   char name[80], settings[256];
   int side = bench->quick ? 10 : 100;

@@ -23,6 +23,16 @@ module fermisolve
     real(c_double) :: value = 0
   end type
 
+  type, bind(c) :: fermisolve_axis
+    type(c_ptr) :: values = c_null_ptr
+    integer(c_int64_t) :: count = 0, repeat = 1
+  end type
+
+  ! The name ends in c_null_char.
+  type, bind(c) :: fermisolve_column
+    type(c_ptr) :: name, data
+  end type
+
   type, bind(c) :: fermisolve_problem
     integer(c_size_t) :: size = 0
     integer(c_int64_t) :: systems, length
@@ -31,6 +41,10 @@ module fermisolve
     type(fermisolve_values) :: electrons, excess, kT, guess
     real(c_double) :: closed_shell_tolerance
     integer(c_int32_t) :: level_type, shared_weights, smearing, order, properties, reserved
+    integer(c_int64_t) :: points = 1
+    type(fermisolve_axis) :: kT_axis = fermisolve_axis(), excess_axis = fermisolve_axis(), mu_axis = fermisolve_axis()
+    type(fermisolve_values) :: excess_scale = fermisolve_values(value=1), mu = fermisolve_values()
+    integer(c_int64_t) :: mu_given = 0
   end type
 
   type, bind(c) :: fermisolve_result
@@ -68,6 +82,24 @@ module fermisolve
       import
       type(c_ptr), value :: context, results, occupations, stream
       type(fermisolve_problem), intent(in) :: problem
+    end function
+
+    integer(c_int) function fermisolve_solve_columns(context, problem, columns, count, occupations) bind(c)
+      import
+      type(c_ptr), value :: context
+      type(fermisolve_problem), intent(in) :: problem
+      type(fermisolve_column), intent(in) :: columns(*)
+      integer(c_int), value :: count
+      real(c_double), intent(out), optional :: occupations(*)
+    end function
+
+    integer(c_int) function fermisolve_solve_columns_device(context, problem, columns, count, occupations, stream) &
+        bind(c)
+      import
+      type(c_ptr), value :: context, occupations, stream
+      type(fermisolve_problem), intent(in) :: problem
+      type(fermisolve_column), intent(in) :: columns(*)
+      integer(c_int), value :: count
     end function
 
     integer(c_int) function fermisolve_resident_create(context, problem, resident) bind(c)

@@ -1,5 +1,5 @@
 #include "io/import/collection.h"
-#include "engine/host.h"
+#include "common.h"
 
 static int add_name(fs_strings *names, const char *name, const char *part) {
   char **items = realloc(names->items, (size_t)(names->count + 1) * sizeof *items);

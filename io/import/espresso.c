@@ -1,6 +1,6 @@
 /* Quantum ESPRESSO's data-file-schema.xml. It is in hartrees and bohrs, but for <two_chem>, which is in
  * rydbergs. */
-#include "engine/host.h"
+#include "common.h"
 #include "io/import/xml.h"
 #include "io/units.h"
 #include <strings.h>

@@ -1,5 +1,5 @@
 /* Picks the reader for a file, and checks what it found. */
-#include "engine/host.h"
+#include "common.h"
 #include "io/import/xml.h"
 #include <errno.h>
 

@@ -4,7 +4,6 @@
 
 #include "io/hdf5_support.h"
 #include "io/text.h"
-#include "numerics/portable.h"
 
 enum { FS_FOREIGN = -1 };
 

@@ -1,5 +1,5 @@
 /* VASP's vasprun.xml: the last step's eigenvalues, and the tags under <parameters>. */
-#include "engine/host.h"
+#include "common.h"
 #include "io/import/xml.h"
 
 enum { NELECT, ISMEAR, SIGMA, NUPDOWN, LSORBIT, LNONCOLLINEAR, TAGS };

@@ -1,5 +1,5 @@
 #include "io/import/xml.h"
-#include "engine/host.h"
+#include "common.h"
 #include <expat.h>
 
 enum { LONGEST_PATH = 1024, DEEPEST = 64, LONGEST_TEXT = 64 << 20, BUFFER = 1 << 16 };

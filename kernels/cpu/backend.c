@@ -14,8 +14,6 @@ typedef struct {
 typedef struct {
   spectra own;
   double *occupations;
-  fermisolve_result *results;
-  fs_ladder ladder; /* of a system that other slots follow */
 } buffers;
 
 static int allocate_spectra(spectra *into, const fs_capacity *capacity) {
@@ -30,6 +28,18 @@ static void free_spectra(spectra *held) {
   *held = (spectra){0};
 }
 
+static const fs_cpu_solver *cpu_solver(void) {
+#ifdef FS_WITH_AVX512
+  if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
+      __builtin_cpu_supports("avx512vl"))
+    return &fs_cpu_avx512;
+#endif
+#ifdef FS_WITH_AVX2
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) return &fs_cpu_avx2;
+#endif
+  return &fs_cpu_generic;
+}
+
 static bool is_reference(const fs_engine *engine) {
   return engine->choices.options.backend == FERMISOLVE_BACKEND_REFERENCE;
 }
@@ -38,7 +48,7 @@ static int open_host(fs_engine *engine) {
   fs_choices *choices = &engine->choices;
   if (!choices->options.chunk_bytes) choices->options.chunk_bytes = FS_MIB / 2;
   snprintf(choices->device, sizeof choices->device, "CPU (%s)",
-           is_reference(engine) ? "extended precision" : fs_cpu_vector_name());
+           is_reference(engine) ? "extended precision" : cpu_solver()->name);
   engine->state = calloc((size_t)choices->options.threads, sizeof(spectra));
   return engine->state ? 0 : fs_out_of_memory("workers");
 }
@@ -47,11 +57,18 @@ static void close_host(fs_engine *engine) {
   free(engine->state);
 }
 
+/* Each run of a sweep's points selects for itself, so runs are as long as still leaves every thread several.
+ */
+static int64_t points_per_run(int64_t items, int threads) {
+  return fs_larger(16, fs_smaller(2048, items / (4 * (int64_t)threads)));
+}
+
 static fs_layout layout(const fs_engine *engine, const fs_job *job) {
-  return (fs_layout){8 * engine->choices.options.threads,
-                     is_reference(engine)         ? 16
-                     : fs_points(&job->whole) > 1 ? 256
-                                                  : 2048,
+  int threads = engine->choices.options.threads;
+  return (fs_layout){8 * threads,
+                     is_reference(engine)    ? 16
+                     : job->whole.points > 1 ? points_per_run(job->whole.items, threads)
+                                             : 2048,
                      0};
 }
 
@@ -60,18 +77,17 @@ static int reserve(fs_engine *engine, fs_slot *slot) {
   buffers *held = slot->buffers = calloc(1, sizeof *held);
   if (!held) return fs_out_of_memory("a slot");
   slot->occupations = held->occupations = fs_allocate(slot->capacity.occupation_bytes, 1);
-  slot->results = held->results = fs_allocate(slot->capacity.items, sizeof *held->results);
-  return held->occupations && held->results ? allocate_spectra(&held->own, &slot->capacity)
-                                            : fs_out_of_memory("results; try a smaller chunk_size");
+  slot->cells = fs_allocate(slot->capacity.result_bytes, 1);
+  return held->occupations && slot->cells ? allocate_spectra(&held->own, &slot->capacity)
+                                          : fs_out_of_memory("results; try a smaller chunk_size");
 }
 
 static void release(fs_slot *slot) {
   buffers *held = slot->buffers;
   if (!held) return;
   free_spectra(&held->own);
-  fs_ladder_free(&held->ladder);
   free(held->occupations);
-  free(held->results);
+  free(slot->cells);
   free(held);
   slot->buffers = NULL;
 }
@@ -103,53 +119,37 @@ static int upload(fs_engine *engine, fs_worker *worker, fs_slot *slot, fs_range 
   return 0;
 }
 
-static fs_batch batch_on(const fs_engine *engine, const fs_slot *slot, const spectra *held) {
-  fs_batch batch = slot->batch;
-  batch.levels = held->levels;
-  if (engine->job->level_weights) batch.weights = held->weights;
-  return batch;
-}
-
 static int prepare(fs_engine *engine, fs_slot *slot) {
-  buffers *held = slot->buffers;
-  fs_ladder_free(&held->ladder);
-  if (slot->solitary || slot->systems > 1 || is_reference(engine)) return 0;
-  fs_batch batch = batch_on(engine, slot, &held->own);
-  fs_system system = fs_batch_system(&batch, batch.first_item);
-  return fs_ladder_build(&held->ladder, &system, &batch.method, &batch.sweep);
+  (void)engine, (void)slot;
+  return 0;
 }
 
-/* `shared` is the ladder of a batch with one system, or NULL to build one for each system in turn. */
-static int solve_items(const fs_batch *batch, int backend, const fs_ladder *shared, fs_pool *pool) {
-  fs_ladder own = {0};
-  int64_t points = fs_points(batch);
-  int error = 0;
-  for (int64_t i = 0; i < batch->items && !error; i++) {
-    fs_system system = fs_batch_system(batch, batch->first_item + i);
-    if (backend == FERMISOLVE_BACKEND_REFERENCE) {
-      error = fs_reference_solve(&system, &batch->method, &batch->results[i], NULL);
-      continue;
-    }
-    if (!shared && points > 1 && (i == 0 || (batch->first_item + i) % points == 0)) {
-      fs_ladder_free(&own);
-      error = fs_ladder_build(&own, &system, &batch->method, &batch->sweep);
-    }
-    if (!error) fs_cpu_solve(&system, &batch->method, shared ? shared : &own, pool, &batch->results[i]);
+static int solve_items(const fs_batch *batch, int backend, fs_pool *pool, const atomic_bool *stop) {
+  if (backend != FERMISOLVE_BACKEND_REFERENCE) return cpu_solver()->solve(batch, pool, stop);
+  for (int64_t i = 0; i < batch->items; i++) {
+    int64_t index = (batch->first_item + i) / batch->points;
+    fs_system system = fs_batch_system(batch, index);
+    fs_point point = fs_batch_point(batch, index, (uint32_t)((batch->first_item + i) % batch->points));
+    fs_results results;
+    if (stop && *stop) return FS_STOPPED;
+    FS_TRY(fs_reference_solve(&system, &point, &batch->method, &results, NULL));
+    fs_store_results(&batch->outputs, i, &results);
   }
-  fs_ladder_free(&own);
-  return error;
+  return 0;
 }
 
 static int launch(fs_engine *engine, fs_worker *worker, fs_slot *slot) {
   buffers *held = slot->buffers, *owner = slot->owner->buffers;
-  fs_batch batch =
-      batch_on(engine, slot, slot->solitary ? (spectra *)engine->state + worker->index : &owner->own);
-  batch.results = held->results;
+  const spectra *read = slot->solitary ? (spectra *)engine->state + worker->index : &owner->own;
+  fs_batch batch = slot->batch;
+  fs_table results = fs_slot_table(engine, slot, slot->cells);
+  batch.levels = read->levels;
+  if (engine->job->level_weights) batch.weights = read->weights;
+  batch.outputs = fs_outputs_to(&results);
   batch.occupations = engine->job->occupations ? held->occupations : NULL;
   double start = fs_seconds();
   fs_trace_begin("compute");
-  int error = solve_items(&batch, engine->choices.options.backend,
-                          slot->solitary || slot->systems > 1 ? NULL : &owner->ladder, engine->pool);
+  int error = solve_items(&batch, engine->choices.options.backend, engine->pool, &engine->stop);
   fs_trace_end();
   worker->busy.compute += fs_seconds() - start;
   return error;
@@ -175,13 +175,17 @@ static int solve_grain(void *context, int64_t index) {
   const batch_loop *loop = context;
   fs_batch part = *loop->batch;
   part.first_item += index * loop->grain;
-  part.results += index * loop->grain;
+  for (int c = 0; c < FS_RESULTS; c++)
+    if (part.outputs.columns[c]) part.outputs.columns[c] += index * loop->grain;
+  if (part.outputs.records) part.outputs.records += index * loop->grain;
   part.items = fs_smaller(loop->grain, part.items - index * loop->grain);
-  return solve_items(&part, loop->backend, NULL, loop->pool);
+  return solve_items(&part, loop->backend, loop->pool, NULL);
 }
 
 int fs_host_solve_batch(const fs_batch *batch, int backend, fs_pool *pool) {
   int64_t cost = (batch->length + 64) * (backend == FERMISOLVE_BACKEND_REFERENCE ? 64 : 1);
-  batch_loop loop = {batch, backend, fs_larger(1, 65536 / cost), pool};
+  batch_loop loop = {batch, backend, fs_larger(1, 131072 / cost), pool};
+  if (batch->points > 1 && backend != FERMISOLVE_BACKEND_REFERENCE)
+    loop.grain = fs_larger(loop.grain, points_per_run(batch->items, fs_pool_threads(pool)));
   return fs_pool_run(pool, fs_divide_up(batch->items, loop.grain), solve_grain, &loop);
 }

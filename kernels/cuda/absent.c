@@ -36,9 +36,13 @@ void *fs_gpu_own_stream(void) {
 int fs_gpu_copy(void *to, const void *from, int64_t bytes) {
   return (void)to, (void)from, (void)bytes, absent();
 }
-int fs_gpu_solve(const fs_batch *batch, void *scratch, void *stream) {
-  return (void)batch, (void)scratch, (void)stream, absent();
+int fs_gpu_solve(const fs_batch *batch, void *stream) {
+  return (void)batch, (void)stream, absent();
 }
+int fs_gpu_solve_with_axes(fs_batch batch, void *stream) {
+  return fs_gpu_solve(&batch, stream);
+}
+void fs_gpu_trim(void) {}
 fs_combiner *fs_combiner_create(void) {
   return NULL;
 }

@@ -9,13 +9,14 @@
 enum { DIRECT_ITEMS = 256 };
 
 /* Slots hold twice what the rings do, so that a late worker does not leave the others without one. Counting
- * at most 32 workers bounds the memory on large hosts. */
+ * at most 32 workers bounds the memory on large hosts. A launch cannot be stopped, so a sweep's is kept to
+ * 2^33 levels times points, a fraction of a second. */
 static fs_layout layout(const fs_engine *engine, const fs_job *job) {
-  (void)job;
   const fs_options *options = &engine->choices.options;
   int64_t bytes = fs_smaller(options->threads, 32) * 2 * FS_RING_BYTES;
   int64_t slots = fs_smaller(128, fs_larger(4, bytes / options->chunk_bytes));
-  return (fs_layout){(int)slots, 262144 / slots, FS_RING_BYTES / 2};
+  int64_t points = job->whole.points > 1 ? ((int64_t)1 << 33) / (job->whole.length + 1) : INT64_MAX;
+  return (fs_layout){(int)slots, fs_smaller(262144 / slots, points), FS_RING_BYTES / 2};
 }
 
 static int stage(fs_engine *engine, fs_worker *worker, fs_slot *slot, fs_range piece, void **levels,
@@ -77,7 +78,7 @@ static size_t pack_scalars(fs_batch *batch, int64_t systems, char *host, const c
     memcpy(host, batch->offsets, used);
     batch->offsets = (const int64_t *)target;
   }
-  for (fermisolve_values *column = batch->columns; column < batch->columns + FS_COLUMNS; column++) {
+  for (fermisolve_values *column = batch->inputs; column < batch->inputs + FS_INPUTS; column++) {
     if (!column->data) continue;
     for (int64_t s = 0; s < systems; s++) ((double *)(host + used))[s] = fs_value_at(column, s);
     *column = (fermisolve_values){(const double *)(target + used), 1, 0};
@@ -92,8 +93,9 @@ static int queue_compute(const fs_engine *engine, const fs_slot *slot, bool dire
   fs_batch batch = slot->batch;
   batch.levels = owner->levels;
   batch.weights = engine->job->level_weights ? owner->weights : state->shared_weights;
-  batch.sweep = state->sweep;
-  batch.results = direct ? held->host_results : held->results;
+  memcpy(batch.axes, state->axes, sizeof batch.axes);
+  fs_table results = fs_slot_table(engine, slot, direct ? slot->cells : held->cells);
+  batch.outputs = fs_outputs_to(&results);
   batch.occupations = engine->job->occupations ? held->occupations : NULL;
   size_t bytes =
       pack_scalars(&batch, slot->systems, held->host_scalars, direct ? held->host_scalars : held->scalars);
@@ -101,7 +103,7 @@ static int queue_compute(const fs_engine *engine, const fs_slot *slot, bool dire
     FS_CUDA(cudaMemcpyAsync(held->scalars, held->host_scalars, bytes, cudaMemcpyHostToDevice, stream));
   if (owner != held) FS_CUDA(cudaStreamWaitEvent(stream, owner->loaded, 0));
   FS_TRY(fs_span_start(&held->compute, stream, slot->solitary));
-  FS_TRY(fs_gpu_solve(&batch, held->scratch, stream));
+  FS_TRY(fs_gpu_solve(&batch, stream));
   return fs_span_stop(&held->compute, stream);
 }
 
@@ -114,9 +116,9 @@ static int queue_download(const fs_engine *engine, const fs_slot *slot, bool dir
   FS_CUDA(cudaStreamWaitEvent(state->download, held->compute.end, 0));
   FS_TRY(fs_span_start(&held->download, state->download, slot->solitary));
   if (!direct)
-    FS_CUDA(cudaMemcpyAsync(held->host_results, held->results,
-                            (size_t)slot->items.count * sizeof *held->results, cudaMemcpyDeviceToHost,
-                            state->download));
+    FS_CUDA(cudaMemcpyAsync(slot->cells, held->cells,
+                            (size_t)(slot->items.count * 8 * fs_table_width(engine->job->columns)),
+                            cudaMemcpyDeviceToHost, state->download));
   if (occupations)
     FS_CUDA(cudaMemcpyAsync(held->host_occupations, held->occupations, (size_t)slot->levels.count * 8,
                             cudaMemcpyDeviceToHost, state->download));

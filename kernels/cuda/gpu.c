@@ -1,6 +1,6 @@
+#include "common.h"
 #include "cuda/check.h"
 #include "engine/engine.h"
-#include "engine/host.h"
 #include "engine/trace.h"
 #include <nvtx3/nvToolsExt.h>
 
@@ -55,15 +55,4 @@ void *fs_gpu_own_stream(void) {
 int fs_gpu_copy(void *to, const void *from, int64_t bytes) {
   FS_CUDA(cudaMemcpyAsync(to, from, (size_t)bytes, cudaMemcpyDefault, cudaStreamPerThread));
   return FS_CUDA_CODE(cudaStreamSynchronize(cudaStreamPerThread));
-}
-
-int fs_gpu_solve(const fs_batch *batch, void *scratch, void *stream) {
-  if (batch->shortest <= FS_WARP_LEVELS) FS_CUDA(fs_launch_warps(batch, stream));
-  FS_CUDA(fs_launch_blocks(batch, stream));
-  if (batch->length <= FS_BLOCK_LEVELS) return 0;
-  if (scratch) return FS_CUDA_CODE(fs_launch_grid(batch, scratch, stream));
-  FS_CUDA(cudaMallocAsync(&scratch, FS_SCRATCH_BYTES, stream));
-  int error = FS_CUDA_CODE(fs_launch_grid(batch, scratch, stream));
-  cudaFreeAsync(scratch, stream);
-  return error;
 }

@@ -16,9 +16,14 @@ void *fs_gpu_own_stream(void);
 /* Copies in any direction, after the work on the thread's own stream, and waits. */
 int fs_gpu_copy(void *to, const void *from, int64_t bytes);
 
-/* Queues the kernels for a batch in device memory. `scratch` is NULL or FS_SCRATCH_BYTES of device memory for
- * this stream; only very long systems need it, and without it they allocate it on the stream. */
-int fs_gpu_solve(const fs_batch *batch, void *scratch, void *stream);
+/* Queues the kernels for a batch in device memory. Their scratch memory is kept for later launches. */
+int fs_gpu_solve(const fs_batch *batch, void *stream);
+
+/* The same for a batch whose sweep axes are still in host memory. */
+int fs_gpu_solve_with_axes(fs_batch batch, void *stream);
+
+/* Frees the current device's scratch memory. */
+void fs_gpu_trim(void);
 
 /* Gathers single systems from concurrent callers into shared launches. */
 typedef struct fs_combiner fs_combiner;

@@ -1,29 +1,54 @@
-/* The solver's kernels. A system's length and smearing alone pick its team, so its results do not depend on
- * its batch. */
+/* The solver's two kernels. A system's length alone picks its team, so its results do not depend on its
+ * batch.
+ */
 #ifndef FS_LAUNCH_H
 #define FS_LAUNCH_H
 
-#include "numerics/batch.h"
+#include "numerics/pass.h"
 #include <cuda_runtime_api.h>
 
-enum {
-  FS_WARP_LEVELS = 4096,    /* the longest system that a warp solves */
-  FS_BLOCK_LEVELS = 250000, /* and a block; longer ones take the whole grid */
-  FS_GRID_BLOCKS = 1024,
-  FS_SCRATCH_BYTES = 2 * FS_GRID_BLOCKS * 32 * 8
-};
+/* The warps of each kernel that a multiprocessor holds, which set how many registers a thread has. */
+enum { FS_LANE_WARPS = 12, FS_BLOCK_WARPS = 32 };
+enum { FS_BLOCK_BINS = 1024, FS_EXCHANGED_SUMS = 16 };
+
+/* What a team of several blocks shares. It starts zeroed, and the counters only grow. */
+typedef struct {
+  unsigned arrivals, bins[FS_BLOCK_BINS];
+} fs_meeting;
+
+/* A *task* is a run of one system's points. */
+typedef struct {
+  int64_t shortest, longest; /* the systems that this launch takes */
+  int64_t first_system;
+  int systems, runs, run_points; /* runs for each system */
+  int lanes, blocks;             /* of a team: working lanes in a block, and blocks */
+
+  int capacity; /* of a list: for each lane of a team of lanes, or the longest of a block's warps */
+
+  /* Only for teams of blocks. All of it is device memory. */
+  int teams;
+  double *windows; /* [blocks of all teams][warps][capacity][2] */
+  double *sums;    /* [teams][2][blocks][FS_EXCHANGED_SUMS] */
+  fs_meeting *meetings;
+  int *listed; /* NULL, or how many systems are taken, and then which */
+} fs_launch;
+
+/* What each of a team's warps can keep: its part of the window, and a tile for an uneven split. */
+FS_CONSTANT int fs_list_capacity(int64_t length, int shares) {
+  return ((int)fs_window_capacity(length) / shares / 128 + 3) * 128;
+}
 
 #ifdef __cplusplus
 extern "C" {
 #endif
 
-/* Each solves those of the batch's systems that have its lengths. All pointers are the device's. */
-cudaError_t fs_launch_warps(const fs_batch *batch, cudaStream_t stream);
-cudaError_t fs_launch_blocks(const fs_batch *batch, cudaStream_t stream);
-cudaError_t fs_launch_grid(const fs_batch *batch, double *scratch, cudaStream_t stream);
+/* The batch's pointers are the device's. */
+cudaError_t fs_launch_lanes(const fs_batch *batch, const fs_launch *launch, cudaStream_t stream);
+cudaError_t fs_launch_blocks(const fs_batch *batch, const fs_launch *launch, cudaStream_t stream);
 
-/* Fails if this build has no code for the current device. */
-cudaError_t fs_probe_kernels(void);
+/* How many blocks with that many working lanes a multiprocessor holds. Fails if this build has no code for
+ * the current device. */
+cudaError_t fs_resident_blocks(int lanes, int *blocks);
 
 #ifdef __cplusplus
 }

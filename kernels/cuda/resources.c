@@ -19,7 +19,7 @@ int fs_cuda_open(fs_engine *engine) {
   struct cudaDeviceProp properties;
   FS_CUDA(cudaSetDevice(options->device));
   FS_CUDA(cudaGetDeviceProperties(&properties, options->device));
-  cudaError_t probed = fs_probe_kernels();
+  cudaError_t probed = fs_resident_blocks(32, &(int){0});
   if (probed == cudaErrorNoKernelImageForDevice || probed == cudaErrorInvalidDeviceFunction)
     return fs_fail(FERMISOLVE_ERROR_UNAVAILABLE,
                    "this build has no code for the %s; add %d%d to CMAKE_CUDA_ARCHITECTURES", properties.name,
@@ -52,6 +52,7 @@ void fs_cuda_close(fs_engine *engine) {
   if (state->download) cudaStreamDestroy(state->download);
   cudaFreeHost(state->pieces);
   cudaFree(state->constants);
+  fs_gpu_trim();
   free(state->feeders);
   free(state);
 }
@@ -67,22 +68,19 @@ int fs_cuda_reserve(fs_engine *engine, fs_slot *slot) {
   const fs_capacity *size = &slot->capacity;
   fs_cuda_slot *held = slot->buffers = calloc(1, sizeof *held);
   if (!held) return fs_out_of_memory("a slot");
-  int64_t scalars = (size->items + 1) * (FS_COLUMNS + 1) * 8,
-          results = size->items * (int64_t)sizeof(fermisolve_result);
-  int64_t scratch = size->level_bytes > (int64_t)4 * FS_BLOCK_LEVELS ? FS_SCRATCH_BYTES : 0;
+  int64_t scalars = (size->items + 1) * (FS_INPUTS + 1) * 8, results = size->result_bytes;
   int64_t spectra = aligned(size->level_bytes) + aligned(size->weight_bytes),
           outputs = aligned(scalars) + aligned(results) + aligned(size->occupation_bytes);
-  FS_TRY(fs_gpu_allocate((void **)&held->device_block, scratch + (state->mapped ? 0 : spectra + outputs)));
+  if (!state->mapped) FS_TRY(fs_gpu_allocate((void **)&held->device_block, spectra + outputs));
   FS_TRY(fs_gpu_allocate_pinned((void **)&held->pinned_block, outputs + (state->mapped ? spectra : 0)));
   char *device = held->device_block, *pinned = held->pinned_block;
-  held->scratch = scratch ? take(&device, scratch) : NULL;
   held->levels = take(state->mapped ? &pinned : &device, size->level_bytes);
   held->weights = take(state->mapped ? &pinned : &device, size->weight_bytes);
   held->host_scalars = take(&pinned, scalars);
-  slot->results = held->host_results = take(&pinned, results);
+  slot->cells = take(&pinned, results);
   slot->occupations = held->host_occupations = take(&pinned, size->occupation_bytes);
   held->scalars = state->mapped ? held->host_scalars : take(&device, scalars);
-  held->results = state->mapped ? held->host_results : take(&device, results);
+  held->cells = state->mapped ? slot->cells : take(&device, results);
   held->occupations = state->mapped ? held->host_occupations : take(&device, size->occupation_bytes);
   FS_TRY(create_stream(&held->stream));
   FS_TRY(fs_span_create(&held->compute));
@@ -123,10 +121,14 @@ static int reserve_pieces(fs_cuda_state *state, int threads, const fs_capacity *
 
 static int upload_constants(fs_cuda_state *state, const fs_batch *whole) {
   state->shared_weights = whole->shared_weights ? whole->weights : NULL;
-  state->sweep = whole->sweep;
-  const double **arrays[] = {&state->shared_weights, &state->sweep.kT, &state->sweep.excess};
-  int64_t counts[] = {whole->length, whole->sweep.temperatures, whole->sweep.excesses}, total = 0;
-  for (int i = 0; i < 3; i++) total += *arrays[i] ? counts[i] : 0;
+  const double **arrays[1 + FS_AXES] = {&state->shared_weights};
+  int64_t counts[1 + FS_AXES] = {whole->length}, total = 0;
+  for (int a = 0; a < FS_AXES; a++) {
+    state->axes[a] = whole->axes[a];
+    arrays[1 + a] = &state->axes[a].values;
+    counts[1 + a] = whole->axes[a].count;
+  }
+  for (int i = 0; i <= FS_AXES; i++) total += *arrays[i] ? counts[i] : 0;
   if (total > state->constant_count) {
     cudaFree(state->constants);
     state->constants = NULL;
@@ -135,7 +137,7 @@ static int upload_constants(fs_cuda_state *state, const fs_batch *whole) {
     state->constant_count = total;
   }
   double *next = state->constants;
-  for (int i = 0; i < 3; i++) {
+  for (int i = 0; i <= FS_AXES; i++) {
     if (!*arrays[i]) continue;
     FS_TRY(fs_gpu_copy(next, *arrays[i], counts[i] * 8));
     *arrays[i] = next;
@@ -154,6 +156,6 @@ int fs_cuda_begin(fs_engine *engine, const fs_job *job, const fs_capacity *piece
    * now. */
   fs_batch nothing = job->whole;
   nothing.items = 0;
-  FS_TRY(fs_gpu_solve(&nothing, NULL, state->download));
+  FS_TRY(fs_gpu_solve(&nothing, state->download));
   return FS_CUDA_CODE(cudaStreamSynchronize(state->download));
 }

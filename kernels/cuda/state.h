@@ -26,16 +26,16 @@ typedef struct {
   double *constants; /* a job's shared weights and sweep axes, on the device */
   int64_t constant_count;
   const double *shared_weights;
-  fs_sweep sweep;
+  fs_axis axes[FS_AXES];
   fs_timing busy;
 } fs_cuda_state;
 
 typedef struct {
   char *device_block, *pinned_block;
-  char *levels, *scratch; /* levels, weights and occupations are pinned memory if the transfer is mapped */
+  char *levels; /* levels, weights and occupations are pinned memory if the transfer is mapped */
   double *weights, *occupations, *host_occupations;
   char *scalars, *host_scalars;
-  fermisolve_result *results, *host_results;
+  double *cells; /* the results, which slot->cells receives */
   cudaStream_t stream;
   cudaEvent_t loaded;
   fs_span compute, download;

@@ -7,11 +7,10 @@
 #define FS_BACKEND_H
 
 #include "engine/engine.h"
-#include "engine/error.h"
-#include "engine/host.h"
+#include <stdatomic.h>
 
 typedef struct {
-  int64_t level_bytes, weight_bytes, occupation_bytes, items;
+  int64_t level_bytes, weight_bytes, occupation_bytes, result_bytes, items;
 } fs_capacity;
 
 typedef struct fs_slot {
@@ -25,7 +24,7 @@ typedef struct fs_slot {
   bool solitary;          /* one piece and no followers, so one worker does it all */
 
   /* The backend sets these by the time it reports the slot finished. */
-  const fermisolve_result *results;
+  double *cells; /* of fs_slot_table */
   const double *occupations;
 
   /* The engine's, under its lock. */
@@ -76,8 +75,14 @@ struct fs_engine {
   void *state;
   fs_pool *pool;
   const fs_job *job;
+  atomic_bool stop; /* the run has failed or been stopped, so work in hand is wasted */
   fs_slot slots[FS_LARGE_SLOTS + FS_MAX_SLOTS]; /* the first are for systems too long for the others */
 };
+
+/* How a slot's results lie in `cells`. */
+static inline fs_table fs_slot_table(const fs_engine *engine, const fs_slot *slot, double *cells) {
+  return (fs_table){cells, slot->items.count, engine->job->columns};
+}
 
 extern const fs_backend fs_host_backend, fs_cuda_backend;
 

@@ -2,11 +2,6 @@
 #include "engine/backend.h"
 #include <stdio.h>
 
-const char *fs_backend_name(int backend) {
-  static const char *const names[] = {"auto", "gpu", "cpu", "reference"};
-  return backend >= 0 && backend < FS_COUNT_OF(names) ? names[backend] : NULL;
-}
-
 static int open_backend(fs_engine *engine, fs_options options, int backend) {
   options.backend = backend;
   engine->choices.options = options;

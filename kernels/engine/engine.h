@@ -6,8 +6,6 @@
 #include "engine/pool.h"
 #include "numerics/batch.h"
 
-typedef enum { FS_TRANSFER_AUTO, FS_TRANSFER_COPY, FS_TRANSFER_MAPPED } fs_transfer;
-
 typedef struct {
   int backend; /* fermisolve_backend */
   int device, threads;
@@ -15,14 +13,10 @@ typedef struct {
   int64_t chunk_bytes; /* 0 lets the backend choose */
 } fs_options;
 
-typedef struct {
-  int64_t first, count;
-} fs_range;
-
 /* The arrays are the engine's, and valid during the call that delivers them. */
 typedef struct {
   fs_range items, levels;
-  const fermisolve_result *results;
+  fs_table results;
   const double *occupations; /* of `levels`, or NULL */
 } fs_delivery;
 
@@ -32,6 +26,7 @@ typedef int (*fs_reader)(void *source, fs_range range, void *levels, double *wei
 typedef struct {
   fs_batch whole; /* every system, in host memory, but for levels, per-level weights and outputs */
   bool level_weights, occupations;
+  uint32_t columns;       /* the results to deliver, as in an fs_table */
   const fs_range *ranges; /* the items to solve */
   int64_t range_count;
   fs_reader read;
@@ -42,12 +37,6 @@ typedef struct {
   int (*poll)(void *sink);
   void *sink;
 } fs_job;
-
-/* Seconds. A stage that several threads share reports their mean. */
-typedef struct {
-  double pipeline, read, upload, compute, download, write;
-  int64_t items, bytes;
-} fs_timing;
 
 typedef struct fs_engine fs_engine;
 
@@ -70,22 +59,8 @@ int fs_engine_run(fs_engine *engine, const fs_job *job, fs_timing *timing);
 /* 0, with the reason as the thread's error message, if no GPU can be used. */
 int fs_gpu_count(void);
 
-const char *fs_backend_name(int backend);
-
-static inline int64_t fs_points(const fs_batch *batch) {
-  return batch->sweep.temperatures * batch->sweep.excesses;
-}
 static inline int64_t fs_level_size(const fs_batch *batch) {
   return batch->single ? 4 : 8;
-}
-
-static inline int64_t fs_first_level(const fs_batch *batch, int64_t system) {
-  return batch->offsets ? batch->offsets[system] - batch->offsets[0] : system * batch->length;
-}
-
-static inline fs_range fs_levels_of(const fs_batch *batch, int64_t system) {
-  int64_t first = fs_first_level(batch, system);
-  return (fs_range){first, fs_first_level(batch, system + 1) - first};
 }
 
 /* A reader for a batch that is already in host memory; `source` is the fs_batch. */

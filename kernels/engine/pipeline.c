@@ -28,6 +28,7 @@ typedef struct {
 static void note_error(pipeline *run, int error) {
   if (!error || run->error) return;
   run->error = error;
+  run->engine->stop = true;
   snprintf(run->message, sizeof run->message, "%s", fermisolve_last_error());
   pthread_cond_signal(&run->progress);
 }
@@ -120,11 +121,13 @@ static int64_t fill_free_slots(pipeline *run) {
   return tasks;
 }
 
-static int deliver(const fs_job *job, const fs_slot *slot, fs_timing *timing) {
+static int deliver(const fs_engine *engine, const fs_slot *slot, fs_timing *timing) {
+  const fs_job *job = engine->job;
   double start = fs_seconds();
   fs_trace_begin("write");
-  int error = job->deliver(job->sink, &(fs_delivery){slot->items, slot->levels, slot->results,
-                                                     job->occupations ? slot->occupations : NULL});
+  int error = job->deliver(job->sink,
+                           &(fs_delivery){slot->items, slot->levels, fs_slot_table(engine, slot, slot->cells),
+                                          job->occupations ? slot->occupations : NULL});
   fs_trace_end();
   timing->write += fs_seconds() - start;
   timing->items += slot->items.count;
@@ -140,7 +143,7 @@ static int deliver_finished(const pipeline *run, int64_t *next, int64_t end, fs_
     FS_TRY(run->engine->backend->finished(run->engine, slot, &finished));
     if (!finished && *next == run->head) fs_nap(20);
     if (!finished) break;
-    FS_TRY(deliver(run->engine->job, slot, timing));
+    FS_TRY(deliver(run->engine, slot, timing));
     ++*next;
     if (fs_seconds() > until) break;
   }
@@ -165,7 +168,7 @@ static void wake_workers(pipeline *run, int64_t tasks) {
 }
 
 /* Holds the lock on entry and on return. */
-static void direct(pipeline *run, fs_timing *timing) {
+static void plan_and_deliver(pipeline *run, fs_timing *timing) {
   const fs_job *job = run->engine->job;
   double polled = 0;
   for (int64_t tasks = fill_free_slots(run); !run->error && run->head < run->tail;
@@ -202,7 +205,7 @@ static int run_threads(pipeline *run, fs_timing *timing) {
     break;
   }
   double start = fs_seconds();
-  direct(run, timing);
+  plan_and_deliver(run, timing);
   timing->pipeline = fs_seconds() - start;
   run->over = true;
   pthread_cond_broadcast(&run->work);
@@ -222,7 +225,8 @@ static int reserve(fs_engine *engine, fs_slot *slot, const fs_capacity *needed) 
   fs_capacity *has = &slot->capacity;
   slot->users = 0;
   if (slot->buffers && has->level_bytes >= needed->level_bytes && has->weight_bytes >= needed->weight_bytes &&
-      has->occupation_bytes >= needed->occupation_bytes && has->items >= needed->items)
+      has->occupation_bytes >= needed->occupation_bytes && has->result_bytes >= needed->result_bytes &&
+      has->items >= needed->items)
     return 0;
   engine->backend->release(slot);
   *has = *needed;
@@ -238,6 +242,7 @@ int fs_engine_run(fs_engine *engine, const fs_job *job, fs_timing *timing) {
                   .progress = PTHREAD_COND_INITIALIZER};
   *timing = (fs_timing){0};
   engine->job = job;
+  engine->stop = false;
   run.plan = fs_plan_job(job, engine->choices.options.chunk_bytes, engine->backend->layout(engine, job));
   if (fs_plan_is_done(&run.plan)) return 0;
   int error = engine->backend->begin(engine, job, &run.plan.piece);

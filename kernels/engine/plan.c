@@ -2,7 +2,7 @@
 
 static fs_capacity capacity_for(const fs_job *job, int64_t levels, int64_t items) {
   return (fs_capacity){levels * fs_level_size(&job->whole), job->level_weights ? levels * 8 : 0,
-                       job->occupations ? levels * 8 : 0, items};
+                       job->occupations ? levels * 8 : 0, items * 8 * fs_table_width(job->columns), items};
 }
 
 static void skip_finished_ranges(fs_plan *plan) {
@@ -15,7 +15,7 @@ static void skip_finished_ranges(fs_plan *plan) {
 
 fs_plan fs_plan_job(const fs_job *job, int64_t chunk_bytes, fs_layout layout) {
   const fs_batch *whole = &job->whole;
-  int64_t points = fs_points(whole), level_bytes = fs_level_size(whole) + (job->level_weights ? 8 : 0);
+  int64_t points = whole->points, level_bytes = fs_level_size(whole) + (job->level_weights ? 8 : 0);
   int64_t chunk_levels = fs_larger(1, chunk_bytes / level_bytes);
   int64_t modest = fs_larger(chunk_levels, 16 * FS_MIB / level_bytes); /* regular slots grow up to this */
   int64_t items = 0, levels = 0, longest = 0, longest_modest = 0;
@@ -54,7 +54,7 @@ fs_plan fs_plan_job(const fs_job *job, int64_t chunk_bytes, fs_layout layout) {
 
 bool fs_plan_needs_large(const fs_plan *plan) {
   const fs_batch *whole = &plan->job->whole;
-  return !plan->leader && fs_levels_of(whole, plan->item / fs_points(whole)).count > plan->regular_levels;
+  return !plan->leader && fs_levels_of(whole, plan->item / whole->points).count > plan->regular_levels;
 }
 
 /* The first system after `first` that the chunk cannot hold, or `end`. */
@@ -74,7 +74,7 @@ static int64_t chunk_end(const fs_plan *plan, int64_t first, int64_t end, fs_bat
 void fs_plan_next(fs_plan *plan, fs_slot *slot) {
   const fs_batch *whole = &plan->job->whole;
   const fs_range *range = &plan->job->ranges[plan->range];
-  int64_t points = fs_points(whole), first = plan->item / points, range_end = range->first + range->count;
+  int64_t points = whole->points, first = plan->item / points, range_end = range->first + range->count;
   int64_t limit = fs_smaller(range_end, plan->item + plan->regular.items);
   int64_t end = plan->leader
                     ? first + 1
@@ -88,8 +88,8 @@ void fs_plan_next(fs_plan *plan, fs_slot *slot) {
   slot->batch.first_item = plan->item - first * points;
   slot->batch.items = slot->items.count;
   if (whole->offsets) slot->batch.offsets += first;
-  for (int c = 0; c < FS_COLUMNS; c++)
-    if (whole->columns[c].data) slot->batch.columns[c].data += first * whole->columns[c].stride;
+  for (int c = 0; c < FS_INPUTS; c++)
+    if (whole->inputs[c].data) slot->batch.inputs[c].data += first * whole->inputs[c].stride;
 
   plan->item += slot->items.count;
   bool more_points = plan->item < fs_smaller(range_end, end * points);

@@ -1,6 +1,5 @@
 #include "engine/pool.h"
-#include "engine/error.h"
-#include "engine/host.h"
+#include "common.h"
 #include <pthread.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -69,6 +68,10 @@ void fs_pool_destroy(fs_pool *pool) {
     for (int i = 0; i < pool->started; i++) pthread_join(pool->helpers[i], NULL);
   }
   free(pool);
+}
+
+int fs_pool_threads(const fs_pool *pool) {
+  return pool ? pool->wanted + 1 : 1;
 }
 
 /* On true, the caller holds the lock. */

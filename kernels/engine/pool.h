@@ -10,6 +10,7 @@ typedef int (*fs_loop_body)(void *context, int64_t index);
 /* `threads` counts the caller. Returns NULL if memory is short, which is a valid pool of one thread. */
 fs_pool *fs_pool_create(int threads);
 void fs_pool_destroy(fs_pool *pool);
+int fs_pool_threads(const fs_pool *pool);
 
 /* Calls body for each index in [0, count) and returns the first error, with its message. While the pool is
  * busy, a further caller (a nested one too) runs its loop alone. */

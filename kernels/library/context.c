@@ -56,8 +56,10 @@ void fermisolve_close(fermisolve_context *context) {
 
 static int deliver(void *sink, const fs_delivery *delivery) {
   const fs_batch *batch = sink;
-  memcpy(batch->results + delivery->items.first, delivery->results,
-         (size_t)delivery->items.count * sizeof *batch->results);
+  for (int64_t row = 0; row < delivery->items.count; row++) {
+    fs_results results = fs_table_row(&delivery->results, row);
+    fs_store_results(&batch->outputs, delivery->items.first + row, &results);
+  }
   if (delivery->occupations)
     memcpy(batch->occupations + delivery->levels.first, delivery->occupations,
            (size_t)delivery->levels.count * sizeof(double));
@@ -66,16 +68,19 @@ static int deliver(void *sink, const fs_delivery *delivery) {
 
 static int stream_through_gpu(fermisolve_context *context, fs_batch *batch) {
   fs_range all = {0, batch->items};
-  fs_job job = {*batch,
-                batch->weights && !batch->shared_weights,
-                batch->occupations != NULL,
-                &all,
-                1,
-                fs_read_memory,
-                batch,
-                deliver,
-                NULL,
-                batch};
+  fs_job job = {.whole = *batch,
+                .level_weights = batch->weights && !batch->shared_weights,
+                .occupations = batch->occupations != NULL,
+                .ranges = &all,
+                .range_count = 1,
+                .read = fs_read_memory,
+                .source = batch,
+                .deliver = deliver,
+                .sink = batch};
+  if (batch->outputs.records) job.columns = fs_columns_of_kind(FERMISOLVE_COLUMN_BASIC);
+  if (batch->outputs.records && batch->method.properties)
+    job.columns |= fs_columns_of_kind(FERMISOLVE_COLUMN_PROPERTY);
+  for (int c = 0; c < FS_RESULTS; c++) job.columns |= (uint32_t)(batch->outputs.columns[c] != NULL) << c;
   fs_timing timing;
   pthread_mutex_lock(&context->engine_lock);
   int error = fs_engine_run(context->engine, &job, &timing);
@@ -83,40 +88,73 @@ static int stream_through_gpu(fermisolve_context *context, fs_batch *batch) {
   return error;
 }
 
-static int lay_out(const fermisolve_context *context, const fermisolve_problem *problem, bool on_host,
-                   fermisolve_result *results, double *occupations, fs_batch *batch) {
+/* One call's arguments. Its results go to the records or to the columns. */
+typedef struct {
+  const fermisolve_problem *problem;
+  fermisolve_result *records;
+  const fermisolve_column *columns;
+  int count;
+  double *occupations;
+  bool on_device;
+  void *stream;
+} call;
+
+static int lay_out(const call *asked, fs_batch *batch) {
+  FS_TRY(fs_batch_from_problem(asked->problem, !asked->on_device, batch));
+  batch->outputs.records = asked->records;
+  batch->occupations = asked->occupations;
+  if (asked->occupations && batch->points > 1) return fs_refuse("a sweep cannot give occupations");
+  if (!asked->records && !asked->columns && batch->items) return fs_refuse("results is NULL");
+  for (int i = 0; asked->columns && i < asked->count; i++) {
+    const fermisolve_column *column = &asked->columns[i];
+    int number = fs_column_number(column->name);
+    if (number < 0) return fs_refuse("there is no result column \"%.60s\"", column->name ? column->name : "");
+    if (batch->outputs.columns[number]) return fs_refuse("column %s is asked for twice", column->name);
+    if (!column->data && batch->items) return fs_refuse("the data of column %s is NULL", column->name);
+    batch->outputs.columns[number] = column->data;
+    batch->method.properties |= fermisolve_describe_column(number)->kind == FERMISOLVE_COLUMN_PROPERTY;
+  }
+  return 0;
+}
+
+/* Levels that lie where the backend computes are solved in place. Only those that must cross the bus go
+ * through the engine, or through the combiner if they are one small system. */
+static int solve(fermisolve_context *context, const call *asked) {
+  fs_batch batch;
+  int previous;
   if (!context) return fs_refuse("the context is NULL");
-  FS_TRY(fs_batch_from_problem(problem, on_host, batch));
-  batch->results = results;
-  batch->occupations = occupations;
-  return results || !batch->items ? 0 : fs_refuse("results is NULL");
-}
-
-int fermisolve_solve(fermisolve_context *context, const fermisolve_problem *problem,
-                     fermisolve_result *results, double *occupations) {
-  fs_batch batch;
-  int previous;
-  FS_TRY(lay_out(context, problem, true, results, occupations, &batch));
-  if (context->backend != FERMISOLVE_BACKEND_GPU)
-    return fs_host_solve_batch(&batch, context->backend, fs_engine_pool(context->engine));
-  FS_TRY(fs_enter(context, &previous));
-  int error = fs_combiner_takes(&batch) ? fs_combiner_solve(context->combiner, &batch)
-                                        : stream_through_gpu(context, &batch);
-  fs_leave(context, previous);
-  return error;
-}
-
-int fermisolve_solve_device(fermisolve_context *context, const fermisolve_problem *problem,
-                            fermisolve_result *results, double *occupations, void *stream) {
-  fs_batch batch;
-  int previous;
-  FS_TRY(lay_out(context, problem, false, results, occupations, &batch));
-  if (context->backend != FERMISOLVE_BACKEND_GPU)
+  FS_TRY(lay_out(asked, &batch));
+  if (context->backend != FERMISOLVE_BACKEND_GPU && asked->on_device)
     return fs_fail(FERMISOLVE_ERROR_UNAVAILABLE,
                    "device arrays need the gpu backend, and this context uses %s",
                    fs_backend_name(context->backend));
   FS_TRY(fs_enter(context, &previous));
-  int error = fs_gpu_solve(&batch, NULL, stream);
+  int error = context->backend != FERMISOLVE_BACKEND_GPU
+                  ? fs_host_solve_batch(&batch, context->backend, fs_engine_pool(context->engine))
+              : asked->on_device          ? fs_gpu_solve_with_axes(batch, asked->stream)
+              : fs_combiner_takes(&batch) ? fs_combiner_solve(context->combiner, &batch)
+                                          : stream_through_gpu(context, &batch);
   fs_leave(context, previous);
   return error;
+}
+
+int fermisolve_solve(fermisolve_context *context, const fermisolve_problem *problem,
+                     fermisolve_result *results, double *occupations) {
+  return solve(context, &(call){problem, results, NULL, 0, occupations, false, NULL});
+}
+
+int fermisolve_solve_device(fermisolve_context *context, const fermisolve_problem *problem,
+                            fermisolve_result *results, double *occupations, void *stream) {
+  return solve(context, &(call){problem, results, NULL, 0, occupations, true, stream});
+}
+
+int fermisolve_solve_columns(fermisolve_context *context, const fermisolve_problem *problem,
+                             const fermisolve_column *columns, int count, double *occupations) {
+  return solve(context, &(call){problem, NULL, columns, count, occupations, false, NULL});
+}
+
+int fermisolve_solve_columns_device(fermisolve_context *context, const fermisolve_problem *problem,
+                                    const fermisolve_column *columns, int count, double *occupations,
+                                    void *stream) {
+  return solve(context, &(call){problem, NULL, columns, count, occupations, true, stream});
 }

@@ -1,13 +1,13 @@
 /* Batches that stay in the backend's memory between steps. */
+#include "common.h"
 #include "cpu/cpu.h"
-#include "engine/host.h"
 #include "library/context.h"
 
 struct fermisolve_resident {
   fermisolve_context *context;
   fs_batch batch; /* its arrays are parts of `memory` */
   char *memory;
-  double *columns, *gathered; /* [FS_COLUMNS][systems] in `memory`, and one column on the host */
+  double *columns, *gathered; /* [FS_INPUTS][systems] in `memory`, and one column on the host */
   int64_t levels;
 };
 
@@ -24,11 +24,11 @@ static int copy(const fermisolve_resident *resident, const void *to, const void 
 static int set_column(fermisolve_resident *resident, int column, const fermisolve_values *values) {
   int64_t systems = resident->batch.items;
   if (!values) return 0;
-  resident->batch.columns[column] =
+  resident->batch.inputs[column] =
       (fermisolve_values){values->data ? resident->columns + column * systems : NULL, 1, values->value};
   if (!values->data) return 0;
   for (int64_t s = 0; s < systems; s++) resident->gathered[s] = fs_value_at(values, s);
-  return copy(resident, resident->batch.columns[column].data, resident->gathered, systems * 8);
+  return copy(resident, resident->batch.inputs[column].data, resident->gathered, systems * 8);
 }
 
 static int move_in(fermisolve_resident *resident, const fs_batch *host) {
@@ -37,7 +37,7 @@ static int move_in(fermisolve_resident *resident, const fs_batch *host) {
   int64_t weights = !host->weights ? 0 : host->shared_weights ? host->length : levels;
   enum { LEVELS, WEIGHTS, OFFSETS, COLUMNS, RESULTS, PARTS };
   int64_t bytes[PARTS] = {levels * fs_level_size(host), weights * 8, host->offsets ? (systems + 1) * 8 : 0,
-                          FS_COLUMNS * systems * 8, systems * (int64_t)sizeof *batch->results};
+                          FS_INPUTS * systems * 8, systems * (int64_t)sizeof *batch->outputs.records};
   int64_t at[PARTS + 1] = {0};
   for (int part = 0; part < PARTS; part++) at[part + 1] = at[part] + (bytes[part] / 256 + 1) * 256;
   if (on_gpu(resident))
@@ -51,12 +51,12 @@ static int move_in(fermisolve_resident *resident, const fs_batch *host) {
   batch->levels = resident->memory + at[LEVELS];
   batch->weights = host->weights ? (double *)(resident->memory + at[WEIGHTS]) : NULL;
   batch->offsets = host->offsets ? (int64_t *)(resident->memory + at[OFFSETS]) : NULL;
-  batch->results = (fermisolve_result *)(resident->memory + at[RESULTS]);
+  batch->outputs.records = (fermisolve_result *)(resident->memory + at[RESULTS]);
   resident->columns = (double *)(resident->memory + at[COLUMNS]);
   FS_TRY(copy(resident, batch->levels, host->levels, bytes[LEVELS]));
   if (host->weights) FS_TRY(copy(resident, batch->weights, host->weights, bytes[WEIGHTS]));
   if (host->offsets) FS_TRY(copy(resident, batch->offsets, host->offsets, bytes[OFFSETS]));
-  for (int c = 0; c < FS_COLUMNS; c++) FS_TRY(set_column(resident, c, &host->columns[c]));
+  for (int c = 0; c < FS_INPUTS; c++) FS_TRY(set_column(resident, c, &host->inputs[c]));
   return 0;
 }
 
@@ -67,6 +67,8 @@ int fermisolve_resident_create(fermisolve_context *context, const fermisolve_pro
   if (!context || !created) return fs_refuse("the context or the place for the resident batch is NULL");
   *created = NULL;
   FS_TRY(fs_batch_from_problem(problem, true, &host));
+  if (host.points > 1 || host.axes[FS_KT].values || host.axes[FS_EXCESS].values || host.axes[FS_MU].values)
+    return fs_refuse("a resident batch cannot be a sweep");
   FS_TRY(fs_enter(context, &previous));
   fermisolve_resident *resident = calloc(1, sizeof *resident);
   if (resident) resident->context = context;
@@ -115,12 +117,14 @@ int fermisolve_resident_solve(fermisolve_resident *resident, fermisolve_result *
   if (!results) return fs_refuse("results is NULL");
   FS_TRY(enter(resident, &previous));
   fs_batch *batch = &resident->batch;
-  int error = on_gpu(resident) ? fs_gpu_solve(batch, NULL, fs_gpu_own_stream())
+  int error = on_gpu(resident) ? fs_gpu_solve(batch, fs_gpu_own_stream())
                                : fs_host_solve_batch(batch, resident->context->backend,
                                                      fs_engine_pool(resident->context->engine));
-  if (!error) error = copy(resident, results, batch->results, batch->items * (int64_t)sizeof *results);
   if (!error)
-    batch->columns[FS_GUESS] = (fermisolve_values){&batch->results->mu, sizeof *results / sizeof(double), 0};
+    error = copy(resident, results, batch->outputs.records, batch->items * (int64_t)sizeof *results);
+  if (!error)
+    batch->inputs[FS_GUESS] =
+        (fermisolve_values){&batch->outputs.records->mu, sizeof *results / sizeof(double), 0};
   fs_leave(resident->context, previous);
   return error;
 }

@@ -3,16 +3,21 @@
 #define FS_BATCH_H
 
 #include "numerics/method.h"
-#include "numerics/portable.h"
+#include "numerics/results.h"
 
-enum { FS_ELECTRONS, FS_EXCESS, FS_KT, FS_GUESS, FS_VOLUME, FS_COLUMNS };
+/* The numbers that each system has. A sweep's axes replace the first three. */
+enum { FS_KT, FS_EXCESS, FS_MU, FS_AXES, FS_ELECTRONS = FS_AXES, FS_GUESS, FS_EXCESS_SCALE, FS_INPUTS };
 
-/* An axis with NULL values has length 1 and leaves the system's own value. */
 typedef struct {
-  const double *kT, *excess;
-  int64_t temperatures, excesses;
-  bool per_volume; /* excess is in electrons per cm^3, and volumes are in cubic angstroms */
-} fs_sweep;
+  double least, most;
+} fs_interval;
+
+typedef struct {
+  const double *values; /* or NULL */
+  uint32_t count, repeat;
+  int64_t run;       /* the mean number of points in a row whose values share an fs_kT_class */
+  fs_interval range; /* of the finite values */
+} fs_axis;
 
 /* An *item* is one system at one sweep point: item = system * points + point. */
 typedef struct {
@@ -24,21 +29,32 @@ typedef struct {
   int64_t shortest;       /* a bound on the shortest */
   double weight;
   bool single, shared_weights;
-  fermisolve_values columns[FS_COLUMNS];
-  fs_sweep sweep;
-  int64_t first_item, items;  /* the ones to solve */
-  fermisolve_result *results; /* [items] */
-  double *occupations;        /* laid out like levels, or NULL */
+  fermisolve_values inputs[FS_INPUTS];
+  fs_axis axes[FS_AXES];
+  int64_t points;
+  int64_t first_item, items; /* the ones to solve */
+  fs_outputs outputs;        /* [items] */
+  double *occupations;       /* laid out like levels, or NULL */
 } fs_batch;
 
 typedef struct {
   const void *levels;
-  const double *weights;
+  const double *weights; /* or NULL, and then each level has `weight` */
   double *occupations;
+  double weight;
   int64_t length;
   bool single;
-  double weight, electrons, excess, kT, guess;
 } fs_system;
+
+/* What a system is solved at. */
+typedef struct {
+  double electrons, excess, kT, mu;
+  double beta; /* 1 / fs_width */
+} fs_point;
+
+FS_INLINE double fs_width(const fs_point *point) {
+  return fs_max(point->kT, 1e-300);
+}
 
 FS_INLINE double fs_value_at(const fermisolve_values *values, int64_t system) {
   return values->data ? values->data[system * values->stride] : values->value;
@@ -48,32 +64,66 @@ FS_INLINE double fs_level_at(const fs_system *system, int64_t index) {
   return system->single ? ((const float *)system->levels)[index] : ((const double *)system->levels)[index];
 }
 
-FS_INLINE fs_system fs_batch_system(const fs_batch *batch, int64_t item) {
-  const fs_sweep *sweep = &batch->sweep;
-  int64_t points = sweep->temperatures * sweep->excesses;
-  int64_t index = points == 1 ? item : item / points, point = item - index * points;
-  int64_t start = batch->offsets ? batch->offsets[index] - batch->offsets[0] : index * batch->length;
+FS_INLINE double fs_weight_at(const fs_system *system, int64_t index) {
+  return system->weights ? system->weights[index] : system->weight;
+}
+
+FS_INLINE int64_t fs_first_level(const fs_batch *batch, int64_t system) {
+  return batch->offsets ? batch->offsets[system] - batch->offsets[0] : system * batch->length;
+}
+
+FS_INLINE fs_range fs_levels_of(const fs_batch *batch, int64_t system) {
+  fs_range range = {fs_first_level(batch, system), 0};
+  range.count = fs_first_level(batch, system + 1) - range.first;
+  return range;
+}
+
+FS_INLINE fs_system fs_batch_system(const fs_batch *batch, int64_t index) {
+  fs_range range = fs_levels_of(batch, index);
   fs_system system;
-  system.length = batch->offsets ? batch->offsets[index + 1] - batch->offsets[index] : batch->length;
+  system.length = range.count;
   system.single = batch->single;
-  system.levels = batch->levels ? (const char *)batch->levels + start * (batch->single ? 4 : 8) : NULL;
-  system.weights = batch->weights && !batch->shared_weights ? batch->weights + start : batch->weights;
-  system.occupations = batch->occupations ? batch->occupations + start : NULL;
+  system.levels = batch->levels ? (const char *)batch->levels + range.first * (batch->single ? 4 : 8) : NULL;
+  system.weights = batch->weights && !batch->shared_weights ? batch->weights + range.first : batch->weights;
+  system.occupations = batch->occupations ? batch->occupations + range.first : NULL;
   system.weight = batch->weights ? 1.0 : batch->weight;
-  system.electrons = fs_value_at(&batch->columns[FS_ELECTRONS], index);
-  system.guess = fs_value_at(&batch->columns[FS_GUESS], index);
-  system.kT = sweep->kT ? sweep->kT[point / sweep->excesses] : fs_value_at(&batch->columns[FS_KT], index);
-  system.excess =
-      sweep->excess ? sweep->excess[point % sweep->excesses] : fs_value_at(&batch->columns[FS_EXCESS], index);
-  if (sweep->per_volume) system.excess *= fs_value_at(&batch->columns[FS_VOLUME], index) * 1e-24;
   return system;
 }
 
-/* A result with a status and no numbers yet. */
-FS_INLINE fermisolve_result fs_blank_result(int status) {
-  fermisolve_result result = {FS_NAN, FS_NAN, FS_NAN, FS_NAN, FS_NAN, status,      FS_NAN,
-                              FS_NAN, FS_NAN, FS_NAN, FS_NAN, FS_NAN, {0, 0, 0, 0}};
-  return result;
+FS_INLINE double fs_axis_scale(const fs_batch *batch, int input, int64_t system) {
+  return input == FS_EXCESS ? fs_value_at(&batch->inputs[FS_EXCESS_SCALE], system) : 1.0;
+}
+
+FS_INLINE double fs_swept_value(const fs_batch *batch, int input, int64_t system, uint32_t point) {
+  const fs_axis *axis = &batch->axes[input];
+  if (!axis->values) return fs_value_at(&batch->inputs[input], system);
+  return axis->values[point / axis->repeat % axis->count] * fs_axis_scale(batch, input, system);
+}
+
+/* The values that an input takes over all of a system's points. */
+FS_INLINE fs_interval fs_swept_range(const fs_batch *batch, int input, int64_t system) {
+  const fs_axis *axis = &batch->axes[input];
+  double scale =
+      axis->values ? fs_axis_scale(batch, input, system) : fs_value_at(&batch->inputs[input], system);
+  double a = axis->values ? axis->range.least * scale : scale,
+         b = axis->values ? axis->range.most * scale : scale;
+  fs_interval range = {fs_min(a, b), fs_max(a, b)};
+  return range;
+}
+
+/* Points whose kT has the same exponent and first bit of the mantissa share a window. */
+FS_INLINE int fs_kT_class(double kT) {
+  return (int)(fs_bits(kT) >> 51);
+}
+
+FS_INLINE fs_point fs_batch_point(const fs_batch *batch, int64_t system, uint32_t point) {
+  fs_point at;
+  at.electrons = fs_value_at(&batch->inputs[FS_ELECTRONS], system);
+  at.excess = batch->method.mu_given ? 0.0 : fs_swept_value(batch, FS_EXCESS, system, point);
+  at.kT = fs_swept_value(batch, FS_KT, system, point);
+  at.mu = batch->method.mu_given ? fs_swept_value(batch, FS_MU, system, point) : FS_NAN;
+  at.beta = 1 / fs_width(&at);
+  return at;
 }
 
 #endif

@@ -5,6 +5,7 @@
 
 #include "numerics/portable.h"
 
+#define FS_LN2 0.6931471805599453
 #define FS_LOG2E 1.4426950408889634
 #define FS_INVERSE_SQRT_PI 0.5641895835477563
 
@@ -33,15 +34,8 @@ FS_TABLE double fs_erfc_table[23] = {
     0.038190757453504316,    -0.08700546862045784,    0.16542579393905169,     -0.27042691565659827,
     0.38660435113261804,     -0.4882743645404412,     0.5479978305002455};
 
-FS_INLINE double fs_horner(const double *table, int terms, double x) {
-  double value = table[0];
-  FS_UNROLL
-  for (int k = 1; k < terms; k++) value = value * x + table[k];
-  return value;
-}
-
-/* For an odd number of terms: one more operation, in two chains of half the length. */
-FS_INLINE double fs_split_horner(const double *table, int terms, double x) {
+/* A polynomial with an odd number of terms, the highest first, in two chains that can overlap. */
+FS_INLINE double fs_polynomial(const double *table, int terms, double x) {
   double even = table[0], odd = table[1];
   FS_UNROLL
   for (int k = 2; k < terms; k += 2) {
@@ -55,14 +49,14 @@ FS_INLINE double fs_split_horner(const double *table, int terms, double x) {
 FS_INLINE double fs_exp2(double z, int lift) {
   const double rounder = 6755399441055744.0 + lift;
   double rounded = z + rounder;
-  double fraction = fs_horner(fs_exp2_table, 11, z - (rounded - rounder));
+  double fraction = fs_polynomial(fs_exp2_table, 11, z - (rounded - rounder));
   return fs_scale(fraction, rounded);
 }
 
 /* 2^lift e^-a for any a >= 0, and 0 where that is under 1e-304. */
 FS_INLINE double fs_decay(double a, int lift) {
-  double limit = 700.0 + 0.69 * lift, value = fs_exp2(fs_min(a, limit) * -FS_LOG2E, lift);
-  return a < limit ? value : 0.0;
+  double limit = 700.0 + 0.69 * lift, value = fs_exp2(fs_capped_above(a, limit) * -FS_LOG2E, lift);
+  return fs_rough_less(a, limit) ? value : 0.0;
 }
 
 FS_INLINE double fs_power_of_two(int exponent) {
@@ -71,16 +65,21 @@ FS_INLINE double fs_power_of_two(int exponent) {
 
 /* -ln(1 - t) / t for 0 <= t <= 1/2, to 2.3e-11 of itself: a quarter of the entropy's allowance. */
 FS_INLINE double fs_log_ratio(double t) {
-  return fs_split_horner(fs_log_table, 13, t);
+  return fs_polynomial(fs_log_table, 13, t);
 }
 
-/* e^(a^2) erfc(a) / 2 for 0 <= a <= 1e150. */
+/* e^(a^2) erfc(a) / 2 for 0 <= a <= 1e9. */
 FS_INLINE double fs_scaled_erfc(double a) {
   double r = fs_reciprocal(a + 4.0);
-  return r * fs_horner(fs_erfc_table, 23, (a - 4.0) * r);
+  return r * fs_polynomial(fs_erfc_table, 23, (a - 4.0) * r);
 }
 
-/* The same two in single precision, for -125 <= z <= 125 and 0 <= a <= 6. */
+/* ln a from the bits of a >= 0, at most 0.06 too low. Zero and subnormal numbers give about -709. */
+FS_INLINE double fs_rough_log(double a) {
+  return ((int)(fs_bits(a) >> 32) - 0x3ff00000) * (FS_LN2 / 0x100000);
+}
+
+/* 2^z in single precision, for -125 <= z <= 125. */
 FS_INLINE float fs_exp2_float(float z) {
 #ifdef __CUDACC__
   asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(z));
@@ -98,12 +97,6 @@ FS_INLINE float fs_exp2_float(float z) {
   memcpy(&value, &bits, sizeof value);
   return value;
 #endif
-}
-
-FS_INLINE float fs_scaled_erfc_float(float a) {
-  float r = fs_reciprocal_float(a + 4.0F), t = (a - 4.0F) * r;
-  float high = ((-0.020110644F * t + 0.032353921F) * t - 0.088763805F) * t + 0.16564571F;
-  return r * ((((high * t - 0.27023624F) * t + 0.38661358F) * t - 0.48827836F) * t + 0.54799772F);
 }
 
 #endif

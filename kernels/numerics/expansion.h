@@ -1,134 +1,152 @@
-/* Turns one fine pass into Taylor series of the count and the entropy in step = (mu - centre) / kT, with
- * bounds on what the series leave out. */
+/* For a Fermi-Dirac system with most levels in reach of mu, as a hot metal has. Nothing can be dropped, so
+ * each pass is a whole read, but the count is smooth. One pass near mu then gives a Taylor series of the
+ * count, the energy and the entropy. It answers only where the series' remainders meet the contract. */
 #ifndef FS_EXPANSION_H
 #define FS_EXPANSION_H
 
-#include "numerics/pass.h"
+#include "numerics/search.h"
 
-typedef struct {
-  double tail[FS_TAYLOR_ORDER + 1]; /* the count less `below` */
-  double entropy[FS_TAYLOR_ORDER + 1];
-  double below, energy_below;       /* sum w and sum w e of the levels below the smearing's centre */
-  double moment;                    /* sum w x (f - step function) */
-  double tail_bound, entropy_bound; /* of each series' first omitted coefficient */
-  double magnitude;                 /* bounds the sum of the magnitudes that were added into `tail` */
-  double nearest, lightest;         /* at most the least distance and weight; only with weights */
-} fs_expansion;
-
-FS_CONSTANT int fs_tail_order(fs_family family) {
-  return family == FS_FERMI ? 3 : FS_TAYLOR_ORDER;
-}
-FS_CONSTANT int fs_entropy_order(fs_family family) {
-  return family == FS_FERMI ? 2 : FS_TAYLOR_ORDER;
-}
-
-FS_INLINE double fs_series_value(const double *c, int order, double x) {
-  double value = c[order];
-  FS_UNROLL
-  for (int k = order - 1; k >= 0; k--) value = value * x + c[k];
-  return value;
-}
-
-FS_INLINE double fs_series_slope(const double *c, int order, double x) {
-  double value = order * c[order];
-  FS_UNROLL
-  for (int k = order - 1; k >= 1; k--) value = value * x + k * c[k];
-  return value;
-}
-
-FS_INLINE double fs_series_integral(const double *c, int order, double x) {
-  double value = 0;
-  FS_UNROLL
-  for (int k = order; k >= 0; k--) value = (value + c[k] * (1.0 / (k + 1))) * x;
-  return value;
-}
-
-FS_INLINE double fs_series_remainder(double bound, int order, double x) {
-  FS_UNROLL
-  for (int k = 0; k <= order; k++) bound *= fabs(x);
-  return bound;
-}
-
-/* f's derivatives are g, g (1 - 2f) and g (1 - 6g), and the next is at most g. */
-FS_INLINE void fs_expand_fermi(const double *sums, double beta, fs_expansion *out) {
-  double g = sums[FS_FERMI_G];
-  out->moment = sums[FS_FINE_MOMENT] * beta;
-  out->tail[0] = sums[FS_FINE_TAIL];
-  out->tail[1] = g;
-  out->tail[2] = sums[FS_FERMI_G_ODD] * 0.5;
-  out->tail[3] = sums[FS_FERMI_G_EVEN] * 0.25 - g * (1.0 / 12);
-  out->entropy[0] = sums[FS_FERMI_LOG] + out->moment;
-  out->entropy[1] = sums[FS_FERMI_D_G] * beta;
-  out->entropy[2] = (sums[FS_FERMI_D_G_ODD] * beta - g) * 0.5;
-  out->tail_bound = g * (1.1 / 24);
-  out->entropy_bound = (fabs(out->moment) + 2 * g) * (1.1 / 6);
-  out->magnitude = 2 * g;
-}
-
-/* sqrt(2^k k!) for k from 5, rounded up. By Cramer's inequality |H_k| e^(-u^2/2) is at most 1.09 times that.
- */
-FS_TABLE double fs_cramer_table[FS_MAX_TERMS + 2] = {
-    62,     215,     804,     3213,    13631,    60959,    285920,   1400711,  7142245,
-    3.78e7, 2.071e8, 1.172e9, 6.829e9, 4.097e10, 2.526e11, 1.598e12, 1.036e13, 6.867e13};
-
-/* With m_k = sum w H_k e^(-u^2) / sqrt(pi), the derivative of m_k is m_(k+1), and that of sum w erfc / 2 is
- * m_0. */
-FS_INLINE void fs_expand_hermite(fs_family family, const fs_method *method, const double *sums,
-                                 fs_expansion *out) {
-  double m[FS_MAX_TERMS + FS_TAYLOR_ORDER + 1] = {0}, scale = FS_INVERSE_SQRT_PI, per_factorial = 1;
-  FS_UNROLL
-  for (int k = 0; k < fs_hermite_moments(family); k++) {
-    m[k] = scale * sums[FS_HERMITE_MOMENTS + k];
-    if (k % 2 && k > 1) m[k] -= 2 * (k - 1) * m[k > 1 ? k - 2 : 0];
-    scale *= 2;
-  }
-  double first_entropy = family == FS_GAUSS ? 0.5 : method->entropy[0];
-  FS_UNROLL
-  for (int k = 0; k <= FS_TAYLOR_ORDER; k++) {
-    double tail = k ? m[k ? k - 1 : 0] : sums[FS_FINE_TAIL], entropy = first_entropy * m[k];
-    FS_UNROLL
-    for (int j = 0; j < fs_series_terms(family); j++) {
-      tail += method->occupation[j] * m[j + k];
-      entropy += method->entropy[j + 1] * m[j + k + 1];
-    }
-    out->tail[k] = tail * per_factorial;
-    out->entropy[k] = entropy * per_factorial;
-    per_factorial *= 1.0 / (k + 1);
-  }
-  double tail_bound = fs_cramer_table[0], entropy_bound = first_entropy * fs_cramer_table[1];
-  out->moment = sums[FS_FINE_MOMENT];
-  FS_UNROLL
-  for (int j = 0; j < fs_series_terms(family); j++) {
-    out->moment += method->occupation[j] * (0.5 * m[j + 1] + j * m[j ? j - 1 : 0]);
-    tail_bound += fabs(method->occupation[j]) * fs_cramer_table[j + 1];
-    entropy_bound += fabs(method->entropy[j + 1]) * fs_cramer_table[j + 2];
-  }
-  if (family != FS_GAUSS) out->moment -= method->shift * out->tail[0];
-  /* The factor 3 covers the envelope's growth over a step of up to kT / 8. */
-  double envelope = sums[FS_HERMITE_ENVELOPE] * (3 * FS_INVERSE_SQRT_PI / 720);
-  out->tail_bound = tail_bound * envelope;
-  out->entropy_bound = entropy_bound * envelope;
-  out->magnitude = family == FS_GAUSS ? m[0] : sums[FS_HERMITE_ENVELOPE];
-}
-
-/* A system without weights is summed with weight 1, which makes `below` exact, and scaled afterwards. */
+/* Nears mu in single precision, with steps on a series of fifth order. Returns NaN if it does not settle. */
 FS_ANY_TEAM
-FS_INLINE void fs_expand(const fs_team *team, const fs_method *method, fs_family family, double mu,
-                         fs_expansion *out) {
-  const fs_system *system = &team->system;
-  double sums[FS_MAX_SUMS];
-  fs_request request = fs_request_at(method, mu, fs_reciprocal(system->kT), 1.0);
-  request.offset = family >= FS_FEW_TERMS ? -method->shift * system->kT : 0.0;
-  request.reach = (family == FS_FERMI ? 200 : 15) * system->kT;
-  FS_RUN_PASS(team, FS_PASS_FINE, family, &request, sums);
-  out->nearest = sums[FS_FINE_NEAREST];
-  out->lightest = sums[FS_FINE_LIGHTEST];
-  out->below = sums[FS_FINE_BELOW];
-  out->energy_below = sums[FS_FINE_ENERGY_BELOW];
-  if (family == FS_FERMI)
-    fs_expand_fermi(sums, request.beta, out);
-  else
-    fs_expand_hermite(family, method, sums, out);
+FS_STEP double fs_estimate_mu(fs_team *team, const fs_method *method, const fs_point *point, double mu) {
+  double target = (point->electrons + point->excess) * fs_reciprocal(team->system.weight);
+  fs_request request = fs_request_on(FS_EVERY_LEVEL);
+  request.beta = point->beta;
+  request.reach = 200 * point->kT;
+  for (int passes = 0; passes < 8; passes++) {
+    double sums[FS_ESTIMATE_SUMS];
+    request.anchor = mu;
+    FS_RUN_PASS(team, method, FS_PASS_ESTIMATE, FS_FERMI, &request, sums);
+    float c0 = (float)(sums[0] - target), c1 = (float)sums[1], c2 = (float)sums[2] / 2;
+    float c3 = (c1 - 6 * (float)sums[3]) * (1.0F / 6), c4 = (c2 - 6 * (float)sums[4]) * (1.0F / 12);
+    float c5 = (c1 - 30 * (float)sums[3] + 120 * (float)sums[5]) * (1.0F / 120);
+    float newton = -c0 * fs_reciprocal_float(c1), step = newton;
+    FS_UNROLL
+    for (int k = 0; k < 3; k++)
+      step -= (((((c5 * step + c4) * step + c3) * step + c2) * step + c1) * step + c0) *
+              fs_reciprocal_float((((5 * c5 * step + 4 * c4) * step + 3 * c3) * step + 2 * c2) * step + c1);
+    /* The series converges within pi kT. Well inside that, its last terms show the size of the next. */
+    bool near = fabsf(newton) < 1.5F && fabsf(step) < 1.5F;
+    float cube = step * step * step;
+    mu += (near ? step : fs_capped_float(newton, 4)) * point->kT;
+    if (near && (0.3F * fabsf(c5) + 0.075F * fabsf(c4)) * cube * cube < 1e-4F * c1) return mu;
+  }
+  return FS_NAN;
+}
+
+/* A bound on how much the closed-shell rule changes the target at mu, in units of system.weight. */
+FS_ANY_TEAM
+FS_STEP double fs_closing_bound(fs_team *team, const fs_method *method, const double *sums, double anchor,
+                                double offset, double electrons, double noise) {
+  double slack = method->tolerance * electrons * 1.001 + noise, closing = rint(electrons) - electrons;
+  if (team->system.weights) closing = sums[FS_EXPAND_BELOW] - electrons;
+  if (team->system.weights && sums[FS_EXPAND_NEAREST] <= fabs(offset) * 1.001) {
+    fs_window all = {FS_EVERY_LEVEL};
+    fs_target target = fs_target_from_bottom(electrons, 0);
+    closing = fs_split_at(team, method, &all, &target, anchor + offset).high - electrons;
+  }
+  if (fabs(closing) > slack) return 0;
+  return (team->system.weights ? sums[FS_EXPAND_LIGHTEST] : 1.0) > 2 * slack ? fabs(closing) : 2 * slack;
+}
+
+/* Expands around balance->anchor, and again around the root while that is near. Returns whether that gave
+ * the results. Systems without weights are summed with weight 1, which makes the count below mu exact. */
+FS_ANY_TEAM
+FS_STEP bool fs_expand(fs_team *team, const fs_method *method, const fs_point *point, fs_balance *balance,
+                       fs_results *results) {
+  const double kT = point->kT, weight = team->system.weight;
+  const double electrons = point->electrons / weight, excess = point->excess / weight;
+  fs_request request = fs_request_on(FS_EVERY_LEVEL);
+  request.beta = point->beta;
+  request.reach = 200 * kT;
+  for (int passes = 0; passes < 3 && fabs(balance->anchor) < 1e15 * kT; passes++) {
+    double sums[FS_EXPAND_SUMS], mu = request.anchor = balance->anchor += balance->offset;
+    FS_RUN_PASS(team, method, FS_PASS_EXPAND, FS_FERMI, &request, sums);
+
+    /* f's derivatives are g, g (1 - 2 f) and g (1 - 6 g), and the next is at most g. */
+    double tail = sums[FS_EXPAND_TAIL], slope = sums[FS_EXPAND_G], second = sums[FS_EXPAND_G_ODD] / 2,
+           third = sums[FS_EXPAND_G_EVEN] / 4 - slope * (1.0 / 12),
+           moment = sums[FS_EXPAND_MOMENT] * request.beta;
+    double error = ((sums[FS_EXPAND_BELOW] - electrons) - excess) + tail, scale = electrons + fabs(excess);
+    /* A NaN weight must decline by way of a sum: lanes need not agree on a minimum that met it. A slope that
+     * the levels beyond `reach` or the closed-shell rule could rival belongs to a gap. */
+    if (!fs_is_finite(sums[FS_EXPAND_ENERGY_BELOW] + slope + sums[FS_EXPAND_LOG]) ||
+        sums[FS_EXPAND_LIGHTEST] <= 0 ||
+        !(slope > (1e-6 + 4 * method->tolerance) * scale && fabs(error) < 0.5 * slope) ||
+        !(slope > 1e-60 * (int)team->system.length *
+                      fs_min(sums[FS_EXPAND_LIGHTEST], 1e300 * !!team->system.weights)))
+      return false;
+    double per_slope = fs_reciprocal(slope), x = -error * per_slope;
+    FS_UNROLL
+    for (int k = 0; k < 2; k++)
+      x -= (error + x * (slope + x * (second + x * third))) *
+           fs_reciprocal(slope + x * (2 * second + 3 * x * third));
+    double gained = x * (slope + x * (second + x * third)), residual = error + gained;
+    balance->offset = x * kT;
+
+    /* Since dh/dx = x df/dx, the series of the count and the entropy give the energy's too. */
+    double heated =
+        x * (sums[FS_EXPAND_D_G] * request.beta + x * (sums[FS_EXPAND_D_G_ODD] * request.beta - slope) / 2);
+    double entropy = sums[FS_EXPAND_LOG] + moment + heated;
+    double shifted = x * x * (slope / 2 + x * (second * (2.0 / 3) + x * third * 0.75));
+    double energy = sums[FS_EXPAND_ENERGY_BELOW] + mu * (tail + gained) + kT * (moment + heated + shifted);
+
+    /* The remainders may take a third of each allowance, and rounding the other two. */
+    double energy_scale = fs_max(fabs(energy), kT * moment - 2 * fabs(mu) * slope);
+    double lever = fabs(mu) + kT * (1 + moment * per_slope); /* energy per electron moved */
+    double count_error = slope * (1.1 / 24) * (x * x) * (x * x) + fabs(residual);
+    double entropy_error = (moment + 2 * slope) * (1.1 / 6) * fabs(x * x * x);
+    if (!(count_error <= 1e-13 * slope && entropy_error <= 3e-11 * entropy &&
+          count_error * lever + entropy_error * kT <= 3e-13 * energy_scale))
+      continue;
+    double noise = DBL_EPSILON * (1 + fs_terms_per_lane(team) / 16.0) *
+                       (2 * slope + (team->system.weights ? sums[FS_EXPAND_BELOW] : 0.0)) +
+                   DBL_EPSILON * 0.5 * scale * (weight != 1);
+    noise += fs_closing_bound(team, method, sums, mu, balance->offset, electrons, noise);
+    if (!(noise <= fs_min(6e-13 * fs_max(1.0, fabs(mu) * request.beta), 1e-11) * slope &&
+          noise * lever <= 6e-13 * energy_scale))
+      return false;
+    results->of[FS_RESULT_MU] = mu + balance->offset;
+    results->of[FS_RESULT_ENERGY] = energy * weight;
+    results->of[FS_RESULT_ENTROPY] = entropy * weight;
+    results->of[FS_RESULT_FREE_ENERGY] = energy * weight - kT * (entropy * weight);
+    results->of[FS_RESULT_RESIDUAL] = residual * weight;
+    return true;
+  }
+  return false;
+}
+
+/* Whether the levels span so few kT that a window would hold half of them. Sweeps and properties need one
+ * anyway. The limits keep every sum within single precision. */
+FS_INLINE bool fs_is_all_in_reach(const fs_batch *batch, const fs_system *system, const fs_point *point,
+                                  const fs_outline *outline) {
+  const fs_method *method = &batch->method;
+  double target = point->electrons + point->excess;
+  return method->family == FS_FERMI && !method->properties && !method->mu_given && batch->points == 1 &&
+         outline->range.most - outline->range.least < 4 * fs_reach(method, system->length) * point->kT &&
+         system->length > 64 && point->kT > 1e-30 && point->kT < 1e30 && system->weight > 1e-30 &&
+         system->weight < 1e30 && point->electrons >= 0 && target > 1e-30 && target < 1e30;
+}
+
+/* From the guess in balance->anchor, and failing that from the sample's quantile. */
+FS_ANY_TEAM
+FS_STEP bool fs_solve_by_expansion(fs_team *team, const fs_method *method, const fs_outline *outline,
+                                   const fs_point *point, fs_balance *balance, fs_results *results) {
+  int64_t length = team->system.length;
+  for (int guessed = fs_is_finite(balance->anchor); guessed >= 0; guessed--) {
+    balance->offset = 0;
+    if (!guessed) {
+      fs_interval count = {point->electrons + point->excess, point->electrons + point->excess};
+      fs_interval near =
+          fs_bracket(team, method, fs_team_samples(team) ? fs_sample_of(length) : FS_EVERY_LEVEL, (int)length,
+                     outline, outline->range, count, 0);
+      balance->anchor = fs_estimate_mu(team, method, point,
+                                       0.5 * fs_max(near.least, outline->range.least) +
+                                           0.5 * fs_min(near.most, outline->range.most));
+    }
+    if (fs_expand(team, method, point, balance, results)) return true;
+  }
+  return false;
 }
 
 #endif

@@ -1,7 +1,6 @@
 /* The list of smearings. A new Hermite series needs a row here, a public name and its reference formula. */
 #include "numerics/method.h"
-#include "engine/error.h"
-#include <math.h>
+#include "common.h"
 
 static void fermi_dirac(fs_method *method) {
   method->family = FS_FERMI;
@@ -44,7 +43,7 @@ const char *fermisolve_smearing_name(int smearing) {
                                                                                  : NULL;
 }
 
-int fs_method_init(fs_method *method, int smearing, int order, double tolerance, bool properties) {
+int fs_method_init(fs_method *method, int smearing, int order, double tolerance) {
   if (!fermisolve_smearing_name(smearing))
     return fs_fail(FERMISOLVE_ERROR_ARGUMENT, "there is no smearing number %d", smearing);
   if (smearing != FERMISOLVE_METHFESSEL_PAXTON) order = 1;
@@ -54,8 +53,7 @@ int fs_method_init(fs_method *method, int smearing, int order, double tolerance,
   if (!(tolerance >= 0 && tolerance < 1))
     return fs_fail(FERMISOLVE_ERROR_ARGUMENT,
                    "closed_shell_tolerance is %g; it must be at least 0 and under 1", tolerance);
-  *method =
-      (fs_method){.smearing = smearing, .order = order, .tolerance = tolerance, .properties = properties};
+  *method = (fs_method){.smearing = smearing, .order = order, .tolerance = tolerance};
   smearings[smearing].define(method);
   return 0;
 }

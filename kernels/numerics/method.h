@@ -5,8 +5,9 @@
 #include "fermisolve.h"
 #include <stdbool.h>
 
-/* Smearings that one compiled loop serves. The last two differ only in how many Hermite terms they sum. */
-typedef enum { FS_FERMI, FS_GAUSS, FS_FEW_TERMS, FS_MANY_TERMS } fs_family;
+/* Smearings that one compiled loop serves. The last two differ only in how many Hermite terms they sum. No
+ * method has the step function for its family; it stands in for any at kT = 0. */
+typedef enum { FS_UNSMEARED, FS_FERMI, FS_GAUSS, FS_FEW_TERMS, FS_MANY_TERMS } fs_family;
 
 enum { FS_MAX_TERMS = 2 * FERMISOLVE_MAX_ORDER };
 
@@ -17,7 +18,7 @@ enum { FS_MAX_TERMS = 2 * FERMISOLVE_MAX_ORDER };
 typedef struct {
   int smearing, order;
   fs_family family;
-  bool properties;
+  bool properties, mu_given;
   double tolerance; /* of a closed shell, as a fraction of the electrons */
   double shift;
   double occupation[FS_MAX_TERMS];
@@ -25,6 +26,6 @@ typedef struct {
 } fs_method;
 
 /* Checks the settings and fills in the series. */
-int fs_method_init(fs_method *method, int smearing, int order, double tolerance, bool properties);
+int fs_method_init(fs_method *method, int smearing, int order, double tolerance);
 
 #endif

@@ -1,20 +1,17 @@
 /* What lets gcc and nvcc compile the same solver.
  *
  * The solver is serial code that asks a *team* for sums over a system's levels. On the CPU a team is one
- * thread or a pool. On the GPU it is a warp, a block or the grid, whose threads all run the solver in step
- * on the same sums. */
+ * thread or a pool. On the GPU it is some lanes of a warp, which run the solver in step on the same sums, or
+ * one or more blocks, whose control warps do. */
 #ifndef FS_PORTABLE_H
 #define FS_PORTABLE_H
 
+#include "common.h"
 #include <float.h>
-#include <math.h>
-#include <stdbool.h>
-#include <stdint.h>
-#include <string.h>
 
 #ifdef __CUDACC__
 #define FS_INLINE static __device__ __forceinline__
-#define FS_OUTLINE static __device__ __noinline__
+#define FS_STEP FS_INLINE /* a call would move the solver's state from registers to local memory */
 #define FS_CONSTANT static __host__ __device__ constexpr
 #define FS_TABLE static __constant__ /* not const, so that an FMA reads it from the constant bank */
 #define FS_UNROLL _Pragma("unroll")
@@ -22,19 +19,16 @@
 #define FS_LANES 1
 #else
 #define FS_INLINE static inline __attribute__((always_inline))
-#define FS_OUTLINE static inline
+#define FS_STEP static inline
 #define FS_CONSTANT FS_INLINE
 #define FS_TABLE static const
 #define FS_UNROLL _Pragma("GCC unroll 32")
 #define FS_ANY_TEAM
-#define FS_LANES 16
+#define FS_LANES 8
 #endif
 
 /* The calling lane's part of sum k. */
 #define FS_LANE(k) sums[(ptrdiff_t)(k)*FS_LANES]
-
-#define FS_INFINITY ((double)INFINITY)
-#define FS_NAN ((double)NAN)
 
 FS_INLINE double fs_min(double a, double b) {
   return a < b ? a : b;
@@ -85,10 +79,9 @@ FS_INLINE double fs_rough_replace(double a, bool replace, double other) {
   return __hiloint2double(__double2hiint(replace ? other : a), __double2loint(a));
 }
 
-/* Takes the sign of d out of a product with a weight. Only a sweep's quadrature nodes, which no GPU team
- * takes, have negative weights. */
-FS_INLINE double fs_without_sign_of(double product, double) {
-  return fabs(product);
+/* Rounded toward 0 and limited to [0, most]. A NaN gives 0. */
+FS_INLINE int fs_clamped_int(double a, int most) {
+  return min(max(__double2int_rz(a), 0), most);
 }
 
 /* Limits the magnitude to about `cap`, a NaN's too. */
@@ -97,8 +90,14 @@ FS_INLINE double fs_capped(double a, double cap) {
   return __hiloint2double(min(high, __double2hiint(cap) | 0x80000000U), __double2loint(a));
 }
 
-FS_INLINE double fs_capped_magnitude(double a, double cap) {
-  return fabs(fs_capped(a, cap));
+/* The same for a number that is not negative. */
+FS_INLINE double fs_capped_above(double a, double cap) {
+  return __hiloint2double(min(__double2hiint(a), __double2hiint(cap)), __double2loint(a));
+}
+
+/* a < b for such numbers, by their first 21 bits. */
+FS_INLINE bool fs_rough_less(double a, double b) {
+  return __double2hiint(a) < __double2hiint(b);
 }
 
 FS_INLINE float fs_capped_float(float a, float cap) {
@@ -138,14 +137,17 @@ FS_INLINE double fs_rough_nearest(double least, double a) {
 FS_INLINE double fs_rough_replace(double a, bool replace, double other) {
   return replace ? other : a;
 }
-FS_INLINE double fs_without_sign_of(double product, double d) {
-  return product * copysign(1.0, d);
+FS_INLINE int fs_clamped_int(double a, int most) {
+  return (int)fs_min(fs_max(a, 0), most);
 }
 FS_INLINE double fs_capped(double a, double cap) {
   return fs_max(fs_min(a, cap), -cap);
 }
-FS_INLINE double fs_capped_magnitude(double a, double cap) {
-  return fs_min(fabs(a), cap);
+FS_INLINE double fs_capped_above(double a, double cap) {
+  return fs_min(a, cap);
+}
+FS_INLINE bool fs_rough_less(double a, double b) {
+  return a < b;
 }
 FS_INLINE float fs_capped_float(float a, float cap) {
   a = a < cap ? a : cap;

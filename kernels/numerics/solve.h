@@ -1,32 +1,172 @@
-/* One system from levels to results. Include it after defining the team (see pass.h). */
+/* One system at one point, from levels to results: select, search and observe, and again on a wider window
+ * if that one proves too narrow. Include it after defining the team (see pass.h). */
 #ifndef FS_SOLVE_H
 #define FS_SOLVE_H
 
-#include "numerics/careful_search.h"
+#include "numerics/expansion.h"
+#include "numerics/non_monotone.h"
+#include "numerics/observe.h"
 
-FS_ANY_TEAM
-FS_OUTLINE void fs_fill_occupations(const fs_team *team, const fs_method *method, int status, fs_position mu,
-                                    double fill) {
-  const fs_system *system = &team->system;
-  bool step = system->kT == 0 || status == FERMISOLVE_STATUS_EMPTY || status == FERMISOLVE_STATUS_FULL;
-  fs_request request = fs_request_at(method, mu.anchor, step ? FS_INFINITY : 1 / fs_width(system), 0);
-  request.offset = step ? 0.0 : mu.offset - method->shift * fs_width(system);
-  request.fill = fill;
-  if (status >= FERMISOLVE_STATUS_BAD_ELECTRONS) request.anchor = FS_NAN;
-  FS_WRITE_OCCUPATIONS(team, method->family, &request);
+/* The usual window, one three times as wide, and the whole system. */
+enum { FS_WIDTHS = 3 };
+
+/* A window with its shell. It serves all of a system's points whose kT is in one class, and depends on
+ * nothing but those. So it does not matter which points a team gets. */
+typedef struct {
+  fs_window window;
+  fs_shell shell;
+  int kT_class;
+  int width, least_width; /* the present one, and the narrowest that holds the shell */
+} fs_selection;
+
+FS_INLINE fs_selection fs_no_selection(void) {
+  fs_selection none = {{0}};
+  none.kT_class = INT32_MIN;
+  return none;
 }
 
-/* The rest of a solve, after the fast search has answered or declined. */
-FS_ANY_TEAM
-FS_INLINE void fs_complete(const fs_team *team, const fs_method *method, bool solved, fs_position mu,
-                           fermisolve_result *result) {
-  double fill = 0;
-  if (!solved || method->properties) fs_careful_search(team, method, solved, &mu, &fill, result);
-  if (team->system.occupations) fs_fill_occupations(team, method, (int)result->status, mu, fill);
+/* The kT that the points of a class span. */
+FS_INLINE fs_interval fs_class_range(const fs_batch *batch, int64_t system, int kT_class) {
+  fs_interval kT = fs_swept_range(batch, FS_KT, system);
+  kT.least = fs_max(fs_from_bits((uint64_t)kT_class << 51), kT.least);
+  kT.most = fs_min(fs_from_bits((uint64_t)(kT_class + 1) << 51), kT.most);
+  return kT;
 }
 
-FS_INLINE void fs_set_free_energy(fermisolve_result *result, double kT) {
-  result->free_energy = result->energy - kT * result->entropy;
+FS_INLINE fs_demand fs_demand_of(const fs_batch *batch, int64_t system, int64_t length, double electrons,
+                                 int kT_class, int width) {
+  const fs_method *method = &batch->method;
+  fs_interval excess = {0, 0};
+  fs_demand demand = {{0, 0}, {FS_NAN, FS_NAN}, 0, width ? 7.5 : 2.5};
+  if (method->mu_given)
+    demand.mu = fs_swept_range(batch, FS_MU, system);
+  else
+    excess = fs_swept_range(batch, FS_EXCESS, system);
+  double slack = method->tolerance * (electrons + fs_max(excess.most, 0));
+  demand.count.least = electrons + fs_min(excess.least, 0) - slack;
+  demand.count.most = electrons + fs_max(excess.most, 0) + slack;
+  double kT = fs_class_range(batch, system, kT_class).most;
+  demand.reach = width == FS_WIDTHS - 1
+                     ? FS_INFINITY
+                     : fs_reach(method, length) * (width ? 3 : 1) * (kT > 0 ? fs_max(kT, 1e-300) : 0.0);
+  return demand;
+}
+
+FS_INLINE bool fs_is_count(double electrons) {
+  return electrons >= 0 && electrons <= DBL_MAX;
+}
+
+/* Widens from selection->width until the window holds the shell, if the system has one. */
+FS_ANY_TEAM
+FS_STEP void fs_select_with_shell(fs_team *team, const fs_batch *batch, int64_t system,
+                                  const fs_outline *outline, double electrons, fs_selection *selection) {
+  for (;; selection->width++) {
+    fs_demand demand =
+        fs_demand_of(batch, system, team->system.length, electrons, selection->kT_class, selection->width);
+    selection->window = fs_select(team, &batch->method, outline, &demand);
+    selection->shell.crossing.lower = selection->shell.crossing.upper = fs_unknown_split();
+    selection->shell.closed.least = selection->shell.closed.most = FS_NAN;
+    if (selection->window.status || !fs_is_count(electrons) ||
+        fs_find_shell(team, &batch->method, &selection->window, electrons, &selection->shell) ||
+        selection->width == FS_WIDTHS - 1)
+      return;
+  }
+}
+
+/* The status that a point earns before any search. */
+FS_INLINE int fs_classify(const fs_method *method, const fs_window *window, const fs_point *point) {
+  double electrons = point->electrons, excess = point->excess;
+  if (window->status) return window->status;
+  if (!(point->kT >= 0 && point->kT <= DBL_MAX)) return FERMISOLVE_STATUS_BAD_TEMPERATURE;
+  if (method->mu_given && !fs_is_finite(point->mu)) return FERMISOLVE_STATUS_BAD_ELECTRONS;
+  if (method->mu_given && isnan(electrons)) return FERMISOLVE_STATUS_OK;
+  if (!fs_is_count(electrons) || !fs_is_count(electrons + excess)) return FERMISOLVE_STATUS_BAD_ELECTRONS;
+  fs_target neutral = fs_target_from_bottom(electrons, 0), doped = fs_target_from_bottom(electrons, excess);
+  double room = fs_excess_over(window->total_high, window->total_low, &doped);
+  if (fabs(fs_excess_over(window->total_high, window->total_low, &neutral)) <= method->tolerance * electrons)
+    room = -excess;
+  else if (fabs(room) <= method->tolerance * (electrons + excess))
+    room = 0;
+  if (!method->mu_given && electrons + excess == 0) return FERMISOLVE_STATUS_EMPTY;
+  if (room < 0) return FERMISOLVE_STATUS_BAD_ELECTRONS;
+  return room > 0 || method->mu_given ? FERMISOLVE_STATUS_OK : FERMISOLVE_STATUS_FULL;
+}
+
+FS_INLINE fs_balance fs_balance_without_search(double mu) {
+  fs_balance balance = {mu, mu, FS_NAN, mu, 0, {FS_NAN, FS_NAN}, false};
+  return balance;
+}
+
+FS_ANY_TEAM
+FS_STEP void fs_put_results(const fs_team *team, const fs_batch *batch, int64_t row, fs_results results) {
+  results.of[FS_RESULT_PASSES] = fs_from_bits((uint64_t)team->passes);
+  if (fs_team_writes(team)) fs_store_results(&batch->outputs, row, &results);
+}
+
+/* Searches and observes on one window, and stores the results. Returns the status or FS_TOO_NARROW, which is
+ * stored as not converged. */
+FS_ANY_TEAM
+FS_STEP int fs_solve_on(fs_team *team, const fs_batch *batch, int64_t row, const fs_selection *selection,
+                        const fs_point *point, double noise, fs_balance *balance) {
+  const fs_method *method = &batch->method;
+  const fs_window *window = &selection->window;
+  const fs_shell *shell = &selection->shell;
+  int status = fs_classify(method, window, point);
+  *balance = fs_balance_without_search(status == FERMISOLVE_STATUS_EMPTY  ? -FS_INFINITY
+                                       : status == FERMISOLVE_STATUS_FULL ? FS_INFINITY
+                                                                          : point->mu);
+  if (status == FERMISOLVE_STATUS_OK && method->mu_given) {
+    const fs_target neutral = fs_target_from_bottom(point->electrons, 0);
+    fs_balance at_shell = fs_balance_at(method, point, &shell->crossing, &neutral, false);
+    balance->above = at_shell.above;
+    balance->surplus = fs_is_closed_at(shell, point->mu, 0) ? 0.0 : at_shell.surplus;
+  } else if (status == FERMISOLVE_STATUS_OK) {
+    status = fs_search_monotone(team, method, window, shell, point, noise, balance);
+    if (status == FERMISOLVE_STATUS_OK && method->family >= FS_FEW_TERMS && point->kT > 0)
+      status = fs_search_non_monotone(team, method, window, shell, point, balance);
+  }
+  fs_results results = fs_blank_results(status);
+  if (fs_is_solved(status) && !fs_observe(team, method, window, shell, point, balance, &results))
+    status = FS_TOO_NARROW;
+  if (status == FS_TOO_NARROW) results = fs_blank_results(FERMISOLVE_STATUS_NOT_CONVERGED);
+  fs_put_results(team, batch, row, results);
+  if (!fs_is_solved(status)) balance->anchor = FS_NAN;
+  return status;
+}
+
+/* Solves one point of team->system, which is the batch's system of that index. The selection is kept from the
+ * team's last point of the same system. */
+FS_ANY_TEAM
+FS_STEP void fs_solve_point(fs_team *team, const fs_batch *batch, int64_t system, uint32_t index,
+                            fs_selection *selection) {
+  const fs_method *method = &batch->method;
+  const fs_point point = fs_batch_point(batch, system, index);
+  const int64_t row = system * batch->points + index - batch->first_item;
+  fs_balance balance;
+  bool known = selection->kT_class == fs_kT_class(point.kT);
+  team->passes = 0;
+  for (int width = known ? selection->least_width : 0;; width = selection->width + 1) {
+    if (!known || selection->width != width) {
+      fs_outline outline = fs_take_outline(team, method);
+      fs_results results = fs_blank_results(FERMISOLVE_STATUS_OK);
+      balance = fs_balance_without_search(fs_value_at(&batch->inputs[FS_GUESS], system));
+      if (!known && fs_is_all_in_reach(batch, &team->system, &point, &outline) &&
+          fs_solve_by_expansion(team, method, &outline, &point, &balance, &results)) {
+        fs_put_results(team, batch, row, results);
+        *selection = fs_no_selection();
+        break;
+      }
+      selection->kT_class = fs_kT_class(point.kT);
+      selection->width = width;
+      fs_select_with_shell(team, batch, system, &outline, point.electrons, selection);
+      if (!known) selection->least_width = selection->width;
+      known = true;
+    }
+    if (fs_solve_on(team, batch, row, selection, &point, 0, &balance) != FS_TOO_NARROW ||
+        selection->width == FS_WIDTHS - 1)
+      break;
+  }
+  if (team->system.occupations) fs_write_occupations(team, method, &point, &balance);
 }
 
 #endif

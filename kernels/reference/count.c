@@ -81,7 +81,7 @@ fs_count fs_reference_count(const fs_spectrum *spectrum, int smearing, bool clos
   for (int64_t i = 0; i < spectrum->count; i++) {
     fs_real e = spectrum->states[i].energy, w = spectrum->states[i].weight,
             x = ((e - spectrum->anchor) - offset) / spectrum->kT;
-    if (exponent(smearing, x) > least + 1600) continue; /* no ratio of two weights makes up for that */
+    if (exponent(smearing, x) > least + spectrum->horizon) continue;
     fs_values values = fs_reference_smearing(smearing, spectrum->order, x, count.lift);
     fs_real carriers = w * (i < below ? -values.vacant : values.filled);
     fs_total_add(&error, carriers);

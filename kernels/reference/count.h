@@ -15,6 +15,7 @@ typedef struct {
   int64_t count;
   int smearing, order;
   fs_real kT, electrons, excess;
+  fs_real horizon;  /* a tail this much further down in its exponent than the nearest one cannot count */
   bool has_shell;   /* whether the shell closes anywhere */
   fs_real from, to; /* where it does */
   int64_t middle;   /* the states below the middle of that range */

@@ -1,6 +1,5 @@
 /* The reference's checks of the input, its kT = 0 filling, and its results. */
-#include "engine/error.h"
-#include "engine/host.h"
+#include "common.h"
 #include "reference/search.h"
 
 /* A step function: full below `level`, empty above, and `fill` at it. */
@@ -17,14 +16,19 @@ static int by_energy(const void *a, const void *b) {
 /* Keeps the states of positive weight, sorted, and returns the status that levels and weights earn. */
 static int gather_states(const fs_system *system, fs_spectrum *s) {
   bool bad_level = false;
+  fs_real lightest = INFINITY, total = 0;
   for (int64_t i = 0; i < system->length; i++) {
-    fs_state state = {fs_level_at(system, i), system->weights ? system->weights[i] : system->weight};
+    fs_state state = {fs_level_at(system, i), fs_weight_at(system, i)};
     if (state.weight < 0 || !isfinite(state.weight)) return FERMISOLVE_STATUS_BAD_WEIGHT;
     if (state.weight == 0) continue;
     bad_level |= !isfinite(state.energy);
     s->states[s->count++] = state;
+    lightest = fminl(lightest, state.weight);
+    total += state.weight;
   }
   if (bad_level) return FERMISOLVE_STATUS_BAD_LEVEL;
+  /* e^-50 is beyond long double, and e^50 more covers the polynomial of any Hermite series. */
+  s->horizon = (s->smearing == FERMISOLVE_FERMI_DIRAC ? 50 : 100) + logl(total / lightest);
   qsort(s->states, (size_t)s->count, sizeof *s->states, by_energy);
   return FERMISOLVE_STATUS_OK;
 }
@@ -92,48 +96,78 @@ static fs_values values_at(const fs_spectrum *s, const filling *step, const fs_a
               : fs_reference_smearing(s->smearing, s->order, ((e - s->anchor) - answer->offset) / s->kT, 0);
 }
 
-static void observe(const fs_spectrum *s, const filling *step, const fs_answer *answer,
-                    fermisolve_result *result, fs_allowance *allowance) {
-  const fs_real ulp = 4 * DBL_EPSILON;
-  fs_real mu = step ? step->level : s->anchor + answer->offset, energy = 0, entropy = 0, energy_slack = 0,
-          entropy_slack = 0;
-  for (int64_t i = 0; i < s->count; i++) {
-    fs_real e = s->states[i].energy, w = s->states[i].weight;
-    fs_values values = values_at(s, step, answer, e);
-    energy += w * values.filled * e;
-    entropy += w * values.entropy;
-    energy_slack += 1e-12L * fabsl(w * values.filled * e);
-    entropy_slack += 1e-10L * fabsl(w * values.entropy);
-    if (values.density == 0) continue;
-    fs_real x = (e - mu) / s->kT,
-            moved = w * fabsl(values.density) * (answer->doubt + ulp * (fabsl(e) / s->kT + fabsl(x)));
-    energy_slack += moved * fabsl(e);
-    entropy_slack += moved * fabsl(x);
-  }
-  result->mu = (double)mu;
-  result->energy = (double)energy;
-  result->entropy = (double)entropy;
-  result->free_energy = (double)(energy - s->kT * entropy);
-  result->residual = 0;
-  fs_real mu_slack = 1e-12L * fmaxl(fabsl(mu), s->kT);
-  if (step && isfinite(mu)) mu_slack += ulp * (fabsl(step->last_filled) + fabsl(step->first_vacant));
-  if (!step) {
-    fs_count count = fs_reference_count(s, s->smearing, answer->closed, answer->offset);
-    result->residual = (double)(count.error * expl(-count.lift));
-    mu_slack += answer->doubt * s->kT;
-  }
-  if (step || s->smearing == FERMISOLVE_METHFESSEL_PAXTON || s->smearing == FERMISOLVE_COLD)
-    entropy_slack += 1e-13L * s->electrons;
-  *allowance =
-      (fs_allowance){(double)mu_slack, (double)(energy_slack + 1e-280L), (double)(entropy_slack + 1e-280L)};
+/* How much rounding the inputs, and the doubt about mu, would move a level's w f. */
+static fs_real wobble(const fs_spectrum *s, const fs_answer *answer, const fs_state *state, fs_real density) {
+  fs_real x = ((state->energy - s->anchor) - answer->offset) / s->kT;
+  return density == 0 ? 0
+                      : state->weight * fabsl(density) *
+                            (answer->doubt + 4 * DBL_EPSILON * (fabs(state->energy) / s->kT + fabsl(x)));
 }
 
-static void add_properties(const fs_spectrum *s, const filling *step, const fs_answer *answer,
-                           fermisolve_result *result) {
+static bool is_monotone(const fs_spectrum *s) {
+  return s->smearing == FERMISOLVE_FERMI_DIRAC || s->smearing == FERMISOLVE_GAUSSIAN;
+}
+
+static void observe(const fs_spectrum *s, const filling *step, const fs_answer *answer, bool mu_given,
+                    double *of, double *allowed) {
+  fs_real mu = step ? step->level : s->anchor + answer->offset, energy = 0, entropy = 0, electrons = 0;
+  fs_real energy_slack = 1e-280L, entropy_slack = 1e-280L, count_slack = 1e-280L;
+  for (const fs_state *state = s->states; state < s->states + s->count; state++) {
+    fs_real e = state->energy, w = state->weight;
+    fs_values values = values_at(s, step, answer, e);
+    fs_real moved = wobble(s, answer, state, values.density);
+    electrons += w * values.filled;
+    energy += w * values.filled * e;
+    entropy += w * values.entropy;
+    count_slack += 1e-12L * fabsl(w * values.filled) + moved;
+    energy_slack += 1e-12L * fabsl(w * values.filled * e) + moved * fabsl(e);
+    entropy_slack += 1e-10L * fabsl(w * values.entropy) + (moved > 0 ? moved * fabsl(e - mu) / s->kT : 0);
+  }
+  of[FS_RESULT_MU] = (double)mu;
+  of[FS_RESULT_ENERGY] = (double)energy;
+  of[FS_RESULT_ENTROPY] = (double)entropy;
+  of[FS_RESULT_FREE_ENERGY] = (double)(energy - s->kT * entropy);
+  of[FS_RESULT_RESIDUAL] = 0;
+  fs_real mu_slack = 1e-12L * fmaxl(fabsl(mu), s->kT);
+  if (step && isfinite(mu))
+    mu_slack += 4 * DBL_EPSILON * (fabsl(step->last_filled) + fabsl(step->first_vacant));
+  if (!step && !mu_given) {
+    fs_count count = fs_reference_count(s, s->smearing, answer->closed, answer->offset);
+    of[FS_RESULT_RESIDUAL] = (double)(count.error * expl(-count.lift));
+    mu_slack += answer->doubt * s->kT;
+  }
+  if (step || !is_monotone(s)) entropy_slack += 1e-13L * (mu_given ? fabsl(electrons) : s->electrons);
+  allowed[FS_RESULT_MU] = (double)mu_slack;
+  allowed[FS_RESULT_ENERGY] = (double)energy_slack;
+  allowed[FS_RESULT_ENTROPY] = (double)entropy_slack;
+  if (!mu_given) return;
+  of[FS_RESULT_ELECTRONS] = (double)electrons;
+  of[FS_RESULT_GRAND_POTENTIAL] = (double)(energy - s->kT * entropy - mu * electrons);
+  allowed[FS_RESULT_ELECTRONS] = (double)count_slack;
+}
+
+/* The count at a given mu, less `electrons`. */
+static double excess_at(const fs_spectrum *s, const filling *step, const fs_answer *answer) {
+  int64_t below = 0;
+  while (below < s->count && s->states[below].energy < s->anchor) below++;
+  fs_total excess = {fs_reference_surplus(s, below, answer->closed), 0};
+  for (int64_t i = 0; i < s->count; i++) {
+    fs_values values = values_at(s, step, answer, s->states[i].energy);
+    fs_total_add(&excess, s->states[i].weight * (i < below ? -values.vacant : values.filled));
+  }
+  return (double)(excess.sum + excess.lost);
+}
+
+/* The properties are allowed 1e-9 of their terms' magnitudes, and what mu's own allowance would move them. */
+static void add_properties(const fs_spectrum *s, const filling *step, const fs_answer *answer, double *of,
+                           double *allowed) {
   fs_spectrum undoped = *s;
   undoped.excess = 0;
-  filling neutral = fill_levels(&undoped, s->has_shell);
-  fs_real n = 0, p = 0, density = 0, mean = 0, spread = 0;
+  filling neutral =
+      isnan(s->electrons) ? (filling){NAN, NAN, NAN, NAN, NAN} : fill_levels(&undoped, s->has_shell);
+  fs_real n = 0, p = 0, density = 0, mean = 0, spread = 0, n_slack = 0, p_slack = 0, density_slack = 0,
+          spread_slack = 0;
+  fs_real doubt = step ? 0 : allowed[FS_RESULT_MU] / s->kT;
   for (int64_t i = 0; i < s->count; i++) {
     fs_real e = s->states[i].energy, w = s->states[i].weight;
     fs_values now = values_at(s, step, answer, e), cold = step_values(&neutral, e);
@@ -141,6 +175,16 @@ static void add_properties(const fs_spectrum *s, const filling *step, const fs_a
     p += w * cold.filled * now.vacant;
     density += w * now.density;
     mean += w * now.density * (e - s->anchor);
+    fs_real x = step ? 0 : ((e - s->anchor) - answer->offset) / s->kT;
+    /* A Hermite series and its derivatives are within a polynomial of the Gaussian's density. */
+    fs_real size = step             ? 0
+                   : is_monotone(s) ? now.density
+                                    : expl(-x * x + 2 * fabsl(x)) * powl(1 + x * x, s->order);
+    fs_real moved = w * size * (1e-9L + doubt * (2 + 2 * fabsl(x)));
+    n_slack += cold.vacant * (1e-9L * w * fabsl(now.filled) + moved);
+    p_slack += cold.filled * (1e-9L * w * fabsl(now.vacant) + moved);
+    density_slack += moved;
+    spread_slack += moved * (1 + x * x);
   }
   bool flat = answer->status == FERMISOLVE_STATUS_INEXACT || fabsl(density) * s->kT <= 1e-7L * fabsl(mean);
   fs_real centre = flat ? answer->offset : mean / density;
@@ -148,14 +192,26 @@ static void add_properties(const fs_spectrum *s, const filling *step, const fs_a
     fs_real e = s->states[i].energy, x = ((e - s->anchor) - centre) / s->kT;
     spread += s->states[i].weight * values_at(s, step, answer, e).density * x * x;
   }
-  result->dn_dmu = !step                                     ? (double)(density / s->kT)
-                   : step->last_filled == step->first_vacant ? FS_INFINITY
-                                                             : 0;
-  result->heat_capacity = (double)spread;
-  result->vbm = (double)neutral.last_filled;
-  result->cbm = (double)neutral.first_vacant;
-  result->n = (double)n;
-  result->p = (double)p;
+  bool partial = step && step->last_filled == step->first_vacant;
+  of[FS_RESULT_DN_DMU] = !step ? (double)(density / s->kT) : partial ? FS_INFINITY : 0;
+  of[FS_RESULT_HEAT_CAPACITY] = (double)spread;
+  allowed[FS_RESULT_DN_DMU] = step ? 0 : (double)((density_slack + 1e-280L) / s->kT);
+  /* Near a zero of dN/dmu, which only a Hermite series has, the heat capacity has a pole. */
+  fs_real lever = step ? 0 : (centre - answer->offset) / s->kT;
+  allowed[FS_RESULT_HEAT_CAPACITY] =
+      is_monotone(s) || fabsl(density) > 1e6L * density_slack
+          ? (double)(2 * (spread_slack + density_slack * lever * lever) + 1e-270L)
+          : FS_NAN;
+  if (isnan(s->electrons)) return;
+  of[FS_RESULT_VBM] = (double)neutral.last_filled;
+  of[FS_RESULT_CBM] = (double)neutral.first_vacant;
+  of[FS_RESULT_N] = (double)n;
+  of[FS_RESULT_P] = (double)p;
+  allowed[FS_RESULT_VBM] = allowed[FS_RESULT_CBM] = 0;
+  /* Rounding `electrons` changes how a level at both band edges is shared. */
+  fs_real shared = neutral.last_filled == neutral.first_vacant ? 4 * DBL_EPSILON * s->electrons : 0;
+  allowed[FS_RESULT_N] = (double)(n_slack + shared + 1e-280L);
+  allowed[FS_RESULT_P] = (double)(p_slack + shared + 1e-280L);
 }
 
 static filling step_answer(const fs_spectrum *s, int status) {
@@ -168,32 +224,54 @@ static filling step_answer(const fs_spectrum *s, int status) {
   return isfinite(open.level) ? open : closed;
 }
 
-int fs_reference_solve(const fs_system *system, const fs_method *method, fermisolve_result *result,
-                       fs_allowance *allowance) {
+/* A level at a given mu is half full. */
+static filling step_at(const fs_spectrum *s, double mu) {
+  filling step = {mu, 0.5L, 0.5L, mu, INFINITY};
+  for (int64_t i = 0; i < s->count; i++)
+    if (s->states[i].energy == mu) step.first_vacant = mu;
+  return step;
+}
+
+static int classify_at_mu(fs_spectrum *s, fs_real tolerance, double mu) {
+  int status = classify(s, tolerance);
+  if (status == FERMISOLVE_STATUS_BAD_TEMPERATURE) return status;
+  bool bad = !isfinite(mu) || (status == FERMISOLVE_STATUS_BAD_ELECTRONS && !isnan(s->electrons));
+  return bad ? FERMISOLVE_STATUS_BAD_ELECTRONS : FERMISOLVE_STATUS_OK;
+}
+
+int fs_reference_solve(const fs_system *system, const fs_point *point, const fs_method *method,
+                       fs_results *results, fs_allowance *allowance) {
   fs_spectrum s = {.smearing = method->smearing,
                    .order = method->order,
-                   .kT = system->kT,
-                   .electrons = system->electrons,
-                   .excess = system->excess};
+                   .kT = point->kT,
+                   .electrons = point->electrons,
+                   .excess = point->excess};
   s.states = fs_allocate(system->length, sizeof *s.states);
   if (!s.states) return fs_out_of_memory("the reference's sorted levels");
   fs_answer answer = {.status = gather_states(system, &s)};
   if (!answer.status) {
     find_shell(&s, method->tolerance);
-    answer.status = classify(&s, method->tolerance);
+    answer.status =
+        method->mu_given ? classify_at_mu(&s, method->tolerance, point->mu) : classify(&s, method->tolerance);
   }
   filling filled;
-  const filling *step = answer.status || system->kT == 0 ? &filled : NULL;
-  if (!step) answer = fs_reference_search(&s);
+  const filling *step = answer.status || point->kT == 0 ? &filled : NULL;
+  if (method->mu_given) {
+    s.anchor = point->mu;
+    answer.closed = s.has_shell && point->mu >= s.from && point->mu <= s.to;
+  } else if (!step) {
+    answer = fs_reference_search(&s);
+  }
   bool solved = answer.status < FERMISOLVE_STATUS_BAD_ELECTRONS;
-  fs_allowance slack = {0, 0, 0};
-  *result = fs_blank_result(answer.status);
-  if (solved && step) filled = step_answer(&s, answer.status);
-  if (solved) observe(&s, step, &answer, result, &slack);
-  if (solved && method->properties) add_properties(&s, step, &answer, result);
+  fs_allowance slack = *results = fs_blank_results(answer.status);
+  if (solved && step) filled = method->mu_given ? step_at(&s, point->mu) : step_answer(&s, answer.status);
+  if (solved) observe(&s, step, &answer, method->mu_given, results->of, slack.of);
+  if (solved && method->mu_given) results->of[FS_RESULT_EXCESS] = excess_at(&s, step, &answer);
+  if (solved && method->properties) add_properties(&s, step, &answer, results->of, slack.of);
   for (int64_t i = 0; system->occupations && i < system->length; i++)
     system->occupations[i] =
         solved ? (double)values_at(&s, step, &answer, fs_level_at(system, i)).filled : FS_NAN;
+  slack.of[FS_RESULT_STATUS] = slack.of[FS_RESULT_PASSES] = FS_NAN;
   if (allowance) *allowance = slack;
   free(s.states);
   return 0;

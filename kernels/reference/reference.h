@@ -7,12 +7,10 @@
 
 /* How far a right answer may lie from the reference's: the promised accuracy, plus what rounding the inputs
  * would move it. */
-typedef struct {
-  double mu, energy, entropy;
-} fs_allowance;
+typedef fs_results fs_allowance;
 
-/* `allowance` may be NULL. Fails only for lack of memory. */
-int fs_reference_solve(const fs_system *system, const fs_method *method, fermisolve_result *result,
-                       fs_allowance *allowance);
+/* `allowance` may be NULL. It is NaN for a column that promises nothing. Fails only for lack of memory. */
+int fs_reference_solve(const fs_system *system, const fs_point *point, const fs_method *method,
+                       fs_results *results, fs_allowance *allowance);
 
 #endif

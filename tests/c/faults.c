@@ -7,6 +7,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
+#ifdef FS_TEST_GPU
+#include "cuda/launch.h"
+#endif
 
 static long setting(const char *name) {
   const char *text = getenv(name);
@@ -37,7 +40,8 @@ ssize_t __wrap_pwrite(int descriptor, const void *data, size_t bytes, off_t offs
 
 void __real_fs_validator_keep(fs_validator *validator, const fs_delivery *delivery);
 void __wrap_fs_validator_keep(fs_validator *validator, const fs_delivery *delivery) {
-  if (strikes("wrong result")) ((fermisolve_result *)delivery->results)->mu += 1e-10;
+  if (strikes("wrong result")) *fs_table_column(&delivery->results, FS_RESULT_MU) += 1e-10;
+  if (strikes("wrong property")) *fs_table_column(&delivery->results, FS_RESULT_N) *= 1 + 1e-6;
   __real_fs_validator_keep(validator, delivery);
 }
 
@@ -49,11 +53,11 @@ int __wrap_cudaMalloc(void **memory, size_t bytes) {
 }
 
 /* The driver refuses a launch of this many blocks. */
-int __real_fs_gpu_solve(const fs_batch *batch, void *scratch, void *stream);
-int __wrap_fs_gpu_solve(const fs_batch *batch, void *scratch, void *stream) {
-  fs_batch changed = *batch;
-  if (strikes("device error")) changed.items = batch->length > 4096 ? (int64_t)3 << 30 : (int64_t)12 << 30;
-  return __real_fs_gpu_solve(&changed, scratch, stream);
+cudaError_t __real_fs_launch_lanes(const fs_batch *batch, const fs_launch *launch, cudaStream_t stream);
+cudaError_t __wrap_fs_launch_lanes(const fs_batch *batch, const fs_launch *launch, cudaStream_t stream) {
+  fs_launch changed = *launch;
+  if (strikes("device error")) changed = (fs_launch){.systems = 1 << 30, .runs = 12, .lanes = 32};
+  return __real_fs_launch_lanes(batch, &changed, stream);
 }
 #endif
 // NOLINTEND(bugprone-reserved-identifier)

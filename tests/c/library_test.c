@@ -103,6 +103,29 @@ static void test_resident_batch(void) {
   fermisolve_resident_destroy(resident);
 }
 
+/* One level at 0 that holds f has mu = kT ln(f / (1 - f)). */
+static void test_sweep_into_columns(void) {
+  const double kT[] = {1, 2}, excess[] = {-0.25, 0, 0.25};
+  double mu[6], electrons[6];
+  int64_t status[6];
+  fermisolve_problem problem;
+  FERMISOLVE_PROBLEM_INIT(&problem);
+  problem.length = 1;
+  problem.levels = &(double){0};
+  problem.electrons.value = 0.5;
+  problem.points = 6;
+  problem.kT_axis = (fermisolve_axis){kT, 2, 3};
+  problem.excess_axis = (fermisolve_axis){excess, 3, 1};
+  CHECK(fermisolve_solve_columns(context, &problem, (fermisolve_column[]){{"mu", mu}, {"status", status}}, 2,
+                                 NULL) == 0);
+  for (int p = 0; p < 6; p++)
+    CHECK(status[p] == 0 && fabs(mu[p] - (p < 3 ? 1 : 2) * (p % 3 - 1) * log(3)) < 1e-12);
+  problem.mu_axis = (fermisolve_axis){mu, 6, 1};
+  CHECK(fermisolve_solve_columns(context, &problem, &(fermisolve_column){"electrons", electrons}, 1, NULL) ==
+        0);
+  for (int p = 0; p < 6; p++) CHECK(fabs(electrons[p] - 0.5 - excess[p % 3]) < 1e-12);
+}
+
 static void test_bad_arguments(void) {
   struct {
     fermisolve_problem problem;
@@ -135,6 +158,7 @@ int main(int argc, char **argv) {
   CHECK(argc == 2 && fermisolve_open((int)strtol(argv[1], NULL, 10), 0, 3, &context) == 0);
   test_concurrent_callers();
   test_resident_batch();
+  test_sweep_into_columns();
   test_bad_arguments();
   fermisolve_close(context);
   return 0;

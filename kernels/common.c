@@ -1,7 +1,6 @@
-#include "engine/error.h"
+#include "common.h"
 #include <stdarg.h>
 #include <stdio.h>
-#include <string.h>
 
 static _Thread_local char message[FS_MESSAGE_SIZE];
 
@@ -31,4 +30,18 @@ const char *fermisolve_status_name(int status) {
   case FERMISOLVE_STATUS_NOT_CONVERGED: return "not_converged";
   default: return NULL;
   }
+}
+
+const char *fs_backend_name(int backend) {
+  static const char *const names[] = {"auto", "gpu", "cpu", "reference"};
+  return backend >= 0 && backend < FS_COUNT_OF(names) ? names[backend] : NULL;
+}
+
+void fs_nap(long microseconds) {
+  nanosleep(&(struct timespec){0, 1000 * microseconds}, NULL);
+}
+
+int fs_usable_cores(void) {
+  cpu_set_t cores;
+  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
 }

@@ -1,0 +1,96 @@
+/* What host code in every folder shares beside the public header: errors, ranges, tables and the clock. */
+#ifndef FS_COMMON_H
+#define FS_COMMON_H
+
+#include "fermisolve.h"
+#include <math.h>
+#include <sched.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#define FS_COUNT_OF(array) ((int)(sizeof(array) / sizeof *(array)))
+#define FS_MIB ((int64_t)1 << 20)
+#define FS_INFINITY ((double)INFINITY)
+#define FS_NAN ((double)NAN)
+
+/* Errors are codes that callers pass up, with a message kept for each thread. FS_STOPPED ends a run early
+ * without being a fault. The library never returns it. */
+enum { FS_STOPPED = 100, FS_MESSAGE_SIZE = 1024, FS_MAX_THREADS = 1024 };
+
+/* Sets the thread's message. An argument may be the present message. */
+void fs_set_error(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+#define fs_fail(code, ...) (fs_set_error(__VA_ARGS__), (int)(code))
+#define fs_refuse(...) fs_fail(FERMISOLVE_ERROR_ARGUMENT, __VA_ARGS__)
+#define fs_out_of_memory(what) fs_fail(FERMISOLVE_ERROR_MEMORY, "out of memory for %s", what)
+
+#define FS_TRY(call)                                                                                         \
+  do {                                                                                                       \
+    int fs_try_code = (call);                                                                                \
+    if (fs_try_code) return fs_try_code;                                                                     \
+  } while (0)
+
+typedef enum { FS_TRANSFER_AUTO, FS_TRANSFER_COPY, FS_TRANSFER_MAPPED } fs_transfer;
+
+const char *fs_backend_name(int backend);
+
+typedef struct {
+  int64_t first, count;
+} fs_range;
+
+/* Seconds. A stage that several threads share reports their mean. */
+typedef struct {
+  double pipeline, read, upload, compute, download, write;
+  int64_t items, bytes;
+} fs_timing;
+
+/* Some of the result columns, one after another and `stride` cells apart. Bit c of `present` stands for
+ * column number c. */
+typedef struct {
+  double *cells;
+  int64_t stride;
+  uint32_t present;
+} fs_table;
+
+static inline int64_t fs_table_width(uint32_t present) {
+  return __builtin_popcount(present);
+}
+
+/* NULL if the table lacks the column. */
+static inline double *fs_table_column(const fs_table *table, int column) {
+  if (!(table->present >> column & 1)) return NULL;
+  return table->cells + fs_table_width(table->present & ((1U << column) - 1)) * table->stride;
+}
+
+/* -1 if no column has that name. */
+int fs_column_number(const char *name);
+
+static inline int64_t fs_smaller(int64_t a, int64_t b) {
+  return a < b ? a : b;
+}
+static inline int64_t fs_larger(int64_t a, int64_t b) {
+  return a > b ? a : b;
+}
+static inline int64_t fs_divide_up(int64_t a, int64_t b) {
+  return (a + b - 1) / b;
+}
+
+/* Uninitialised, aligned to a cache line, and not NULL for a count of 0. */
+static inline void *fs_allocate(int64_t count, int64_t size) {
+  return aligned_alloc(64, (size_t)(count * size / 64 + 1) * 64);
+}
+
+static inline double fs_seconds(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+void fs_nap(long microseconds);
+
+/* The cores this process may run on. */
+int fs_usable_cores(void);
+
+#endif

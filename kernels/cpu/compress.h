@@ -1,0 +1,20 @@
+/* Chebyshev compression: a short stand-in for a window that many Fermi-Dirac points share.
+ *
+ * Over a panel a few kT wide the smearing is a polynomial to rounding, wherever mu is. So the levels in a
+ * panel can be replaced by weights on its Chebyshev nodes. Those weights can be negative, so the nodes can be
+ * smeared but not counted. Panels run outward from the band edges, so that none mixes electrons with holes.
+ */
+#ifndef FS_COMPRESS_H
+#define FS_COMPRESS_H
+
+#include "numerics/batch.h"
+
+/* Bounds the error of a sum over the nodes, as a share of that sum. */
+#define FS_COMPRESSION_NOISE 2e-14
+
+/* Writes at most window->length levels and weights that stand in for the window at `kT` or hotter. Levels
+ * strictly between the `edges` stay as they are. Returns how many, or 0 if that would not halve the window or
+ * memory is short. */
+int64_t fs_compress(const fs_system *window, fs_interval edges, double kT, double *levels, double *weights);
+
+#endif

@@ -1,0 +1,129 @@
+/* Gives each system of a batch its team, and the teams their scratch memory. */
+#include "cuda/check.h"
+#include <pthread.h>
+
+enum { MOST_DEVICES = 64, EVERY_BLOCK = INT32_MAX };
+
+/* The teams, by the longest system that they take. Up to 32 lanes are part of a warp, and keep their window
+ * in shared memory. More are the working lanes of a block. */
+static const struct {
+  int64_t longest;
+  int lanes, blocks, kept_per_lane;
+} teams[] = {
+    {256, 4, 1, 28},   {768, 8, 1, 28},   {2048, 16, 1, 28},
+    {8192, 32, 1, 28}, {32768, 96, 1},    {131072, 224, 1},
+    {1 << 20, 992, 1}, {1 << 23, 992, 8}, {FERMISOLVE_MAX_LEVELS, 992, EVERY_BLOCK},
+};
+
+/* The pool keeps what a launch frees for the next one. */
+typedef struct {
+  cudaMemPool_t pool;
+  int multiprocessors, resident_blocks[FS_COUNT_OF(teams)];
+} device_facts;
+
+static pthread_mutex_t facts_lock = PTHREAD_MUTEX_INITIALIZER;
+static device_facts known_facts[MOST_DEVICES];
+
+static int learn_facts(int device, device_facts *facts) {
+  struct cudaMemPoolProps where = {.allocType = cudaMemAllocationTypePinned,
+                                   .location = {cudaMemLocationTypeDevice, device}};
+  FS_CUDA(cudaDeviceGetAttribute(&facts->multiprocessors, cudaDevAttrMultiProcessorCount, device));
+  for (int t = 0; t < FS_COUNT_OF(teams); t++) {
+    FS_CUDA(fs_resident_blocks(teams[t].lanes, &facts->resident_blocks[t]));
+    facts->resident_blocks[t] *= facts->multiprocessors;
+  }
+  FS_CUDA(cudaMemPoolCreate(&facts->pool, &where));
+  return FS_CUDA_CODE(
+      cudaMemPoolSetAttribute(facts->pool, cudaMemPoolAttrReleaseThreshold, &(uint64_t){UINT64_MAX}));
+}
+
+static int current_facts(const device_facts **facts) {
+  int device;
+  FS_CUDA(cudaGetDevice(&device));
+  if (device >= MOST_DEVICES) return fs_refuse("GPU numbers go up to %d", MOST_DEVICES - 1);
+  pthread_mutex_lock(&facts_lock);
+  int error = known_facts[device].pool ? 0 : learn_facts(device, &known_facts[device]);
+  pthread_mutex_unlock(&facts_lock);
+  *facts = &known_facts[device];
+  return error;
+}
+
+void fs_gpu_trim(void) {
+  const device_facts *facts;
+  if (!current_facts(&facts)) cudaMemPoolTrimTo(facts->pool, 0);
+}
+
+/* Runs are as long as still gives each resident team a few, since each selects for itself. */
+static void cut_into_runs(const fs_batch *batch, int64_t resident_teams, fs_launch *launch) {
+  int64_t points = fs_larger(1, fs_smaller(batch->points, batch->items));
+  launch->run_points = (int)fs_larger(1, fs_smaller(points, fs_divide_up(batch->items, 2 * resident_teams)));
+  launch->runs = (int)fs_divide_up(points, launch->run_points);
+}
+
+static int launch_blocks(const fs_batch *batch, const device_facts *facts, int resident, fs_launch *launch,
+                         cudaStream_t stream) {
+  launch->blocks = (int)fs_smaller(launch->blocks, resident);
+  cut_into_runs(batch, resident / launch->blocks, launch);
+  launch->teams =
+      (int)fs_larger(1, fs_smaller(resident / launch->blocks, (int64_t)launch->systems * launch->runs));
+  int shares = launch->blocks * launch->lanes / 32;
+  launch->capacity = fs_list_capacity(fs_smaller(launch->longest, batch->length), shares);
+  bool listed = batch->shortest < launch->shortest || batch->length > launch->longest;
+  int64_t windows = (int64_t)launch->teams * shares * 2 * launch->capacity;
+  int64_t sums = (int64_t)launch->teams * 2 * launch->blocks * FS_EXCHANGED_SUMS;
+  int64_t meetings = launch->blocks > 1 ? launch->teams : 0;
+  size_t zeroed = (size_t)meetings * sizeof(fs_meeting) + (listed ? sizeof(int) : 0);
+  size_t bytes = (size_t)(windows + sums) * sizeof(double) + zeroed +
+                 (listed ? (size_t)launch->systems * sizeof(int) : 0);
+  FS_CUDA(cudaMallocFromPoolAsync((void **)&launch->windows, bytes, facts->pool, stream));
+  launch->sums = launch->windows + windows;
+  launch->meetings = (fs_meeting *)(launch->sums + sums);
+  launch->listed = listed ? (int *)(launch->meetings + meetings) : NULL;
+  int error = zeroed ? FS_CUDA_CODE(cudaMemsetAsync(launch->meetings, 0, zeroed, stream)) : 0;
+  if (!error) error = FS_CUDA_CODE(fs_launch_blocks(batch, launch, stream));
+  cudaFreeAsync(launch->windows, stream);
+  return error;
+}
+
+int fs_gpu_solve(const fs_batch *batch, void *stream) {
+  const device_facts *facts;
+  FS_TRY(current_facts(&facts));
+  int64_t first = batch->first_item / batch->points;
+  int64_t systems = batch->items ? fs_divide_up(batch->first_item + batch->items, batch->points) - first : 0;
+  for (int t = 0; t < FS_COUNT_OF(teams); t++) {
+    fs_launch launch = {t ? teams[t - 1].longest + 1 : 0,
+                        teams[t].longest,
+                        first,
+                        (int)systems,
+                        .lanes = teams[t].lanes,
+                        .blocks = teams[t].blocks,
+                        .capacity = teams[t].kept_per_lane};
+    if (batch->shortest > launch.longest || batch->length < launch.shortest) continue;
+    if (launch.lanes > 32) {
+      FS_TRY(launch_blocks(batch, facts, facts->resident_blocks[t], &launch, stream));
+    } else {
+      cut_into_runs(batch, (int64_t)facts->multiprocessors * FS_LANE_WARPS * 32 / launch.lanes, &launch);
+      FS_CUDA(fs_launch_lanes(batch, &launch, stream));
+    }
+  }
+  return 0;
+}
+
+int fs_gpu_solve_with_axes(fs_batch batch, void *stream) {
+  const device_facts *facts;
+  void *copies[FS_AXES] = {0};
+  int error = current_facts(&facts);
+  for (int a = 0; a < FS_AXES && !error; a++) {
+    size_t bytes = batch.axes[a].count * sizeof(double);
+    if (!batch.axes[a].values) continue;
+    error = FS_CUDA_CODE(cudaMallocFromPoolAsync(&copies[a], bytes, facts->pool, stream));
+    if (!error)
+      error = FS_CUDA_CODE(
+          cudaMemcpyAsync(copies[a], batch.axes[a].values, bytes, cudaMemcpyHostToDevice, stream));
+    batch.axes[a].values = copies[a];
+  }
+  if (!error) error = fs_gpu_solve(&batch, stream);
+  for (int a = 0; a < FS_AXES; a++)
+    if (copies[a]) cudaFreeAsync(copies[a], stream);
+  return error;
+}
