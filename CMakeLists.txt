@@ -43,7 +43,15 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_definitions($<$<COMPILE_LANGUAGE:C>:_GNU_SOURCE>)
-add_compile_options("$<$<COMPILE_LANGUAGE:C>:-Wall;-Wextra;-Wshadow;-Wformat=2;-Wno-format-truncation;-Wno-missing-field-initializers>")
+add_compile_options("$<$<COMPILE_LANGUAGE:C>:-Wall;-Wextra;-Wshadow;-Wformat=2;-Wno-missing-field-initializers>")
+add_compile_options($<$<COMPILE_LANG_AND_ID:C,GNU>:-Wno-format-truncation>)
+
+# These come after CMAKE_C_FLAGS, and undo any -Ofast there. Intel's compiler has fast math on by default.
+if(CMAKE_C_COMPILER_ID MATCHES Intel)
+  add_compile_options($<$<COMPILE_LANGUAGE:C>:-fp-model=precise>)
+else()
+  add_compile_options($<$<COMPILE_LANGUAGE:C>:-fno-fast-math>)
+endif()
 
 add_subdirectory(kernels)
 add_subdirectory(bindings)

@@ -5,7 +5,7 @@ string(REPLACE "\n" "\\n\"\n\"" spectra "${spectra}")
 file(CONFIGURE OUTPUT spectra_text.c CONTENT "const char fs_spectra_text[] = \"@spectra@\";\n" @ONLY)
 
 add_library(fermisolve_app STATIC
-  commands.c generate.c import.c run.c show.c solve.c terminal.c validate.c
+  commands.c generate.c import.c run.c scissor.c show.c show_fe_v.c solve.c terminal.c validate.c
   bench/bench.c bench/files.c bench/host.c bench/spectra.c bench/sweeps.c bench/trajectories.c
   ${CMAKE_CURRENT_BINARY_DIR}/spectra_text.c)
 target_link_libraries(fermisolve_app PUBLIC fermisolve_io fermisolve_mpi)

@@ -1,7 +1,5 @@
 #include "app/commands.h"
-#include <ctype.h>
-#include <stdio.h>
-#include <string.h>
+#include "io/text.h"
 
 int fs_parse_options(int argc, char **argv, const struct option *options, const char *usage,
                      int (*take)(void *, int, const char *), void *settings) {
@@ -37,8 +35,7 @@ void fs_print_error(int code) {
   char line[FS_MESSAGE_SIZE];
   if (!fs_exit_status(code)) return;
   snprintf(line, sizeof line, "%s", fermisolve_last_error());
-  for (char *c = line; *c; c++)
-    if (iscntrl((unsigned char)*c)) *c = ' ';
+  fs_make_printable(line);
   fflush(stdout);
   fprintf(stderr, "fermisolve: %s\n", line);
 }

@@ -151,11 +151,12 @@ static int fill(hid_t file, const fs_draft *draft, void *context) {
   return error ? error : fs_hdf5_set_text(file, "levels", "unit", "eV");
 }
 
-int fs_write_input(fs_draft *draft, int (*write)(hid_t, const fs_draft *, void *), void *context) {
+int fs_write_input(fs_draft *draft, int version, int (*write)(hid_t, const fs_draft *, void *),
+                   void *context) {
   hid_t file = -1;
   int error = fs_draft_open(draft, draft->fresh);
   if (!error) error = fs_hdf5_create(draft->fresh, &file);
-  if (!error) error = fs_hdf5_set_integer(file, "/", "format_version", FS_FORMAT_VERSION);
+  if (!error) error = fs_hdf5_set_integer(file, "/", "format_version", version);
   if (!error) error = write(file, draft, context);
   error = fs_hdf5_finish(file, error);
   if (!error) error = fs_draft_move(draft, draft->path);
@@ -167,7 +168,7 @@ int fs_generate(const char *path, const fs_recipe *recipe) {
   fs_draft draft = {0};
   generator g = {.recipe = recipe};
   FS_TRY(fs_draft_plan(&draft, path));
-  int error = fs_write_input(&draft, fill, &g);
+  int error = fs_write_input(&draft, 1, fill, &g);
   free(g.offsets);
   free(g.weights);
   free(g.electrons);

@@ -4,6 +4,7 @@
 #include "io/text.h"
 #include "mpi/world.h"
 #include <errno.h>
+#include <fenv.h>
 #include <signal.h>
 #include <unistd.h>
 
@@ -11,9 +12,9 @@ static const char usage[] =
     "fermisolve finds the Fermi levels of many systems at once.\n\n"
     "usage:\n"
     "  [mpirun -np N] fermisolve CONFIG [section.key=value ...]   solve\n"
-    "  fermisolve import -o FILE NATIVE_FILE...   VASP, Quantum ESPRESSO or ABINIT output to an input file\n"
+    "  fermisolve import -o FILE FILE_OR_FOLDER... DFT output or a DOS to an input file\n"
     "  fermisolve generate -o FILE [OPTION...]    seeded synthetic input\n"
-    "  fermisolve show REPORT [--csv]             a report as text\n"
+    "  fermisolve show REPORT [--csv | --fe-v]    a report as text\n"
     "  fermisolve bench [OPTION...]               measure this machine\n"
     "  fermisolve --help | --version | COMMAND --help\n\n"
     "The least config names an input file:\n"
@@ -49,9 +50,15 @@ static int run_command(int argc, char **argv) {
 
 int main(int argc, char **argv) {
   signal(SIGXFSZ, SIG_IGN); /* a file size limit is then an error like a full disk */
+  fesetenv(FE_DFL_ENV);     /* a library built with fast math may have changed it */
   fs_hdf5_start();
   if (argc > 1 && names_config(argv[1])) return fs_solve_command(argc - 1, argv + 1);
-  if (fs_is_later_rank()) return 0; /* the other commands are one process's work */
+  if (fs_launcher_rank() > 0) {
+    if (argc > 1 && *argv[1] != '-')
+      fprintf(stderr, "note: %s is one process's work, so rank %ld does nothing; it needs no launcher\n",
+              argv[1], fs_launcher_rank());
+    return 0;
+  }
   int code = run_command(argc - 1, argv + 1);
   if ((fflush(stdout) || ferror(stdout)) && !code)
     code = fs_fail(FERMISOLVE_ERROR_IO, "cannot write the output: %s", strerror(errno));

@@ -1,8 +1,10 @@
 /* The phases of a run. The ranks agree on a code after each, so that none waits for one that has given up. */
 #include "app/commands.h"
+#include "app/scissor.h"
 #include "app/terminal.h"
 #include "app/validate.h"
 #include "common.h"
+#include "io/fingerprint.h"
 #include "library/context.h"
 #include "mpi/gather.h"
 
@@ -13,19 +15,20 @@ typedef struct {
 
 typedef struct {
   const fs_world *world;
-  const fs_order *order;
+  const fs_invocation *invocation;
   double started, next_checkpoint, next_progress;
   fs_config config;
   fs_input input;
   fs_engine *engine;
   fs_range *ranges;
   fs_job job;
+  fs_method methods[FS_MOST_SMEARINGS];
   fs_gather gather;
   fs_validator validator;
   rank_account own;
   /* Rank 0 only. */
   fs_report report;
-  fs_seat *seats;
+  fs_placement *placements;
   rank_account *accounts;
   fs_rank_record *records;
 } run_state;
@@ -41,7 +44,7 @@ static int put_occupations(void *state, fs_range levels, const double *occupatio
 static int tick(void *state) {
   run_state *run = state;
   double now = fs_seconds() - run->started;
-  if (now >= run->next_progress && !run->order->quiet) {
+  if (now >= run->next_progress && !run->invocation->quiet) {
     fs_print_progress(&run->report, now);
     run->next_progress = now + fmin(60, fmax(2, now / 5));
   }
@@ -54,12 +57,13 @@ static int tick(void *state) {
 static int deliver(void *state, const fs_delivery *delivery) {
   run_state *run = state;
   fs_validator_keep(&run->validator, delivery);
+  fs_mark_gapless(&run->input, &run->job, delivery);
   return fs_gather_deliver(&run->gather, delivery);
 }
 
 static int poll_others(void *state) {
   run_state *run = state;
-  return run->order->stop && *run->order->stop ? FS_STOPPED : fs_gather_poll(&run->gather);
+  return run->invocation->stop && *run->invocation->stop ? FS_STOPPED : fs_gather_poll(&run->gather);
 }
 
 static int open_engine(run_state *run) {
@@ -89,8 +93,13 @@ static int open_engine(run_state *run) {
 }
 
 static int prepare(run_state *run) {
-  FS_TRY(fs_config_load(&run->config, run->order->config_path, run->order->override_count,
-                        run->order->overrides));
+  FS_TRY(fs_world_check_launcher(run->world));
+  if (fs_is_lone_task(run->world))
+    fs_warn(&run->config.warnings, NULL,
+            "srun started several tasks and MPI did not join them, so each solves alone; to share one job, "
+            "give srun the --mpi option of this build's MPI");
+  FS_TRY(fs_config_load(&run->config, run->invocation->config_path, run->invocation->override_count,
+                        run->invocation->overrides));
   FS_TRY(fs_input_open(&run->input, &run->config));
   FS_TRY(fs_batch_from_description(&run->input.problem, true, &run->job.whole));
   FS_TRY(open_engine(run));
@@ -99,26 +108,50 @@ static int prepare(run_state *run) {
                         fs_report_columns(&run->input), fmin(0.25, interval / 2)));
   if (run->world->rank > 0) return 0;
   size_t ranks = (size_t)run->world->size;
-  run->seats = calloc(ranks, sizeof *run->seats);
+  run->placements = calloc(ranks, sizeof *run->placements);
   run->accounts = calloc(ranks, sizeof *run->accounts);
   run->records = calloc(ranks, sizeof *run->records);
-  if (!run->seats || !run->accounts || !run->records) return fs_out_of_memory("the ranks' records");
-  return fs_input_load(&run->input, FS_INPUT_VOLUME, (fs_range){0, run->input.problem.systems});
+  if (!run->placements || !run->accounts || !run->records) return fs_out_of_memory("the ranks' records");
+  const fs_range all = {0, run->input.problem.systems};
+  FS_TRY(fs_input_load(&run->input, FS_INPUT_VOLUME, all));
+  FS_TRY(fs_input_load(&run->input, FS_INPUT_AREA, all));
+  return fs_input_load(&run->input, FS_INPUT_METAL, all);
+}
+
+/* Collective. Ranks may read their own copies of the files, from other folders. The backend is compared
+ * later. */
+static int check_same_job(run_state *run) {
+  char own[1 << 14] = "", first[sizeof own];
+  if (run->world->size == 1) return 0;
+  fs_setting *backend = &run->config.of[FS_KEY_BACKEND], chosen = *backend;
+  backend->integer = FERMISOLVE_BACKEND_AUTO;
+  char *fingerprint = fs_fingerprint(&run->input, NULL);
+  *backend = chosen;
+  const char *output = run->config.of[FS_KEY_OUTPUT_FILE].text, *slash = strrchr(output, '/');
+  snprintf(own, sizeof own, "%soutput.file: %s\n", fingerprint ? fingerprint : "",
+           slash ? slash + 1 : output);
+  free(fingerprint);
+  fs_world_broadcast(run->world, memcpy(first, own, sizeof own), sizeof first);
+  return fs_compare_fingerprints(own, first, "is", "here, and on rank 0")
+             ? fs_refuse("%s; start all ranks with the same config and input", fermisolve_last_error())
+             : 0;
 }
 
 /* On rank 0. */
 static int open_report(run_state *run) {
   for (int rank = 1; rank < run->world->size; rank++) {
-    const fs_seat *seat = &run->seats[rank];
-    if (seat->choices.options.backend == run->seats->choices.options.backend) continue;
+    const fs_placement *placement = &run->placements[rank];
+    if (placement->choices.options.backend == run->placements->choices.options.backend) continue;
     return fs_fail(FERMISOLVE_ERROR_DEVICE,
                    "rank 0 uses the %s backend and rank %d on %s the %s one; give every rank a GPU, or set "
                    "run.backend = cpu",
-                   fs_backend_name(run->seats->choices.options.backend), rank, seat->world.host,
-                   fs_backend_name(seat->choices.options.backend));
+                   fs_backend_name(run->placements->choices.options.backend), rank, placement->world.host,
+                   fs_backend_name(placement->choices.options.backend));
   }
-  FS_TRY(fs_report_open(&run->report, &run->input, run->order->config_path, run->seats->choices.device));
-  if (!run->order->quiet) fs_print_banner(&run->report, run->seats, run->world->size);
+  FS_TRY(fs_report_open(&run->report, &run->input, run->invocation->config_path,
+                        run->placements->choices.device));
+  if (!run->invocation->quiet) fs_print_banner(&run->report, run->placements, run->world->size);
+  fs_warnings_print(&run->config.warnings, "warning", stderr);
   return fs_report_unfinished(&run->report, &run->ranges, &run->job.range_count);
 }
 
@@ -144,8 +177,17 @@ static int take_share(run_state *run) {
                       input,
                       deliver,
                       poll_others,
-                      run};
-  FS_TRY(fs_batch_from_description(&input->problem, true, &run->job.whole));
+                      run,
+                      input->smearing_of,
+                      run->methods};
+  for (int i = input->smearing_count - 1; i >= 0; i--) {
+    fermisolve_problem problem = input->problem;
+    problem.smearing = input->smearings[i].smearing;
+    problem.order = input->smearings[i].order;
+    FS_TRY(fs_batch_from_description(&problem, true, &run->job.whole));
+    run->methods[i] = run->job.whole.method;
+  }
+  if (input->columns[FS_INPUT_CORRECTION].present) FS_TRY(fs_find_scissors(run->engine, &run->job, input));
   int64_t wanted = run->config.of[FS_KEY_VALIDATE].integer;
   if (wanted == FS_VALIDATE_AUTO && run->config.of[FS_KEY_BACKEND].integer == FERMISOLVE_BACKEND_REFERENCE)
     wanted = 0;
@@ -178,9 +220,11 @@ static int publish(run_state *run, fs_outcome *outcome) {
     run->records[rank] = run->accounts[rank].record;
     fs_validation_merge(&outcome->validation, &run->accounts[rank].validation);
   }
+  if (fs_report_check_input(&run->report)) return FS_INVALID;
   FS_TRY(fs_report_count_statuses(&run->report, outcome->statuses));
   FS_TRY(fs_report_publish(&run->report, run->records, run->world->size, &outcome->validation));
-  if (!run->order->quiet) fs_print_summary(&run->report, outcome);
+  if (!run->invocation->quiet) fs_print_summary(&run->report, outcome);
+  fs_warnings_print(&run->config.warnings, "warning", stderr);
   int64_t refused = 0;
   for (int status = FERMISOLVE_STATUS_BAD_ELECTRONS; status < FS_STATUS_LIMIT; status++)
     refused += outcome->statuses[status];
@@ -192,7 +236,9 @@ static int publish(run_state *run, fs_outcome *outcome) {
 static int run_phases(run_state *run, fs_outcome *outcome) {
   const fs_world *world = run->world;
   FS_TRY(fs_world_agree(world, prepare(run)));
-  fs_world_gather(world, &(fs_seat){*world, *fs_engine_choices(run->engine)}, sizeof(fs_seat), run->seats);
+  FS_TRY(fs_world_agree(world, check_same_job(run)));
+  fs_world_gather(world, &(fs_placement){*world, *fs_engine_choices(run->engine)}, sizeof(fs_placement),
+                  run->placements);
   FS_TRY(fs_world_agree(world, world->rank == 0 ? open_report(run) : 0));
   fs_world_broadcast(world, &run->job.range_count, sizeof run->job.range_count);
   if (!run->ranges) run->ranges = fs_allocate(run->job.range_count, sizeof *run->ranges);
@@ -203,17 +249,20 @@ static int run_phases(run_state *run, fs_outcome *outcome) {
 }
 
 /* On rank 0: keeps what a later run can use. Results that failed validation are not that, nor are those of a
- * bad input. */
+ * bad input or of one that changed. */
 static int wind_up(run_state *run, int code) {
   fs_report *report = &run->report;
   char message[FS_MESSAGE_SIZE];
   snprintf(message, sizeof message, "%s", fermisolve_last_error());
+  bool unfinished = report->draft.open && report->draft.present == report->draft.partial;
+  if (unfinished && report->finished > report->resumed && fs_report_check_input(report)) {
+    snprintf(message, sizeof message, "%s", fermisolve_last_error());
+    code = FS_INVALID;
+  }
   bool keep =
       code != FS_INVALID &&
       (code == FS_STOPPED || (code == FERMISOLVE_ERROR_ARGUMENT ? report->resumed : report->finished) > 0);
-  int unsaved = keep && report->draft.open && report->draft.present == report->draft.partial
-                    ? fs_report_checkpoint(report)
-                    : 0;
+  int unsaved = keep && unfinished ? fs_report_checkpoint(report) : 0;
   fs_report_close(report, keep);
   if (code != FS_STOPPED) return fs_fail(code, "%s", message);
   if (unsaved) return unsaved;
@@ -222,8 +271,8 @@ static int wind_up(run_state *run, int code) {
                  (long long)report->finished, (long long)fs_input_items(&run->input));
 }
 
-int fs_run(const fs_world *world, const fs_order *order, fs_outcome *outcome) {
-  run_state run = {.world = world, .order = order, .started = fs_seconds(), .next_progress = 2};
+int fs_run(const fs_world *world, const fs_invocation *invocation, fs_outcome *outcome) {
+  run_state run = {.world = world, .invocation = invocation, .started = fs_seconds(), .next_progress = 2};
   *outcome = (fs_outcome){0};
   int code = run_phases(&run, outcome);
   code = fs_world_agree(world, world->rank == 0 ? wind_up(&run, code) : 0);
@@ -233,7 +282,7 @@ int fs_run(const fs_world *world, const fs_order *order, fs_outcome *outcome) {
   fs_config_free(&run.config);
   free(run.validator.sample);
   free(run.ranges);
-  free(run.seats);
+  free(run.placements);
   free(run.accounts);
   free(run.records);
   return code;

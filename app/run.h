@@ -12,7 +12,7 @@ typedef struct {
   char *const *overrides;
   const volatile sig_atomic_t *stop; /* the run stops once this is nonzero; may be NULL */
   bool quiet;
-} fs_order;
+} fs_invocation;
 
 /* Filled on rank 0. */
 typedef struct {
@@ -22,6 +22,6 @@ typedef struct {
 } fs_outcome;
 
 /* Collective. Every rank returns the same code. */
-int fs_run(const fs_world *world, const fs_order *order, fs_outcome *outcome);
+int fs_run(const fs_world *world, const fs_invocation *invocation, fs_outcome *outcome);
 
 #endif

@@ -1,54 +1,119 @@
 /* The show command: a report as a table or as CSV, one row for each system and sweep point. */
+#include "app/show.h"
 #include "app/commands.h"
-#include "common.h"
-#include "io/report.h"
 #include <ctype.h>
 
-static const char usage[] = "usage: fermisolve show REPORT [--csv]\n"
-                            "Prints a report as a table, or as CSV with every digit.\n";
+static const char usage[] =
+    "usage: fermisolve show REPORT [--csv | --fe-v]\n"
+    "Prints a report as a table.\n\n"
+    "  --csv    as CSV, with every digit\n"
+    "  --fe-v   as phonopy's fe-v.dat: E0 + F(T) - F(0) for each temperature and volume\n";
 
-enum { ROWS = 4096, MOST_COLUMNS = FS_MOST_FIELDS + 6, NUMBER_WIDTH = 17 };
+enum { ROWS = 4096, NUMBER_WIDTH = 17 };
+
+typedef enum { PER_ITEM, PER_SYSTEM, PER_TEMPERATURE, PER_EXCESS } variation;
+
+/* Those that the report has are shown, in this order. Scripts count on it, so new ones go last. A column that
+ * is `less` another is mu's difference from that. */
+static const struct {
+  const char *path;
+  variation varies; /* PER_SYSTEM allows PER_ITEM too */
+  const char *less;
+  bool text;
+} layout[] = {{"sweep/temperature", PER_TEMPERATURE},
+              {"sweep/kT", PER_TEMPERATURE},
+              {"sweep/excess_cm3", PER_EXCESS},
+              {"sweep/excess", PER_EXCESS},
+              {"mu"},
+              {"energy"},
+              {"entropy"},
+              {"free_energy"},
+              {"residual"},
+              {"dn_dmu"},
+              {"heat_capacity"},
+              {"vbm"},
+              {"cbm"},
+              {"n"},
+              {"p"},
+              {"n_cm3"},
+              {"p_cm3"},
+              {"native_mu", PER_SYSTEM},
+              {"native_mu", PER_SYSTEM, "mu_minus_native"},
+              {"sweep/excess_cm2", PER_EXCESS},
+              {"formula", PER_SYSTEM, .text = true},
+              {"volume", PER_SYSTEM},
+              {"electrons", PER_SYSTEM},
+              {"gap"},
+              {"converged", PER_SYSTEM},
+              {"vbm", PER_ITEM, "mu_minus_vbm"},
+              {"excess", PER_SYSTEM},
+              {"grand_potential"},
+              {"total_energy", PER_SYSTEM},
+              {"area", PER_SYSTEM},
+              {"n_cm2"},
+              {"p_cm2"},
+              {"smearing", PER_SYSTEM, .text = true}};
 
 typedef struct {
   const char *name;
-  enum { PER_ITEM, PER_SYSTEM, PER_TEMPERATURE, PER_EXCESS, DIFFERENCE } varies;
+  variation varies;
+  bool from_mu;
   fs_dataset dataset;
   double *values; /* a block of rows if it varies per item, or else all */
+  fs_strings texts;
+  int width; /* of the texts */
   char *unit;
 } column;
 
 typedef struct {
-  bool csv;
+  bool csv, fe_v;
   hid_t file;
   int64_t shape[3];
   fs_dataset status;
-  fs_strings names;
-  int name_width, count;
-  fs_field fields[FS_MOST_FIELDS];
-  column columns[MOST_COLUMNS];
+  column names, columns[FS_COUNT_OF(layout)];
+  int count;
   const column *mu;
 } viewer;
 
-static int add_column(viewer *v, const char *path, int varies) {
-  if (!fs_hdf5_has(v->file, path)) return 0;
-  column *c = &v->columns[v->count++];
-  *c = (column){.name = varies == DIFFERENCE ? "mu_minus_native"
-                        : strchr(path, '/')  ? strchr(path, '/') + 1
-                                             : path,
-                .varies = varies};
+static int characters_in(const char *text) {
+  int count = 0;
+  for (; *text; text++) count += (*text & 0xc0) != 0x80;
+  return count;
+}
+
+static int open_texts(const viewer *v, const char *path, column *c) {
+  FS_TRY(fs_hdf5_read_strings(v->file, path, &c->texts));
+  if (c->texts.count != v->shape[0]) return fs_refuse("%s does not match status in shape", path);
+  c->width = (int)strlen(c->name);
+  for (int64_t s = 0; s < c->texts.count; s++)
+    c->width = (int)fs_larger(c->width, fs_smaller(80, characters_in(c->texts.items[s])));
+  return 0;
+}
+
+static int open_numbers(viewer *v, const char *path, column *c) {
   FS_TRY(fs_dataset_open(&c->dataset, v->file, path, NULL));
-  int64_t expected =
-      varies == PER_ITEM ? v->status.count : v->shape[varies == DIFFERENCE ? 0 : varies - PER_SYSTEM];
+  if (c->varies == PER_SYSTEM && c->dataset.rank == v->status.rank) c->varies = PER_ITEM;
+  int64_t expected = c->varies == PER_ITEM ? v->status.count : v->shape[c->varies - PER_SYSTEM];
   if (c->dataset.count != expected) return fs_refuse("%s does not match status in shape", path);
-  if (!(c->values = fs_allocate(varies == PER_ITEM ? ROWS : expected, sizeof(double))))
+  if (!(c->values = fs_allocate(c->varies == PER_ITEM ? ROWS : expected, sizeof(double))))
     return fs_out_of_memory(path);
   if (strcmp(path, "mu") == 0) v->mu = c;
-  if (varies != PER_ITEM)
+  if (c->varies != PER_ITEM)
     FS_TRY(fs_dataset_read(&c->dataset, (fs_range){0, expected}, FS_AS_DOUBLE, c->values));
   return fs_hdf5_text_attribute(v->file, path, "unit", &c->unit);
 }
 
-static int open_columns(viewer *v) {
+/* A sweep's own Fermi levels have nothing to do with the program's, and its excess axis has a second name at
+ * the root. */
+static bool is_shown(const viewer *v, const char *path, bool difference) {
+  if (strcmp(path, "native_mu") == 0 && v->status.rank > 1) return false;
+  if (strcmp(path, "excess") == 0 && fs_hdf5_has(v->file, "sweep/excess")) return false;
+  return fs_hdf5_has(v->file, path) &&
+         !(difference && strcmp(path, "vbm") == 0 && !fs_hdf5_has(v->file, "gap"));
+}
+
+static int open_report(viewer *v) {
+  FS_TRY(fs_hdf5_check_version(v->file, FS_REPORT_VERSION, &(int){0}));
   if (fs_hdf5_has(v->file, "checkpoint"))
     return fs_refuse("it is the checkpoint of an unfinished run; finish that with run.resume=true");
   if (!fs_hdf5_has(v->file, "mu") || !fs_hdf5_has(v->file, "status"))
@@ -58,70 +123,76 @@ static int open_columns(viewer *v) {
     return fs_refuse("its results have shape %s", fs_shape_of(&v->status).text);
   for (int axis = 0; axis < 3; axis++)
     v->shape[axis] = axis < v->status.rank ? (int64_t)v->status.shape[axis] : 1;
-  if (fs_hdf5_has(v->file, "names")) FS_TRY(fs_hdf5_read_strings(v->file, "names", &v->names));
-  if (v->names.items && v->names.count != v->shape[0])
-    return fs_refuse("names does not match status in shape");
-  for (int64_t s = 0; v->names.items && s < v->names.count; s++)
-    v->name_width = (int)fs_larger(v->name_width, fs_larger(4, (int64_t)strnlen(v->names.items[s], 80)));
-  FS_TRY(add_column(v, "sweep/temperature", PER_TEMPERATURE));
-  FS_TRY(add_column(v, "sweep/kT", PER_TEMPERATURE));
-  FS_TRY(add_column(v, "sweep/excess_cm3", PER_EXCESS));
-  FS_TRY(add_column(v, "sweep/excess", PER_EXCESS));
-  for (int f = 0, count = fs_list_fields(v->fields); f < count; f++)
-    FS_TRY(add_column(v, v->fields[f].name, PER_ITEM));
-  if (v->status.rank == 3) return 0;
-  FS_TRY(add_column(v, "native_mu", PER_SYSTEM));
-  return add_column(v, "native_mu", DIFFERENCE);
+  return 0;
+}
+
+static int open_columns(viewer *v) {
+  if (fs_hdf5_has(v->file, "names")) FS_TRY(open_texts(v, "names", &v->names));
+  for (int i = 0; i < FS_COUNT_OF(layout); i++) {
+    const char *path = layout[i].path, *slash = strchr(path, '/');
+    if (!is_shown(v, path, layout[i].less)) continue;
+    column *c = &v->columns[v->count++];
+    *c = (column){layout[i].less ? layout[i].less
+                  : slash        ? slash + 1
+                                 : path,
+                  layout[i].varies, layout[i].less};
+    FS_TRY(layout[i].text ? open_texts(v, path, c) : open_numbers(v, path, c));
+  }
+  return 0;
 }
 
 /* In CSV, an apostrophe keeps a spreadsheet from taking a name for a formula. In a table, control characters
  * are hidden. */
-static void print_name(const viewer *v, const char *name) {
+static void print_text(const viewer *v, const column *c, const char *text) {
   if (v->csv)
-    printf(",\"%s", *name && strchr("=+-@\t\r", *name) ? "'" : "");
+    printf(",\"%s", *text && strchr("=+-@\t\r", *text) ? "'" : "");
   else
     fputs("  ", stdout);
-  for (const char *c = name; *c; c++) {
-    if (v->csv && *c == '"') putchar('"');
-    putchar(!v->csv && iscntrl((unsigned char)*c) ? '?' : *c);
+  for (const char *at = text; *at; at++) {
+    if (v->csv && *at == '"') putchar('"');
+    putchar(!v->csv && iscntrl((unsigned char)*at) ? '?' : *at);
   }
   if (v->csv)
     putchar('"');
   else
-    printf("%*s", (int)fs_larger(0, v->name_width - (int64_t)strlen(name)), "");
+    printf("%*s", (int)fs_larger(0, c->width - characters_in(text)), "");
+}
+
+static void print_label(const viewer *v, const column *c) {
+  char label[64];
+  bool has_unit = c->unit && strcmp(c->unit, "1") != 0 && strcmp(c->unit, "electrons") != 0 && !c->from_mu;
+  snprintf(label, sizeof label, "%s%s%.12s%s", c->name, has_unit ? "[" : "", has_unit ? c->unit : "",
+           has_unit ? "]" : "");
+  fs_make_printable(label);
+  if (v->csv)
+    printf(",%s", c->name);
+  else if (c->texts.items)
+    print_text(v, c, c->name);
+  else
+    printf(" %*s", NUMBER_WIDTH + 1, label);
 }
 
 static void print_heading(const viewer *v) {
-  if (v->csv)
-    printf("system%s,status", v->names.items ? ",name" : "");
-  else
-    printf("%8s%s%-*s  %-15s", "system", v->names.items ? "  " : "", v->name_width,
-           v->names.items ? "name" : "", "status");
-  for (const column *c = v->columns; c < v->columns + v->count; c++) {
-    char label[64];
-    bool has_unit =
-        c->unit && strcmp(c->unit, "1") != 0 && strcmp(c->unit, "electrons") != 0 && c->varies != DIFFERENCE;
-    snprintf(label, sizeof label, "%s%s%.12s%s", c->name, has_unit ? "[" : "", has_unit ? c->unit : "",
-             has_unit ? "]" : "");
-    if (v->csv)
-      printf(",%s", c->name);
-    else
-      printf(" %*s", NUMBER_WIDTH + 1, label);
-  }
+  printf("%*s", v->csv ? 0 : 8, "system");
+  if (v->names.texts.items) print_label(v, &v->names);
+  printf("%s%-*s", v->csv ? "," : "  ", v->csv ? 0 : 15, "status");
+  for (const column *c = v->columns; c < v->columns + v->count; c++) print_label(v, c);
   putchar('\n');
 }
 
 static void print_row(const viewer *v, int64_t item, int64_t row, int64_t status) {
   int64_t system = item / (v->shape[1] * v->shape[2]),
-          places[] = {row, system, item / v->shape[2] % v->shape[1], item % v->shape[2], system};
+          places[] = {row, system, item / v->shape[2] % v->shape[1], item % v->shape[2]};
   const char *name = fermisolve_status_name((int)status);
   printf("%*lld", v->csv ? 0 : 8, (long long)system);
-  if (v->names.items) print_name(v, v->names.items[system]);
+  if (v->names.texts.items) print_text(v, &v->names, v->names.texts.items[system]);
   printf("%s%-*s", v->csv ? "," : "  ", v->csv ? 0 : 15, name ? name : "unknown");
   for (const column *c = v->columns; c < v->columns + v->count; c++) {
-    double value = c->values[places[c->varies]];
-    if (c->varies == DIFFERENCE) value = v->mu->values[row] - value;
-    if (v->csv)
+    double value = c->values ? c->values[places[c->varies]] : 0;
+    if (c->from_mu) value = v->mu->values[row] - value;
+    if (c->texts.items)
+      print_text(v, c, c->texts.items[system]);
+    else if (v->csv)
       printf(",%s", fs_exact_digits(value).text);
     else
       printf(" %*.10g", NUMBER_WIDTH + 1, isnan(value) ? FS_NAN : value);
@@ -129,8 +200,9 @@ static void print_row(const viewer *v, int64_t item, int64_t row, int64_t status
   putchar('\n');
 }
 
-static int print_rows(const viewer *v) {
+static int print_rows(viewer *v) {
   int64_t statuses[ROWS];
+  FS_TRY(open_columns(v));
   print_heading(v);
   for (int64_t first = 0; first < v->status.count && !ferror(stdout); first += ROWS) {
     fs_range rows = {first, fs_smaller(ROWS, v->status.count - first)};
@@ -143,28 +215,29 @@ static int print_rows(const viewer *v) {
 }
 
 static int take(void *context, int option, const char *value) {
-  (void)option, (void)value;
-  ((viewer *)context)->csv = true;
-  return 0;
+  viewer *v = context;
+  (void)value;
+  *(option == 'c' ? &v->csv : &v->fe_v) = true;
+  return v->csv && v->fe_v ? fs_refuse("give only one of --csv and --fe-v") : 0;
 }
 
 int fs_show_command(int argc, char **argv) {
-  static const struct option options[] = {{"csv", 0, NULL, 'c'}, {0}};
-  viewer v = {0};
+  static const struct option options[] = {{"csv", 0, NULL, 'c'}, {"fe-v", 0, NULL, 'f'}, {0}};
+  viewer v = {.names.name = "name"};
   FS_TRY(fs_parse_options(argc, argv, options, usage, take, &v));
   if (optind != argc - 1) return fs_refuse("show needs one report; see fermisolve show --help");
   const char *path = argv[optind];
   FS_TRY(fs_hdf5_open(path, "report", false, &v.file));
-  int error = fs_hdf5_check_version(v.file, "it");
-  if (!error) error = open_columns(&v);
-  if (!error) error = print_rows(&v);
+  int error = open_report(&v);
+  if (!error) error = v.fe_v ? fs_print_fe_v(v.file, v.shape) : print_rows(&v);
   for (column *c = v.columns; c < v.columns + v.count; c++) {
     fs_dataset_close(&c->dataset);
+    fs_strings_free(&c->texts);
     free(c->values);
     free(c->unit);
   }
   fs_dataset_close(&v.status);
-  fs_strings_free(&v.names);
+  fs_strings_free(&v.names.texts);
   fs_hdf5_close(v.file);
   return error ? fs_fail(error, "%s: %s", path, fermisolve_last_error()) : 0;
 }

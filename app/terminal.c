@@ -4,43 +4,52 @@
 
 enum { RANKS_LISTED = 16 };
 
-static void print_seats(const fs_seat *seats, int count) {
+static void print_placements(const fs_placement *placements, int count) {
   bool shared = false;
   for (int rank = 0; rank < count; rank++) {
-    const fs_choices *choices = &seats[rank].choices;
+    const fs_choices *choices = &placements[rank].choices;
     for (int other = (int)fs_larger(0, rank - 256); other < rank; other++)
-      shared |= *choices->identity && strcmp(choices->identity, seats[other].choices.identity) == 0;
+      shared |= *choices->identity && strcmp(choices->identity, placements[other].choices.identity) == 0;
     if (rank >= RANKS_LISTED) continue;
-    printf("  rank %d on %s: %s", rank, seats[rank].world.host, choices->device);
+    printf("  rank %d on %s: %s", rank, placements[rank].world.host, choices->device);
     if (*choices->identity)
       printf(" (GPU %d, transfer %s)", choices->options.device, fs_transfer_name(choices->options.transfer));
     printf(", %d thread%s\n", choices->options.threads, choices->options.threads == 1 ? "" : "s");
   }
   if (count > RANKS_LISTED) printf("  and %d more ranks, listed in the report\n", count - RANKS_LISTED);
   if (shared) puts("note     some ranks share a GPU");
-  if (seats->world.idle_cores >= count && seats->world.idle_cores > 0)
+  if (placements->world.idle_cores >= count && placements->world.idle_cores > 0)
     printf("note     mpirun's binding leaves %d core%s of this host idle, which costs speed; try mpirun "
            "--bind-to none\n",
-           seats->world.idle_cores, seats->world.idle_cores == 1 ? "" : "s");
+           placements->world.idle_cores, placements->world.idle_cores == 1 ? "" : "s");
 }
 
-void fs_print_banner(const fs_report *report, const fs_seat *seats, int count) {
+void fs_print_banner(const fs_report *report, const fs_placement *placements, int count) {
   const fs_input *input = report->input;
   const fermisolve_problem *problem = &input->problem;
   printf("fermisolve %s\ninput    %s: %lld system%s, %lld levels, %s", FERMISOLVE_VERSION,
          input->config->of[FS_KEY_FILE].text, (long long)problem->systems, problem->systems == 1 ? "" : "s",
-         (long long)input->levels.count, fermisolve_smearing_name(problem->smearing));
-  if (problem->smearing == FERMISOLVE_METHFESSEL_PAXTON) printf(" order %d", problem->order);
+         (long long)input->levels.count,
+         input->smearing_of ? "each with its own smearing" : fermisolve_smearing_name(problem->smearing));
+  if (problem->smearing == FERMISOLVE_METHFESSEL_PAXTON && !input->smearing_of)
+    printf(" order %d", problem->order);
   if (input->swept)
     printf(", sweep of %lld x %lld", (long long)problem->kT_axis.count,
            (long long)problem->excess_axis.count);
-  printf("\nbackend  %s", fs_backend_name(seats->choices.options.backend));
-  if (*seats->choices.reason)
-    printf(", because there is no GPU to use: %s", seats->choices.reason);
+  const fs_setting *weights = &input->config->of[FS_KEY_WEIGHTS];
+  if (weights->dataset)
+    printf("\nweights  from %s%s", weights->dataset, input->weights.rounded ? ", in single precision" : "");
+  else
+    printf("\nweights  %g for every level, %s", problem->weight,
+           weights->text ? "from input.weights" : "by default");
+  printf("\nunit     %s, %s", fs_unit_name(fs_input_unit(input)), input->unit_origin);
+  printf("\nbackend  %s", fs_backend_name(placements->choices.options.backend));
+  if (*placements->choices.reason)
+    printf(", because there is no GPU to use: %s", placements->choices.reason);
   else if (!input->config->of[FS_KEY_BACKEND].given)
     printf(", because a GPU is present");
   putchar('\n');
-  print_seats(seats, count);
+  print_placements(placements, count);
   if (report->resumed)
     printf("resuming with %lld of %lld done\n", (long long)report->resumed, (long long)fs_input_items(input));
 }

@@ -8,9 +8,9 @@
 typedef struct {
   fs_world world;
   fs_choices choices;
-} fs_seat;
+} fs_placement;
 
-void fs_print_banner(const fs_report *report, const fs_seat *seats, int count);
+void fs_print_banner(const fs_report *report, const fs_placement *placements, int count);
 void fs_print_progress(const fs_report *report, double seconds);
 void fs_print_summary(const fs_report *report, const fs_outcome *outcome);
 

@@ -95,7 +95,8 @@ static int check_one(void *context, int64_t index) {
   if (weights) system.weights = weights;
   int error = job->read(job->source, range, levels, weights);
   if (!error)
-    error = fs_validate_result(&system, &point, &job->whole.method, &got->results, &round->each[index]);
+    error = fs_validate_result(&system, &point, fs_method_of(job, got->item / points), &got->results,
+                               &round->each[index]);
   free(levels);
   if (error != FS_INVALID) return error;
   if (points == 1)

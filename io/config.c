@@ -9,19 +9,14 @@
 
 #define HARD_SPACE "\xc2\xa0"
 
-/* Keys of which only one may be given. */
-static const fs_key rivals[][2] = {{FS_KEY_KT, FS_KEY_TEMPERATURE},
-                                   {FS_KEY_SWEEP_KT, FS_KEY_SWEEP_TEMPERATURE},
-                                   {FS_KEY_SWEEP_EXCESS, FS_KEY_SWEEP_EXCESS_CM3}};
-
 static const struct {
   fs_key key;
   const char *text;
 } defaults[] = {
-    {FS_KEY_LEVELS, "/levels"},         {FS_KEY_SYSTEM_AXES, "1"},     {FS_KEY_TOLERANCE, "1e-12"},
-    {FS_KEY_BACKEND, "auto"},           {FS_KEY_TRANSFER, "auto"},     {FS_KEY_CHUNK_SIZE, "auto"},
-    {FS_KEY_THREADS, "auto"},           {FS_KEY_VALIDATE, "auto"},     {FS_KEY_RESUME, "false"},
-    {FS_KEY_CHECKPOINT_INTERVAL, "30"}, {FS_KEY_OCCUPATIONS, "false"}, {FS_KEY_PROPERTIES, "false"}};
+    {FS_KEY_LEVELS, "/levels"},    {FS_KEY_SYSTEM_AXES, "1"},   {FS_KEY_BACKEND, "auto"},
+    {FS_KEY_TRANSFER, "auto"},     {FS_KEY_CHUNK_SIZE, "auto"}, {FS_KEY_THREADS, "auto"},
+    {FS_KEY_VALIDATE, "auto"},     {FS_KEY_RESUME, "false"},    {FS_KEY_CHECKPOINT_INTERVAL, "30"},
+    {FS_KEY_OCCUPATIONS, "false"}, {FS_KEY_PROPERTIES, "false"}};
 
 typedef struct {
   fs_config *config;
@@ -78,16 +73,14 @@ static int assign(fs_config *config, fs_key key, const char *value, const char *
                      setting->line);
   if (setting->given && !setting->line)
     return fs_refuse("%s.%s is repeated", fs_key_section(key), fs_key_name(key));
-  for (int i = 0; i < 2 * FS_COUNT_OF(rivals); i++) {
-    fs_key rival = rivals[i / 2][1 - i % 2];
-    if (rivals[i / 2][i % 2] != key || !config->of[rival].given) continue;
+  fs_key rival = fs_key_rivals(key) ? fs_config_chosen(config, fs_key_rivals(key)) : FS_KEYS;
+  if (rival != FS_KEYS && rival != key) {
     if (line || !config->of[rival].line)
       return fs_refuse("%s.%s and %s.%s are both set; keep one", fs_key_section(rival), fs_key_name(rival),
                        fs_key_section(key), fs_key_name(key));
     fs_config_unset(config, rival);
   }
-  int error = key == FS_KEY_FILE || key == FS_KEY_OUTPUT_FILE ? set_path(config, key, beside, value)
-                                                              : fs_config_set(config, key, value);
+  int error = fs_key_is_path(key) ? set_path(config, key, beside, value) : fs_config_set(config, key, value);
   setting->given = true;
   setting->line = line;
   return error ? fs_fail(error, "%s.%s: %s", fs_key_section(key), fs_key_name(key), fermisolve_last_error())
@@ -103,8 +96,20 @@ static bool starts_comment(const char *at, bool in_name) {
   return in_name ? !at[1] || next > at + 1 : !*next || !strchr("0123456789+-.", *next);
 }
 
+/* Whether a comment holds nothing but more numbers, as when a list is written with semicolons. */
+static bool continues_list(const char *comment) {
+  const char *end = comment + strspn(comment, "0123456789+-.,;eEdD \t"),
+             *digit = strpbrk(comment, "0123456789");
+  bool closed =
+      !*end || *end == '#' || (end > comment + 1 && memchr(comment + 1, ';', (size_t)(end - comment - 1)));
+  const char *first = comment + strspn(comment, "; \t");
+  return *comment == ';' && ((closed && digit && digit < end) || strncasecmp(first, "linspace(", 9) == 0 ||
+                             strncasecmp(first, "geomspace(", 10) == 0);
+}
+
 /* Takes the quotes or the comment off what follows a key's = sign. */
-static int bare_value(char *text, bool is_path, char **value) {
+static int bare_value(parser *p, fs_key key, char *text, char **value) {
+  bool is_path = fs_key_is_path(key);
   *value = text = fs_trim(text);
   if (*text == '"' || *text == '\'') {
     char *close = strchr(text + 1, *text);
@@ -118,6 +123,11 @@ static int bare_value(char *text, bool is_path, char **value) {
   }
   char *end = text;
   while (*end && !starts_comment(end, is_path || *text == '/')) end++;
+  if (!is_path && continues_list(end))
+    fs_warn(&p->config->warnings, NULL,
+            "%s line %d: \"%.40s\" is a comment, and no part of %s.%s; put commas between the values of a "
+            "sweep, or # before a comment",
+            p->path, p->number, end, fs_key_section(key), fs_key_name(key));
   *end = 0;
   fs_trim(text);
   return 0;
@@ -160,9 +170,7 @@ static int take_pair(void *user, const char *section, const char *name, const ch
   fs_key key = 0;
   snprintf(trimmed, sizeof trimmed, "%s", section);
   int error = find_key(fs_trim(trimmed), name, &key);
-  if (!error)
-    error = bare_value(p->line + strcspn(p->line, "=:") + 1, key == FS_KEY_FILE || key == FS_KEY_OUTPUT_FILE,
-                       &value);
+  if (!error) error = bare_value(p, key, p->line + strcspn(p->line, "=:") + 1, &value);
   if (!error) error = assign(p->config, key, value, p->path, p->number);
   if (error)
     p->error = fs_fail(error, "%s line %d: %s%s", p->path, p->number, fermisolve_last_error(),
@@ -214,8 +222,8 @@ int fs_config_load(fs_config *config, const char *path, int override_count, char
   if (!of[FS_KEY_OUTPUT_FILE].text) FS_TRY(set_path(config, FS_KEY_OUTPUT_FILE, path, "report.h5"));
   for (int i = 0; i < FS_COUNT_OF(defaults); i++)
     if (!of[defaults[i].key].text) FS_TRY(fs_config_set(config, defaults[i].key, defaults[i].text));
-  int64_t temperatures = of[FS_KEY_SWEEP_KT].list.count + of[FS_KEY_SWEEP_TEMPERATURE].list.count;
-  int64_t excesses = of[FS_KEY_SWEEP_EXCESS].list.count + of[FS_KEY_SWEEP_EXCESS_CM3].list.count;
+  int64_t temperatures = fs_config_axis(config, FS_SWEPT_WIDTHS).count,
+          excesses = fs_config_axis(config, FS_SWEPT_FILLINGS).count;
   if (temperatures * excesses > FS_MAX_POINTS)
     return fs_refuse("the sweep has %lld x %lld points; the limit is %d", (long long)temperatures,
                      (long long)excesses, FS_MAX_POINTS);

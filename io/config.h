@@ -2,7 +2,7 @@
 #ifndef FS_CONFIG_H
 #define FS_CONFIG_H
 
-#include "io/text.h"
+#include "io/warnings.h"
 
 typedef enum {
   FS_KEY_FILE,
@@ -13,10 +13,16 @@ typedef enum {
   FS_KEY_WEIGHTS,
   FS_KEY_ELECTRONS,
   FS_KEY_EXCESS,
+  FS_KEY_EXCESS_CM3,
+  FS_KEY_EXCESS_CM2,
   FS_KEY_KT,
   FS_KEY_TEMPERATURE,
   FS_KEY_GUESS,
   FS_KEY_VOLUME,
+  FS_KEY_AREA,
+  FS_KEY_GAP,
+  FS_KEY_SCISSOR,
+  FS_KEY_MU,
   FS_KEY_UNIT,
   FS_KEY_SMEARING,
   FS_KEY_ORDER,
@@ -24,7 +30,9 @@ typedef enum {
   FS_KEY_SWEEP_TEMPERATURE,
   FS_KEY_SWEEP_KT,
   FS_KEY_SWEEP_EXCESS_CM3,
+  FS_KEY_SWEEP_EXCESS_CM2,
   FS_KEY_SWEEP_EXCESS,
+  FS_KEY_SWEEP_MU,
   FS_KEY_BACKEND,
   FS_KEY_TRANSFER,
   FS_KEY_CHUNK_SIZE,
@@ -54,6 +62,7 @@ typedef struct {
 
 typedef struct {
   fs_setting of[FS_KEYS];
+  fs_warnings warnings; /* the whole run's */
 } fs_config;
 
 /* Reads the file, applies `section.key=value` overrides and fills in the defaults that need no input file.
@@ -65,8 +74,34 @@ void fs_config_free(fs_config *config);
 int fs_config_set(fs_config *config, fs_key key, const char *text);
 void fs_config_unset(fs_config *config, fs_key key);
 
+/* Keys of which at most one may be set. */
+typedef enum {
+  FS_NO_RIVALS,
+  FS_WIDTHS,
+  FS_EXCESSES,
+  FS_CORRECTIONS,
+  FS_SWEPT_WIDTHS,
+  FS_SWEPT_FILLINGS
+} fs_rivals;
+
+fs_rivals fs_key_rivals(fs_key key);
+
+/* The one of them that is set, or FS_KEYS. */
+fs_key fs_config_chosen(const fs_config *config, fs_rivals rivals);
+
+/* Its values, or an empty list. */
+static inline fs_list fs_config_axis(const fs_config *config, fs_rivals rivals) {
+  fs_key key = fs_config_chosen(config, rivals);
+  return key == FS_KEYS ? (fs_list){0} : config->of[key].list;
+}
+
+static inline bool fs_is_set(const fs_setting *setting) {
+  return setting->text && !setting->none;
+}
+
 const char *fs_key_section(fs_key key);
 const char *fs_key_name(fs_key key);
+bool fs_key_is_path(fs_key key);
 const char *fs_transfer_name(int transfer);
 
 /* The settings as a config file that gives the same run. */

@@ -18,6 +18,7 @@ static const struct {
   bool nonnegative, automatic, optional;
   int64_t least, most;
   fs_namer names;
+  fs_rivals rivals;
 } keys[FS_KEYS] = {
     [FS_KEY_FILE] = {"input", "file", .kind = PATH},
     [FS_KEY_LEVELS] = {"input", "levels", .kind = DATASET},
@@ -26,19 +27,30 @@ static const struct {
     [FS_KEY_SYSTEM_AXES] = {"input", "system_axes", INTEGER, .most = 31},
     [FS_KEY_WEIGHTS] = {"input", "weights", DATASET_OR_NUMBER, .nonnegative = true},
     [FS_KEY_ELECTRONS] = {"input", "electrons", DATASET_OR_NUMBER, .nonnegative = true},
-    [FS_KEY_EXCESS] = {"input", "excess", .kind = DATASET_OR_NUMBER},
-    [FS_KEY_KT] = {"input", "kT", DATASET_OR_NUMBER, .nonnegative = true},
-    [FS_KEY_TEMPERATURE] = {"input", "temperature", DATASET_OR_NUMBER, .nonnegative = true},
+    [FS_KEY_EXCESS] = {"input", "excess", DATASET_OR_NUMBER, .rivals = FS_EXCESSES},
+    [FS_KEY_EXCESS_CM3] = {"input", "excess_cm3", DATASET_OR_NUMBER, .rivals = FS_EXCESSES},
+    [FS_KEY_EXCESS_CM2] = {"input", "excess_cm2", DATASET_OR_NUMBER, .rivals = FS_EXCESSES},
+    [FS_KEY_KT] = {"input", "kT", DATASET_OR_NUMBER, .nonnegative = true, .rivals = FS_WIDTHS},
+    [FS_KEY_TEMPERATURE] = {"input", "temperature", DATASET_OR_NUMBER, .nonnegative = true,
+                            .rivals = FS_WIDTHS},
     [FS_KEY_GUESS] = {"input", "guess", DATASET_OR_NUMBER, .optional = true},
     [FS_KEY_VOLUME] = {"input", "volume", DATASET_OR_NUMBER, .nonnegative = true, .optional = true},
+    [FS_KEY_AREA] = {"input", "area", DATASET_OR_NUMBER, .nonnegative = true, .optional = true},
+    [FS_KEY_GAP] = {"input", "gap", DATASET_OR_NUMBER, .nonnegative = true, .optional = true,
+                    .rivals = FS_CORRECTIONS},
+    [FS_KEY_SCISSOR] = {"input", "scissor", DATASET_OR_NUMBER, .optional = true, .rivals = FS_CORRECTIONS},
+    [FS_KEY_MU] = {"input", "mu", DATASET_OR_NUMBER, .optional = true},
     [FS_KEY_UNIT] = {"input", "unit", NAME, .names = fs_unit_name},
     [FS_KEY_SMEARING] = {"solver", "smearing", NAME, .names = fermisolve_smearing_name},
     [FS_KEY_ORDER] = {"solver", "order", INTEGER, .least = 1, .most = FERMISOLVE_MAX_ORDER},
     [FS_KEY_TOLERANCE] = {"solver", "closed_shell_tolerance", NUMBER, .nonnegative = true},
-    [FS_KEY_SWEEP_TEMPERATURE] = {"sweep", "temperature", LIST, .nonnegative = true},
-    [FS_KEY_SWEEP_KT] = {"sweep", "kT", LIST, .nonnegative = true},
-    [FS_KEY_SWEEP_EXCESS_CM3] = {"sweep", "excess_cm3", .kind = LIST},
-    [FS_KEY_SWEEP_EXCESS] = {"sweep", "excess", .kind = LIST},
+    [FS_KEY_SWEEP_TEMPERATURE] = {"sweep", "temperature", LIST, .nonnegative = true,
+                                  .rivals = FS_SWEPT_WIDTHS},
+    [FS_KEY_SWEEP_KT] = {"sweep", "kT", LIST, .nonnegative = true, .rivals = FS_SWEPT_WIDTHS},
+    [FS_KEY_SWEEP_EXCESS_CM3] = {"sweep", "excess_cm3", LIST, .rivals = FS_SWEPT_FILLINGS},
+    [FS_KEY_SWEEP_EXCESS_CM2] = {"sweep", "excess_cm2", LIST, .rivals = FS_SWEPT_FILLINGS},
+    [FS_KEY_SWEEP_EXCESS] = {"sweep", "excess", LIST, .rivals = FS_SWEPT_FILLINGS},
+    [FS_KEY_SWEEP_MU] = {"sweep", "mu", LIST, .rivals = FS_SWEPT_FILLINGS},
     [FS_KEY_BACKEND] = {"run", "backend", NAME, .names = fs_backend_name},
     [FS_KEY_TRANSFER] = {"run", "transfer", NAME, .names = fs_transfer_name},
     [FS_KEY_CHUNK_SIZE] = {"run", "chunk_size", SIZE, .automatic = true},
@@ -56,6 +68,19 @@ const char *fs_key_section(fs_key key) {
 }
 const char *fs_key_name(fs_key key) {
   return keys[key].name;
+}
+
+bool fs_key_is_path(fs_key key) {
+  return keys[key].kind == PATH;
+}
+fs_rivals fs_key_rivals(fs_key key) {
+  return keys[key].rivals;
+}
+
+fs_key fs_config_chosen(const fs_config *config, fs_rivals rivals) {
+  fs_key key = 0;
+  while (key < FS_KEYS && !(keys[key].rivals == rivals && config->of[key].text)) key++;
+  return key;
 }
 
 static int check_number(fs_key key, double value) {
@@ -107,6 +132,7 @@ int fs_config_set(fs_config *config, fs_key key, const char *text) {
 
 void fs_config_free(fs_config *config) {
   for (fs_key key = 0; key < FS_KEYS; key++) fs_config_unset(config, key);
+  fs_warnings_free(&config->warnings);
 }
 
 void fs_config_print(const fs_config *config, FILE *out) {

@@ -17,13 +17,52 @@ fs_shape_text fs_shape_of(const fs_dataset *dataset) {
   return shape;
 }
 
+bool fs_has_shape(const fs_dataset *dataset, int rank, const hsize_t *shape) {
+  for (int own = 0, other = 0;; own++, other++) {
+    while (own < dataset->rank && dataset->shape[own] == 1) own++;
+    while (other < rank && shape[other] == 1) other++;
+    if (own == dataset->rank || other == rank) return own == dataset->rank && other == rank;
+    if (dataset->shape[own] != shape[other]) return false;
+  }
+}
+
+/* Without a _FillValue, netCDF marks what was never written with a default of its own, as HDF5's fill value.
+ */
+static int read_encoding(fs_dataset *dataset) {
+  static const double netcdf_fills[] = {9.969209968386869e36, -32767, -2147483647, -9223372036854775806.0};
+  hid_t creation = H5Dget_create_plist(dataset->id);
+  H5D_fill_value_t defined = H5D_FILL_VALUE_UNDEFINED;
+  H5Pfill_value_defined(creation, &defined);
+  dataset->sparse = H5Pget_layout(creation) == H5D_VIRTUAL || defined == H5D_FILL_VALUE_USER_DEFINED;
+  dataset->fill = dataset->missing[0] = dataset->missing[1] = FS_NAN;
+  if (defined == H5D_FILL_VALUE_USER_DEFINED) H5Pget_fill_value(creation, H5T_NATIVE_DOUBLE, &dataset->fill);
+  fs_hdf5_close(creation);
+  for (int i = 0; i < FS_COUNT_OF(netcdf_fills); i++)
+    if (dataset->fill == netcdf_fills[i]) dataset->missing[0] = dataset->fill;
+  dataset->scale_factor = 1;
+  dataset->add_offset = 0;
+  if (fs_hdf5_number_attribute(dataset->id, ".", "_FillValue", &dataset->missing[0]) ||
+      fs_hdf5_number_attribute(dataset->id, ".", "missing_value", &dataset->missing[1]) ||
+      fs_hdf5_number_attribute(dataset->id, ".", "scale_factor", &dataset->scale_factor) ||
+      fs_hdf5_number_attribute(dataset->id, ".", "add_offset", &dataset->add_offset))
+    return fs_refuse("dataset %s: %s", dataset->name, fermisolve_last_error());
+  for (int i = 0; i < 2; i++) /* a weight of 0 means absent already */
+    dataset->missing[i] = dataset->missing[i] == 0 ? FS_NAN
+                          : dataset->rounded       ? (float)dataset->missing[i]
+                                                   : dataset->missing[i];
+  bool packed = dataset->scale_factor != 1 || dataset->add_offset != 0;
+  dataset->encoded = packed || !isnan(dataset->missing[0]) || !isnan(dataset->missing[1]);
+  if (packed) dataset->single = dataset->integral = false;
+  return 0;
+}
+
 static int describe(fs_dataset *dataset) {
   hid_t type = H5Dget_type(dataset->id), space = H5Dget_space(dataset->id);
   H5T_class_t class = H5Tget_class(type);
   dataset->rank = H5Sget_simple_extent_dims(space, dataset->shape, NULL);
   dataset->count = H5Sget_simple_extent_npoints(space);
   dataset->integral = class == H5T_INTEGER || class == H5T_ENUM;
-  dataset->single = class == H5T_FLOAT && H5Tget_size(type) <= 4;
+  dataset->rounded = dataset->single = class == H5T_FLOAT && H5Tget_size(type) <= 4;
   dataset->plain_size = H5Tequal(type, H5T_NATIVE_DOUBLE) > 0  ? 8
                         : H5Tequal(type, H5T_NATIVE_FLOAT) > 0 ? 4
                                                                : 0;
@@ -43,12 +82,10 @@ int fs_dataset_open(fs_dataset *dataset, hid_t location, const char *path, fs_st
   dataset->descriptor = -1;
   if (!(dataset->name = strdup(path))) return fs_out_of_memory("a dataset");
   if (!fs_hdf5_has(location, path)) return fs_refuse("there is no dataset %s", path);
-  hid_t access = H5Pcreate(H5P_DATASET_ACCESS);
-  H5Pset_chunk_cache(access, 10007, 256 * FS_MIB, 1.0); /* for the filters that HDF5 itself must undo */
-  dataset->id = H5Dopen2(location, path, access);
-  fs_hdf5_close(access);
+  dataset->id = fs_open_through_links(location, path, files);
   if (dataset->id < 0) return fs_refuse("cannot open dataset %s: %s", path, fs_hdf5_reason());
   FS_TRY(describe(dataset));
+  FS_TRY(read_encoding(dataset));
   FS_TRY(fs_check_storage(dataset->id, path, files));
   if (!(dataset->file = fs_file_holding(dataset->id))) return fs_out_of_memory("a dataset");
   return 0;
@@ -99,7 +136,7 @@ static int read_box(const fs_dataset *dataset, fs_range range, hid_t type, void 
                         fs_hdf5_reason());
 }
 
-int fs_dataset_read(const fs_dataset *dataset, fs_range range, fs_element element, void *values) {
+static int read_stored(const fs_dataset *dataset, fs_range range, fs_element element, void *values) {
   int64_t size = element == FS_AS_FLOAT ? 4 : 8;
   if (!range.count) return 0;
   if (element != FS_AS_INT64 && size == dataset->plain_size) {
@@ -109,6 +146,11 @@ int fs_dataset_read(const fs_dataset *dataset, fs_range range, fs_element elemen
     if (dataset->chunks) return fs_chunks_read(dataset->chunks, range, values);
   }
   int error = 0;
+  for (int64_t i = 0; dataset->sparse && i < range.count; i++) {
+    if (element == FS_AS_FLOAT) ((float *)values)[i] = (float)dataset->fill;
+    if (element == FS_AS_DOUBLE) ((double *)values)[i] = dataset->fill;
+    if (element == FS_AS_INT64) ((int64_t *)values)[i] = -1;
+  }
   fs_hdf5_lock();
   hid_t type = element == FS_AS_FLOAT   ? H5T_NATIVE_FLOAT
                : element == FS_AS_INT64 ? H5T_NATIVE_INT64
@@ -118,6 +160,20 @@ int fs_dataset_read(const fs_dataset *dataset, fs_range range, fs_element elemen
                      (char *)values + done * size, &taken);
   fs_hdf5_unlock();
   return error;
+}
+
+static double decoded(const fs_dataset *dataset, double stored) {
+  bool missing = stored == dataset->missing[0] || stored == dataset->missing[1];
+  return missing ? FS_NAN : stored * dataset->scale_factor + dataset->add_offset;
+}
+
+int fs_dataset_read(const fs_dataset *dataset, fs_range range, fs_element element, void *values) {
+  FS_TRY(read_stored(dataset, range, element, values));
+  for (int64_t i = 0; dataset->encoded && element == FS_AS_DOUBLE && i < range.count; i++)
+    ((double *)values)[i] = decoded(dataset, ((double *)values)[i]);
+  for (int64_t i = 0; dataset->encoded && element == FS_AS_FLOAT && i < range.count; i++)
+    ((float *)values)[i] = (float)decoded(dataset, ((float *)values)[i]);
+  return 0;
 }
 
 int fs_dataset_load(fs_dataset *dataset, hid_t location, const char *path, double **values) {

@@ -12,8 +12,13 @@ typedef struct {
   int rank;
   hsize_t shape[H5S_MAX_RANK];
   int64_t count;
-  bool single; /* floats of 32 bits or fewer */
+  bool rounded; /* it is stored as floats of 32 bits or fewer */
+  bool single;  /* and so are its values */
   bool integral;
+  double scale_factor, add_offset, missing[2]; /* netCDF's packing, and the values that stand for NaN */
+  bool encoded;                                /* whether any of those applies */
+  bool sparse;                                 /* HDF5 may leave parts of a buffer as they were */
+  double fill;                                 /* what those parts then hold */
   int plain_size; /* 4 or 8 if it is stored as this machine's floats or doubles, else 0 */
   int descriptor; /* for contiguous plain data; else -1 */
   int64_t offset;
@@ -41,7 +46,11 @@ typedef struct {
 } fs_shape_text;
 fs_shape_text fs_shape_of(const fs_dataset *dataset);
 
-/* storage.c: the checks behind fs_dataset_open. */
+/* Whether the shapes are the same but for axes of length 1. */
+bool fs_has_shape(const fs_dataset *dataset, int rank, const hsize_t *shape);
+
+/* storage.c: the checks behind fs_dataset_open. Opening adds each file that a link leads through. */
+hid_t fs_open_through_links(hid_t location, const char *path, fs_strings *files);
 int fs_check_storage(hid_t dataset, const char *name, fs_strings *files);
 char *fs_file_holding(hid_t object);
 

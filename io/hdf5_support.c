@@ -3,10 +3,11 @@
 #include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>
+#include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-static pthread_mutex_t library_lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t library_lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 static _Thread_local char reason[256];
 
 static herr_t keep_innermost(unsigned depth, const H5E_error2_t *entry, void *unused) {
@@ -27,7 +28,8 @@ const char *fs_hdf5_reason(void) {
 }
 
 void fs_hdf5_start(void) {
-  H5dont_atexit(); /* after a full disk, HDF5's own clean-up crashes */
+  setenv("HDF5_USE_FILE_LOCKING", "FALSE", 1); /* it overrides the property of the same job */
+  H5dont_atexit();                             /* after a full disk, HDF5's own clean-up crashes */
   H5Eset_auto2(H5E_DEFAULT, keep_reason, NULL);
 }
 
@@ -44,41 +46,25 @@ void fs_hdf5_close(hid_t id) {
   if (id > 0) H5Idec_ref(id);
 }
 
-static hid_t without_locks(void) {
-  hid_t access = H5Pcreate(H5P_FILE_ACCESS);
-  H5Pset_file_locking(access, false, true);
-  return access;
-}
-
 int fs_hdf5_open(const char *path, const char *what, bool writable, hid_t *file) {
   struct stat status;
   if (stat(path, &status) || access(path, R_OK))
     return fs_refuse("cannot read %s %s: %s", what, path, strerror(errno));
   if (!S_ISREG(status.st_mode))
     return fs_refuse("%s %s is %s", what, path, S_ISDIR(status.st_mode) ? "a folder" : "not a regular file");
-  hid_t properties = without_locks();
-  *file = H5Fopen(path, writable ? H5F_ACC_RDWR : H5F_ACC_RDONLY, properties);
-  fs_hdf5_close(properties);
+  *file = H5Fopen(path, writable ? H5F_ACC_RDWR : H5F_ACC_RDONLY, H5P_DEFAULT);
   if (*file >= 0) return 0;
   if (strstr(reason, "signature not found")) return fs_refuse("%s %s is not an HDF5 file", what, path);
   return fs_refuse("cannot open %s %s: %s", what, path, reason);
 }
 
 int fs_hdf5_create(const char *path, hid_t *file) {
-  hid_t properties = without_locks();
-  *file = H5Fcreate(path, H5F_ACC_TRUNC, H5P_DEFAULT, properties);
-  fs_hdf5_close(properties);
+  *file = H5Fcreate(path, H5F_ACC_TRUNC, H5P_DEFAULT, H5P_DEFAULT);
   return *file >= 0 ? 0 : fs_fail(FERMISOLVE_ERROR_IO, "cannot create %s: %s", path, reason);
 }
 
 bool fs_hdf5_has(hid_t location, const char *path) {
   return H5Lexists(location, path, H5P_DEFAULT) > 0;
-}
-
-void fs_strings_free(fs_strings *strings) {
-  for (int64_t i = 0; strings->items && i < strings->count; i++) free(strings->items[i]);
-  free(strings->items);
-  *strings = (fs_strings){0};
 }
 
 static int read_strings(hid_t id, const char *name, fs_strings *strings) {
@@ -118,10 +104,25 @@ int fs_hdf5_read_strings(hid_t location, const char *path, fs_strings *strings) 
   return error;
 }
 
+static herr_t match_name(hid_t object, const char *name, const H5A_info_t *info, void *wanted) {
+  (void)object, (void)info;
+  return strcasecmp(name, wanted) == 0 && memcpy(wanted, name, strlen(name));
+}
+
+/* Negative if there is none. The exact name comes before others that differ in letter case. */
+static hid_t open_attribute(hid_t location, const char *object, const char *name) {
+  char found[64];
+  snprintf(found, sizeof found, "%s", name);
+  bool exists = H5Aexists_by_name(location, object, name, H5P_DEFAULT) > 0 ||
+                H5Aiterate_by_name(location, object, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, match_name, found,
+                                   H5P_DEFAULT) > 0;
+  return exists ? H5Aopen_by_name(location, object, found, H5P_DEFAULT, H5P_DEFAULT) : -1;
+}
+
 int fs_hdf5_text_attribute(hid_t location, const char *object, const char *name, char **text) {
+  hid_t attribute = open_attribute(location, object, name);
   *text = NULL;
-  if (H5Aexists_by_name(location, object, name, H5P_DEFAULT) <= 0) return 0;
-  hid_t attribute = H5Aopen_by_name(location, object, name, H5P_DEFAULT, H5P_DEFAULT);
+  if (attribute < 0) return 0;
   fs_strings strings = {0};
   int error = read_strings(attribute, name, &strings);
   if (error || strings.count != 1)
@@ -134,21 +135,23 @@ int fs_hdf5_text_attribute(hid_t location, const char *object, const char *name,
 }
 
 int fs_hdf5_number_attribute(hid_t location, const char *object, const char *name, double *value) {
-  if (H5Aexists_by_name(location, object, name, H5P_DEFAULT) <= 0) return 0;
-  hid_t attribute = H5Aopen_by_name(location, object, name, H5P_DEFAULT, H5P_DEFAULT),
-        space = H5Aget_space(attribute);
+  hid_t attribute = open_attribute(location, object, name);
+  if (attribute < 0) return 0;
+  hid_t space = H5Aget_space(attribute);
   bool read = H5Sget_simple_extent_npoints(space) == 1 && H5Aread(attribute, H5T_NATIVE_DOUBLE, value) >= 0;
   fs_hdf5_close(space);
   fs_hdf5_close(attribute);
   return read ? 0 : fs_refuse("attribute \"%s\" of %s must be one number", name, object);
 }
 
-int fs_hdf5_check_version(hid_t file, const char *path) {
-  double version = FS_FORMAT_VERSION;
-  FS_TRY(fs_hdf5_number_attribute(file, "/", "format_version", &version));
-  return version <= FS_FORMAT_VERSION ? 0
-                                      : fs_refuse("%s has format version %g; fermisolve %s reads up to %d",
-                                                  path, version, FERMISOLVE_VERSION, FS_FORMAT_VERSION);
+int fs_hdf5_check_version(hid_t file, int newest, int *version) {
+  double stated = 1;
+  FS_TRY(fs_hdf5_number_attribute(file, "/", "format_version", &stated));
+  if (!(stated >= 1 && stated <= newest && stated == floor(stated)))
+    return fs_refuse("it has format version %g, and fermisolve %s reads up to %d", stated, FERMISOLVE_VERSION,
+                     newest);
+  *version = (int)stated;
+  return 0;
 }
 
 static int written(bool succeeded, const char *name) {

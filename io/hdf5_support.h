@@ -3,16 +3,20 @@
 #define FS_HDF5_SUPPORT_H
 
 #include "common.h"
+#include "io/text.h"
 #include <hdf5.h>
 #include <stdbool.h>
 
-enum { FS_FORMAT_VERSION = 1 };
+/* The newest formats. An input is written as version 1 unless it needs more. */
+enum { FS_INPUT_VERSION = 2, FS_REPORT_VERSION = 1 };
 
-/* HDF5 serves one thread at a time. Threads that may run beside others hold this around their calls. */
+/* HDF5 serves one thread at a time. Threads that may run beside others hold this around their calls. It
+ * nests. */
 void fs_hdf5_lock(void);
 void fs_hdf5_unlock(void);
 
-/* Call once, before anything else here. It keeps HDF5 from printing. */
+/* Call once, before anything else here. It keeps HDF5 from printing, and from locking files, which fails on
+ * NFS and Lustre and against our own locks. */
 void fs_hdf5_start(void);
 
 /* The innermost reason for this thread's last HDF5 failure. */
@@ -21,30 +25,24 @@ const char *fs_hdf5_reason(void);
 /* Closes an identifier of any kind, if it is one. */
 void fs_hdf5_close(hid_t id);
 
-/* These open without file locks, which fail on NFS and Lustre. `what` names the file in messages. */
+/* `what` names the file in messages. */
 int fs_hdf5_open(const char *path, const char *what, bool writable, hid_t *file);
 int fs_hdf5_create(const char *path, hid_t *file);
 
 /* Whether a link of that path exists, even one that leads nowhere. */
 bool fs_hdf5_has(hid_t location, const char *path);
 
-/* An attribute's text, trimmed and to be freed; NULL if there is no such attribute. */
+/* An attribute's text, trimmed and to be freed; NULL if there is no such attribute in any letter case. */
 int fs_hdf5_text_attribute(hid_t location, const char *object, const char *name, char **text);
 
 /* Leaves *value alone if there is no such attribute. */
 int fs_hdf5_number_attribute(hid_t location, const char *object, const char *name, double *value);
 
-/* Refuses a file whose format_version is newer than this program's. */
-int fs_hdf5_check_version(hid_t file, const char *path);
-
-typedef struct {
-  char **items;
-  int64_t count;
-} fs_strings;
+/* Refuses a format_version that is not from 1 to `newest`. A file without one has version 1. */
+int fs_hdf5_check_version(hid_t file, int newest, int *version);
 
 /* Reads a dataset of fixed- or variable-length strings. */
 int fs_hdf5_read_strings(hid_t location, const char *path, fs_strings *strings);
-void fs_strings_free(fs_strings *strings);
 
 /* Writers; they create missing groups. Rank 0 is a scalar. */
 int fs_hdf5_write(hid_t file, const char *path, hid_t type, int rank, const hsize_t *shape, const void *data);

@@ -1,86 +1,8 @@
 #include "io/input.h"
-#include "common.h"
 #include "io/units.h"
-#include <strings.h>
 
-#define CUBIC_ANGSTROM 1e-24 /* in cm^3 */
-
-enum {
-  LONGEST_SHARED = 1 << 24
-}; /* weights of longer systems are streamed, even if all systems have the same */
-
-/* A key that the user left out names /<key>, if the file has that. */
-static int default_dataset(const fs_input *input, fs_config *config, fs_key key) {
-  char path[32];
-  fs_setting *setting = &config->of[key];
-  snprintf(path, sizeof path, "/%s", fs_key_name(key));
-  bool present = fs_hdf5_has(input->file, path);
-  /* These two cannot change an answer by being absent, so a config may spell out their default. */
-  if ((key == FS_KEY_GUESS || key == FS_KEY_VOLUME) && setting->dataset &&
-      strcmp(setting->dataset, path) == 0 && !present)
-    fs_config_unset(config, key);
-  return !setting->text && present ? fs_config_set(config, key, path) : 0;
-}
-
-static int default_from_attribute(const fs_input *input, fs_config *config, fs_key key, const char *object,
-                                  const char *otherwise) {
-  char *text;
-  if (config->of[key].text) return 0;
-  FS_TRY(fs_hdf5_text_attribute(input->file, object, fs_key_name(key), &text));
-  int error = fs_config_set(config, key, text ? text : otherwise);
-  free(text);
-  return error
-             ? fs_fail(error, "attribute \"%s\" of %s: %s", fs_key_name(key), object, fermisolve_last_error())
-             : 0;
-}
-
-static int resolve_method(fs_input *input, fs_config *config) {
-  const fs_setting *of = config->of;
-  FS_TRY(default_from_attribute(input, config, FS_KEY_UNIT, of[FS_KEY_LEVELS].dataset, "eV"));
-  FS_TRY(default_from_attribute(input, config, FS_KEY_SMEARING, "/", "fermi-dirac"));
-  bool has_order = of[FS_KEY_SMEARING].integer == FERMISOLVE_METHFESSEL_PAXTON;
-  if (!has_order && of[FS_KEY_ORDER].integer > 1 &&
-      !(of[FS_KEY_ORDER].line && of[FS_KEY_SMEARING].given && !of[FS_KEY_SMEARING].line))
-    return fs_refuse("solver.order is %d, but only methfessel-paxton has orders and the smearing is %s",
-                     (int)of[FS_KEY_ORDER].integer,
-                     fermisolve_smearing_name((int)of[FS_KEY_SMEARING].integer));
-  if (!has_order || !of[FS_KEY_ORDER].text) {
-    double order = 1;
-    if (has_order) FS_TRY(fs_hdf5_number_attribute(input->file, "/", "order", &order));
-    if (fs_config_set(config, FS_KEY_ORDER, fs_exact_digits(order).text))
-      return fs_refuse("attribute \"order\" of /: %s", fermisolve_last_error());
-  }
-  input->problem.smearing = (int)of[FS_KEY_SMEARING].integer;
-  input->problem.order = (int)of[FS_KEY_ORDER].integer;
-  input->problem.closed_shell_tolerance = of[FS_KEY_TOLERANCE].number;
-  input->problem.properties = (int)of[FS_KEY_PROPERTIES].integer;
-  return 0;
-}
-
-static int resolve_datasets(const fs_input *input, fs_config *config) {
-  static const fs_key plain[] = {FS_KEY_OFFSETS,   FS_KEY_NAMES, FS_KEY_WEIGHTS,
-                                 FS_KEY_ELECTRONS, FS_KEY_GUESS, FS_KEY_VOLUME};
-  const fs_setting *of = config->of;
-  for (int i = 0; i < FS_COUNT_OF(plain); i++) FS_TRY(default_dataset(input, config, plain[i]));
-  if (!of[FS_KEY_ELECTRONS].text)
-    return fs_refuse("there is no dataset /electrons; set input.electrons to a number or a dataset");
-  if (of[FS_KEY_SWEEP_EXCESS].text || of[FS_KEY_SWEEP_EXCESS_CM3].text)
-    fs_config_unset(config, FS_KEY_EXCESS);
-  else
-    FS_TRY(default_dataset(input, config, FS_KEY_EXCESS));
-  if (of[FS_KEY_SWEEP_KT].text || of[FS_KEY_SWEEP_TEMPERATURE].text) {
-    fs_config_unset(config, FS_KEY_KT);
-    fs_config_unset(config, FS_KEY_TEMPERATURE);
-  } else if (!of[FS_KEY_KT].text && !of[FS_KEY_TEMPERATURE].text) {
-    FS_TRY(default_dataset(input, config, FS_KEY_KT));
-    FS_TRY(default_dataset(input, config, FS_KEY_TEMPERATURE));
-    if (of[FS_KEY_KT].text && of[FS_KEY_TEMPERATURE].text)
-      return fs_refuse("it has both /kT and /temperature; name one of them under [input]");
-    if (!of[FS_KEY_KT].text && !of[FS_KEY_TEMPERATURE].text)
-      return fs_refuse("there is no dataset /kT or /temperature; set input.kT or input.temperature");
-  }
-  return 0;
-}
+/* Weights of longer systems are streamed, even if all systems have the same. */
+enum { LONGEST_SHARED = 1 << 24 };
 
 static int check_system_count(const fs_input *input) {
   if (input->problem.systems < 1) return fs_refuse("it holds no systems");
@@ -90,18 +12,34 @@ static int check_system_count(const fs_input *input) {
              : 0;
 }
 
+/* MATLAB and others store whole numbers as floats. */
+static int read_whole_numbers(const fs_dataset *offsets, int64_t *values) {
+  const fs_range all = {0, offsets->count};
+  if (offsets->integral) return fs_dataset_read(offsets, all, FS_AS_INT64, values);
+  FS_TRY(fs_dataset_read(offsets, all, FS_AS_DOUBLE, values));
+  for (int64_t i = 0; i < all.count; i++) {
+    double value;
+    memcpy(&value, &values[i], sizeof value);
+    if (value != floor(value) || !(fabs(value) <= (offsets->rounded ? 0x1p24 : 0x1p53)))
+      return fs_refuse("offsets %s must be exact whole numbers, and index %lld holds %g", offsets->name,
+                       (long long)i, value);
+    values[i] = (int64_t)value;
+  }
+  return 0;
+}
+
 static int read_offsets(fs_input *input, const fs_dataset *offsets) {
   fermisolve_problem *problem = &input->problem;
   if (input->levels.rank != 1)
     return fs_refuse("with offsets %s the levels must have rank 1, and their shape is %s", offsets->name,
                      fs_shape_of(&input->levels).text);
-  if (offsets->rank != 1 || !offsets->integral)
+  if (!offsets->rank || !fs_has_shape(offsets, 1, &(hsize_t){(hsize_t)offsets->count}))
     return fs_refuse("offsets %s must be a list of integers", offsets->name);
   input->problem.systems = offsets->count - 1;
   FS_TRY(check_system_count(input));
   if (!(problem->offsets = input->offsets = fs_allocate(offsets->count, sizeof(int64_t))))
     return fs_out_of_memory("offsets");
-  FS_TRY(fs_dataset_read(offsets, (fs_range){0, offsets->count}, FS_AS_INT64, input->offsets));
+  FS_TRY(read_whole_numbers(offsets, input->offsets));
   if (input->offsets[0] != 0)
     return fs_refuse("offsets %s must start at 0, and start at %lld", offsets->name,
                      (long long)input->offsets[0]);
@@ -168,80 +106,152 @@ static int find_weights(fs_input *input) {
   return fs_broadcast_read(&input->broadcast, (fs_range){0, problem->length}, input->shared_weights);
 }
 
-static int find_column(fs_input *input, int number, fs_key key, fermisolve_values *member, double scale) {
-  const fs_setting *setting = &input->config->of[key];
-  fs_input_column *column = &input->columns[number];
-  fs_dataset *dataset = &column->dataset;
-  column->member = member;
-  column->scale = scale;
-  if (!setting->text || setting->none) return 0;
-  member->value = setting->number;
-  if (setting->dataset) {
-    FS_TRY(fs_dataset_open(dataset, input->file, setting->dataset, &input->files));
-    bool listed = dataset->rank <= fs_larger(1, system_axes(input));
-    for (int axis = 0; axis < dataset->rank; axis++)
-      listed |= (int64_t)dataset->shape[axis] == dataset->count; /* MATLAB's rows and columns */
-    if (dataset->count != 1 && !(listed && dataset->count == input->problem.systems))
-      return fs_refuse("%s %s has shape %s; it must hold one value, or one for each of the %lld systems",
-                       fs_key_name(key), dataset->name, fs_shape_of(dataset).text,
-                       (long long)input->problem.systems);
-    if (dataset->count == 1) FS_TRY(fs_dataset_read(dataset, (fs_range){0, 1}, FS_AS_DOUBLE, &member->value));
-  }
-  member->value *= column->scale;
-  return 0;
+/* A flat list, MATLAB's rows and columns, or the shape of the levels' system axes. */
+bool fs_input_fits_systems(const fs_input *input, const fs_dataset *dataset) {
+  return dataset->count == input->problem.systems &&
+         (fs_has_shape(dataset, 1, &(hsize_t){(hsize_t)dataset->count}) ||
+          fs_has_shape(dataset, system_axes(input), input->levels.shape));
 }
 
-static int check_volume(const fs_input *input, double volume) {
-  return !input->per_volume || (volume > 0 && isfinite(volume))
-             ? 0
-             : fs_refuse("sweep.excess_cm3 needs a positive cell volume, and input.volume holds %g",
-                         volume / CUBIC_ANGSTROM);
+/* From the config's unit to the problem's. */
+static double factor_of(const fs_input *input, fs_input_number number, int64_t system) {
+  if (number == FS_INPUT_EXCESS && input->measure) return fs_input_value(input, input->measure, system);
+  return number == FS_INPUT_VOLUME ? 1e-24 : number == FS_INPUT_AREA ? 1e-16 : 1;
+}
+
+static int check_measure(const fs_input *input, fs_input_number number, int64_t system) {
+  double value = fs_input_value(input, number, system) / factor_of(input, number, system);
+  if (!number || number != input->measure || (value > 0 && isfinite(value))) return 0;
+  return fs_refuse("an excess per %s, and that of system %lld is %g",
+                   number == FS_INPUT_VOLUME ? "cm^3 needs a positive input.volume"
+                                             : "cm^2 needs a positive input.area",
+                   (long long)system, value);
+}
+
+static int find_column(fs_input *input, fs_input_number number, const fs_setting *setting, double absent) {
+  fs_input_column *column = &input->columns[number];
+  fs_dataset *dataset = &column->dataset;
+  column->held = (fermisolve_values){NULL, 1, absent};
+  column->present = setting && fs_is_set(setting);
+  if (!column->present) return 0;
+  column->constant = setting->number;
+  column->scale = setting == &input->config->of[FS_KEY_TEMPERATURE] ? fs_boltzmann(fs_input_unit(input)) : 1;
+  if (setting->dataset) {
+    FS_TRY(fs_dataset_open(dataset, input->file, setting->dataset, &input->files));
+    if (dataset->count != 1 && !fs_input_fits_systems(input, dataset))
+      return fs_refuse(
+          "%s has shape %s; it must hold one value, or one for each of the %lld systems of levels %s",
+          dataset->name, fs_shape_of(dataset).text, (long long)input->problem.systems,
+          fs_shape_of(&input->levels).text);
+    FS_TRY(fs_input_honour_unit(input, number));
+    if (dataset->count == 1)
+      FS_TRY(fs_dataset_read(dataset, (fs_range){0, 1}, FS_AS_DOUBLE, &column->constant));
+  }
+  column->held.value = column->constant * column->scale * factor_of(input, number, 0);
+  return dataset->count > 1 ? 0 : check_measure(input, number, 0);
+}
+
+static void bind_columns(fs_input *input) {
+  fermisolve_problem *problem = &input->problem;
+  problem->electrons = input->columns[FS_INPUT_ELECTRONS].held;
+  problem->excess = input->columns[FS_INPUT_EXCESS].held;
+  problem->kT = input->columns[FS_INPUT_KT].held;
+  problem->guess = input->columns[FS_INPUT_GUESS].held;
+  problem->mu = input->columns[FS_INPUT_MU].held;
+  if (input->measure) problem->excess_scale = input->columns[input->measure].held;
+}
+
+static const fs_setting *chosen(const fs_input *input, fs_rivals rivals) {
+  fs_key key = fs_config_chosen(input->config, rivals);
+  return key == FS_KEYS ? NULL : &input->config->of[key];
+}
+
+static int find_columns(fs_input *input) {
+  const fs_setting *of = input->config->of, *correction = chosen(input, FS_CORRECTIONS);
+  const fs_setting metal = {.text = "", .dataset = "/metal"};
+  bool as_imported = fs_hdf5_has(input->file, "/native_mu") && fs_hdf5_has(input->file, "/metal") &&
+                     !of[FS_KEY_ELECTRONS].given && !correction;
+  if (of[FS_KEY_EXCESS_CM3].text || of[FS_KEY_SWEEP_EXCESS_CM3].text) input->measure = FS_INPUT_VOLUME;
+  if (of[FS_KEY_EXCESS_CM2].text || of[FS_KEY_SWEEP_EXCESS_CM2].text) input->measure = FS_INPUT_AREA;
+  FS_TRY(find_column(input, FS_INPUT_ELECTRONS, &of[FS_KEY_ELECTRONS], FS_NAN));
+  FS_TRY(find_column(input, FS_INPUT_VOLUME, &of[FS_KEY_VOLUME], FS_NAN));
+  FS_TRY(find_column(input, FS_INPUT_AREA, &of[FS_KEY_AREA], FS_NAN));
+  if (input->measure && !input->columns[input->measure].present)
+    return fs_refuse("%s", input->measure == FS_INPUT_VOLUME
+                               ? "excess_cm3 needs the cell volume; set input.volume, in cubic angstroms"
+                               : "excess_cm2 needs the cell's area; set input.area, in square angstroms");
+  FS_TRY(find_column(input, FS_INPUT_EXCESS, chosen(input, FS_EXCESSES), 0));
+  FS_TRY(find_column(input, FS_INPUT_KT, chosen(input, FS_WIDTHS), FS_NAN));
+  FS_TRY(find_column(input, FS_INPUT_GUESS, &of[FS_KEY_GUESS], FS_NAN));
+  FS_TRY(find_column(input, FS_INPUT_MU, &of[FS_KEY_MU], FS_NAN));
+  FS_TRY(find_column(input, FS_INPUT_CORRECTION, correction, FS_NAN));
+  FS_TRY(find_column(input, FS_INPUT_METAL, as_imported ? &metal : NULL, 0));
+  if (input->columns[FS_INPUT_CORRECTION].present && !input->columns[FS_INPUT_ELECTRONS].present)
+    return fs_refuse("a corrected gap lies above the closed shell of input.electrons, which is not set");
+  input->problem.mu_given = input->columns[FS_INPUT_MU].present || of[FS_KEY_SWEEP_MU].text;
+  bind_columns(input);
+  return 0;
 }
 
 static int find_sweep(fs_input *input) {
   const fs_setting *of = input->config->of;
   fermisolve_problem *problem = &input->problem;
-  const fs_list *kelvin = &of[FS_KEY_SWEEP_TEMPERATURE].list,
-                *kT = kelvin->count ? kelvin : &of[FS_KEY_SWEEP_KT].list;
-  const fs_list *excess = &of[input->per_volume ? FS_KEY_SWEEP_EXCESS_CM3 : FS_KEY_SWEEP_EXCESS].list;
-  if (kT->count && !(input->sweep_kT = fs_allocate(kT->count, sizeof(double))))
+  const fs_list kT = fs_config_axis(input->config, FS_SWEPT_WIDTHS),
+                filling = fs_config_axis(input->config, FS_SWEPT_FILLINGS);
+  if (kT.count && !(input->sweep_kT = fs_allocate(kT.count, sizeof(double))))
     return fs_out_of_memory("the sweep");
-  for (int64_t t = 0; t < kT->count; t++)
-    input->sweep_kT[t] = kT->values[t] * (kelvin->count ? fs_boltzmann((int)of[FS_KEY_UNIT].integer) : 1);
-  problem->excess_axis = (fermisolve_axis){excess->values, fs_larger(1, excess->count), 1};
-  problem->kT_axis = (fermisolve_axis){input->sweep_kT, fs_larger(1, kT->count), problem->excess_axis.count};
+  for (int64_t t = 0; t < kT.count; t++)
+    input->sweep_kT[t] =
+        kT.values[t] * (of[FS_KEY_SWEEP_TEMPERATURE].text ? fs_boltzmann(fs_input_unit(input)) : 1);
+  problem->excess_axis = problem->mu_axis = (fermisolve_axis){NULL, fs_larger(1, filling.count), 1};
+  (of[FS_KEY_SWEEP_MU].text ? &problem->mu_axis : &problem->excess_axis)->values = filling.values;
+  problem->kT_axis = (fermisolve_axis){input->sweep_kT, fs_larger(1, kT.count), problem->excess_axis.count};
   problem->points = problem->kT_axis.count * problem->excess_axis.count;
-  input->swept = kT->count || excess->count;
-  input->has_volume = of[FS_KEY_VOLUME].text && !of[FS_KEY_VOLUME].none;
-  if (input->per_volume && !input->has_volume)
-    return fs_refuse("sweep.excess_cm3 needs the cell volume; set input.volume, in cubic angstroms");
-  if (input->columns[FS_INPUT_VOLUME].dataset.count < 2)
-    FS_TRY(check_volume(input, problem->excess_scale.value));
+  input->swept = kT.count || filling.count;
   double results = (double)problem->systems * (double)problem->points;
   return results <= FS_MAX_RESULTS
              ? 0
              : fs_refuse("systems times sweep points is %g; the limit is %g", results, FS_MAX_RESULTS);
 }
 
-static int inspect(fs_input *input, fs_config *config) {
-  const fs_setting *of = config->of;
+/* Names are read when the report is laid out. */
+static int check_names(fs_input *input) {
+  const char *path = input->config->of[FS_KEY_NAMES].dataset;
+  if (!path) return 0;
+  fs_dataset names = {.id = fs_open_through_links(input->file, path, &input->files)};
+  if (names.id < 0) return fs_refuse("cannot open dataset %s: %s", path, fs_hdf5_reason());
+  hid_t space = H5Dget_space(names.id);
+  names.rank = H5Sget_simple_extent_dims(space, names.shape, NULL);
+  names.count = H5Sget_simple_extent_npoints(space);
+  int error =
+      fs_input_fits_systems(input, &names)
+          ? fs_check_storage(names.id, path, &input->files)
+          : fs_refuse("names %s has %lld entries for %lld systems, in shape %s", path, (long long)names.count,
+                      (long long)input->problem.systems, fs_shape_of(&names).text);
+  fs_hdf5_close(space);
+  fs_hdf5_close(names.id);
+  return error;
+}
+
+static int inspect(fs_input *input) {
+  const fs_setting *of = input->config->of;
   fermisolve_problem *problem = &input->problem;
   FERMISOLVE_PROBLEM_INIT(problem);
+  FS_TRY(fs_hdf5_check_version(input->file, FS_INPUT_VERSION, &input->version));
   FS_TRY(fs_dataset_open(&input->levels, input->file, of[FS_KEY_LEVELS].dataset, &input->files));
-  problem->level_type = input->levels.single ? FERMISOLVE_FLOAT32 : FERMISOLVE_FLOAT64;
-  FS_TRY(resolve_method(input, config));
-  FS_TRY(resolve_datasets(input, config));
+  FS_TRY(fs_input_resolve_settings(input));
   FS_TRY(find_systems(input));
+  FS_TRY(check_names(input));
+  FS_TRY(fs_input_read_smearings(input));
   FS_TRY(find_weights(input));
-  bool kelvin = of[FS_KEY_TEMPERATURE].text;
-  input->per_volume = of[FS_KEY_SWEEP_EXCESS_CM3].text;
-  FS_TRY(find_column(input, FS_INPUT_ELECTRONS, FS_KEY_ELECTRONS, &problem->electrons, 1));
-  FS_TRY(find_column(input, FS_INPUT_EXCESS, FS_KEY_EXCESS, &problem->excess, 1));
-  FS_TRY(find_column(input, FS_INPUT_KT, kelvin ? FS_KEY_TEMPERATURE : FS_KEY_KT, &problem->kT,
-                     kelvin ? fs_boltzmann((int)of[FS_KEY_UNIT].integer) : 1));
-  FS_TRY(find_column(input, FS_INPUT_GUESS, FS_KEY_GUESS, &problem->guess, 1));
-  FS_TRY(find_column(input, FS_INPUT_VOLUME, FS_KEY_VOLUME,
-                     input->per_volume ? &problem->excess_scale : &input->volume, CUBIC_ANGSTROM));
+  FS_TRY(find_columns(input));
+  if (!of[FS_KEY_TOLERANCE].text)
+    FS_TRY(fs_config_set(input->config, FS_KEY_TOLERANCE, input->weights.rounded ? "1e-6" : "1e-12"));
+  problem->closed_shell_tolerance = of[FS_KEY_TOLERANCE].number;
+  problem->properties = (int)of[FS_KEY_PROPERTIES].integer;
+  problem->level_type = input->levels.single && !input->columns[FS_INPUT_CORRECTION].present
+                            ? FERMISOLVE_FLOAT32
+                            : FERMISOLVE_FLOAT64;
   return find_sweep(input);
 }
 
@@ -249,7 +259,8 @@ int fs_input_open(fs_input *input, fs_config *config) {
   const char *path = config->of[FS_KEY_FILE].text;
   input->config = config;
   FS_TRY(fs_hdf5_open(path, "input file", false, &input->file));
-  int error = inspect(input, config);
+  FS_TRY(fs_strings_add(&input->files, path));
+  int error = inspect(input);
   if (error == FERMISOLVE_ERROR_IO)
     error = FERMISOLVE_ERROR_ARGUMENT; /* what cannot be read at the start is a bad file */
   return error ? fs_fail(error, "%s: %s", path, fermisolve_last_error()) : 0;
@@ -267,6 +278,9 @@ void fs_input_close(fs_input *input) {
   free(input->offsets);
   free(input->shared_weights);
   free(input->sweep_kT);
+  free(input->smearing_of);
+  free(input->cuts);
+  free(input->scissors);
 }
 
 int fs_input_share(fs_input *input, int threads) {
@@ -274,23 +288,57 @@ int fs_input_share(fs_input *input, int threads) {
   return input->level_weights ? fs_dataset_share(&input->weights, threads) : 0;
 }
 
-int fs_input_load(fs_input *input, int number, fs_range systems) {
-  fs_input_column *column = &input->columns[number];
-  if (column->dataset.count < 2) return 0;
-  if (!column->values && !(column->values = fs_allocate(input->problem.systems, sizeof(double))))
+static int read_column(const fs_input_column *column, fs_range systems, double *values) {
+  if (column->dataset.count > 1) FS_TRY(fs_dataset_read(&column->dataset, systems, FS_AS_DOUBLE, values));
+  for (int64_t s = 0; s < systems.count; s++)
+    values[s] = (column->dataset.count > 1 ? values[s] : column->constant) * column->scale;
+  return 0;
+}
+
+int fs_input_copy(const fs_input *input, fs_input_number number, double **values) {
+  if (!(*values = fs_allocate(input->problem.systems, sizeof **values)))
     return fs_out_of_memory("per-system values");
-  double *values = column->values + systems.first;
-  *column->member = (fermisolve_values){column->values, 1, 0};
-  FS_TRY(fs_dataset_read(&column->dataset, systems, FS_AS_DOUBLE, values));
-  for (int64_t s = 0; s < systems.count; s++) {
-    values[s] *= column->scale;
-    if (number == FS_INPUT_VOLUME) FS_TRY(check_volume(input, values[s]));
+  return read_column(&input->columns[number], (fs_range){0, input->problem.systems}, *values);
+}
+
+int fs_input_load(fs_input *input, fs_input_number number, fs_range systems) {
+  fs_input_column *column = &input->columns[number];
+  bool follows_measure = number == FS_INPUT_EXCESS && input->measure && input->columns[input->measure].values;
+  if (!column->present || (column->dataset.count < 2 && !follows_measure)) return 0;
+  if (!column->values &&
+      !(column->held.data = column->values = fs_allocate(input->problem.systems, sizeof(double))))
+    return fs_out_of_memory("per-system values");
+  bind_columns(input);
+  FS_TRY(read_column(column, systems, column->values + systems.first));
+  for (int64_t s = systems.first; s < systems.first + systems.count; s++) {
+    column->values[s] *= factor_of(input, number, s);
+    FS_TRY(check_measure(input, number, s));
   }
   return 0;
 }
 
+static void apply_scissors(const fs_input *input, fs_range range, double *levels) {
+  const int64_t *offsets = input->offsets, length = input->problem.length;
+  int64_t system = offsets ? 0 : range.first / length;
+  for (int64_t last = input->problem.systems - 1; offsets && system < last;) {
+    int64_t middle = (system + last + 1) / 2;
+    if (offsets[middle] <= range.first)
+      system = middle;
+    else
+      last = middle - 1;
+  }
+  for (int64_t i = 0; i < range.count; system++) {
+    int64_t end =
+        fs_smaller(range.count, (offsets ? offsets[system + 1] : (system + 1) * length) - range.first);
+    for (; i < end; i++) levels[i] += levels[i] > input->cuts[system] ? input->scissors[system] : 0.0;
+  }
+}
+
 int fs_input_read(void *source, fs_range range, void *levels, double *weights) {
   const fs_input *input = source;
-  FS_TRY(fs_dataset_read(&input->levels, range, input->levels.single ? FS_AS_FLOAT : FS_AS_DOUBLE, levels));
+  FS_TRY(fs_dataset_read(&input->levels, range,
+                         input->problem.level_type == FERMISOLVE_FLOAT32 ? FS_AS_FLOAT : FS_AS_DOUBLE,
+                         levels));
+  if (input->cuts && range.count) apply_scissors(input, range, levels);
   return weights ? fs_broadcast_read(&input->broadcast, range, weights) : 0;
 }

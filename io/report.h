@@ -5,21 +5,19 @@
 #ifndef FS_REPORT_H
 #define FS_REPORT_H
 
-#include "io/files.h"
+#include "io/draft.h"
 #include "io/input.h"
 
-/* A float64 dataset of results: one of the library's columns, as it is or per cm^3. */
+/* A float64 dataset of results: one of the library's columns, or what follows from one. */
 typedef struct {
   char name[32];
   int column;
-  bool per_volume;
-  int64_t at; /* its place in the file */
+  fs_input_number per; /* the volume or the area that it is divided by, or 0 */
+  bool gap;            /* the column less vbm */
+  int64_t at;          /* its place in the file */
 } fs_field;
 
 enum { FS_MOST_FIELDS = 40, FS_STATUS_LIMIT = 32 };
-
-/* Every field that a report can have, in the order of `show`. Returns how many. */
-int fs_list_fields(fs_field fields[FS_MOST_FIELDS]);
 
 typedef struct {
   double wall;
@@ -36,12 +34,15 @@ typedef struct {
 typedef struct {
   const fs_input *input;
   fs_draft draft;
+  char *fingerprint;
+  const char *hardware;
   fs_field fields[FS_MOST_FIELDS];
   int field_count;
   int64_t status_at, occupations_at, done_at; /* places in the file */
   unsigned char *done;
-  int64_t finished, resumed;      /* items, in all and from an earlier run */
-  int64_t dirty_first, dirty_end; /* bytes of `done` that the file lacks */
+  int64_t finished, resumed;             /* items, in all and from an earlier run */
+  int64_t missed_gaps, first_missed_gap; /* systems whose count nearly closes a shell */
+  int64_t dirty_first, dirty_end;        /* bytes of `done` that the file lacks */
 } fs_report;
 
 /* Starts a partial report, or takes up an earlier one if the config says to resume. `hardware` names what
@@ -60,7 +61,10 @@ int fs_report_checkpoint(fs_report *report);
 
 int fs_report_count_statuses(const fs_report *report, int64_t counts[FS_STATUS_LIMIT]);
 
-/* Adds the record of the run and gives the report its name. */
+/* Refuses an input that is no longer what the run began with. */
+int fs_report_check_input(const fs_report *report);
+
+/* Adds the record of the run and gives the report its name. If that fails, it is still a checkpoint. */
 int fs_report_publish(fs_report *report, const fs_rank_record *ranks, int count,
                       const fs_validation *validation);
 
@@ -69,7 +73,7 @@ void fs_report_close(fs_report *report, bool keep_partial);
 /* report_layout.c: the HDF5 structure. */
 uint32_t fs_report_columns(const fs_input *input); /* those that it needs, as in an fs_table */
 void fs_report_choose_fields(fs_report *report);
-int fs_report_lay_out(hid_t file, const fs_report *report, const char *fingerprint);
+int fs_report_lay_out(hid_t file, const fs_report *report);
 int fs_report_add_record(hid_t file, const fs_report *report, const fs_rank_record *ranks, int count,
                          const fs_validation *validation);
 

@@ -7,6 +7,37 @@
 #define DIGITS "0123456789"
 #define BLANKS " \t"
 
+void *fs_with_room(void *items, int64_t count, size_t size) {
+  return count & (count - 1) ? items : realloc(items, (size_t)(2 * count + 1) * size);
+}
+
+int fs_list_append(fs_list *list, double value) {
+  double *values = fs_with_room(list->values, list->count, sizeof value);
+  if (!values) return fs_out_of_memory("a list of numbers");
+  (list->values = values)[list->count++] = value;
+  return 0;
+}
+
+int fs_strings_add(fs_strings *strings, const char *text) {
+  char **items = fs_with_room(strings->items, strings->count, sizeof *items);
+  if (items) strings->items = items;
+  if (!items || !(items[strings->count] = strdup(text))) return fs_out_of_memory("a list of names");
+  strings->count++;
+  return 0;
+}
+
+void fs_strings_free(fs_strings *strings) {
+  for (int64_t i = 0; strings->items && i < strings->count; i++) free(strings->items[i]);
+  free(strings->items);
+  *strings = (fs_strings){0};
+}
+
+void fs_make_printable(char *text) {
+  fs_mend_utf8(text);
+  for (; *text; text++)
+    if (iscntrl((unsigned char)*text)) *text = ' ';
+}
+
 char *fs_trim(char *text) {
   size_t length = strlen(text);
   while (length && isspace((unsigned char)text[length - 1])) text[--length] = 0;

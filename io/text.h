@@ -15,11 +15,27 @@ typedef struct {
   int64_t count;
 } fs_list;
 
+typedef struct {
+  char **items;
+  int64_t count;
+} fs_strings;
+
+/* Room for one more item, by doubling whenever the count is a power of two. NULL if memory is short. */
+void *fs_with_room(void *items, int64_t count, size_t size);
+
+/* Both kinds of list start zeroed. A string is copied. */
+int fs_list_append(fs_list *list, double value);
+int fs_strings_add(fs_strings *strings, const char *text);
+void fs_strings_free(fs_strings *strings);
+
 /* A table of names by number, such as fermisolve_smearing_name. NULL ends it. */
 typedef const char *(*fs_namer)(int number);
 
 /* Cuts trailing white space in place, and returns the first character that is not white. */
 char *fs_trim(char *text);
+
+/* Makes it one line of valid UTF-8, for a terminal. */
+void fs_make_printable(char *text);
 
 /* Takes Fortran's 1d-3 too, and nan and inf. */
 int fs_parse_number(const char *text, double *value);

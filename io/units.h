@@ -1,7 +1,8 @@
-/* Energy units, with the constants of CODATA 2018. */
+/* Units, with the constants of CODATA 2018. */
 #ifndef FS_UNITS_H
 #define FS_UNITS_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 #define FS_HARTREE_EV 27.211386245988
@@ -14,11 +15,19 @@ static inline const char *fs_unit_name(int unit) {
   return unit == FS_UNIT_EV ? "eV" : unit == FS_UNIT_RYDBERG ? "Ry" : unit == FS_UNIT_HARTREE ? "Ha" : NULL;
 }
 
+static inline double fs_unit_in_ev(int unit) {
+  return unit == FS_UNIT_EV ? 1 : unit == FS_UNIT_RYDBERG ? FS_HARTREE_EV / 2 : FS_HARTREE_EV;
+}
+
 /* k_B in that unit per kelvin. */
 static inline double fs_boltzmann(int unit) {
-  return FS_BOLTZMANN_EV / (unit == FS_UNIT_EV        ? 1
-                            : unit == FS_UNIT_RYDBERG ? FS_HARTREE_EV / 2
-                                                      : FS_HARTREE_EV);
+  return FS_BOLTZMANN_EV / fs_unit_in_ev(unit);
 }
+
+/* The size in eV of an energy unit or of a kelvin, by its symbol or its name. NaN if it is neither. */
+double fs_parse_energy_unit(const char *text);
+
+/* The size of a unit such as "bohr^3" or "square nm" in that power of the angstrom, or NaN. */
+double fs_parse_length_unit(const char *text, int power);
 
 #endif

@@ -6,6 +6,6 @@
 #SBATCH --cpus-per-task=16
 #SBATCH --time=00:30:00
 set -eo pipefail
-# shellcheck source=jobs/site.sh
-source "${FERMISOLVE_JOBS:=$SLURM_SUBMIT_DIR/jobs}/site.sh"
-launch "$@" run.backend=cpu
+# shellcheck source=jobs/common.sh
+source "${FERMISOLVE_JOBS:=$SLURM_SUBMIT_DIR/jobs}/common.sh"
+launch_with run.backend=cpu

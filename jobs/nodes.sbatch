@@ -7,6 +7,6 @@
 #SBATCH --cpus-per-task=8
 #SBATCH --time=00:30:00
 set -eo pipefail
-# shellcheck source=jobs/site.sh
-source "${FERMISOLVE_JOBS:=$SLURM_SUBMIT_DIR/jobs}/site.sh"
-launch "$@" run.backend="${FERMISOLVE_BACKEND:-gpu}"
+# shellcheck source=jobs/common.sh
+source "${FERMISOLVE_JOBS:=$SLURM_SUBMIT_DIR/jobs}/common.sh"
+launch_with run.backend="${FERMISOLVE_BACKEND:-gpu}"

@@ -10,10 +10,10 @@
 #SBATCH --requeue
 #SBATCH --open-mode=append
 set -eo pipefail
-# shellcheck source=jobs/site.sh
-source "${FERMISOLVE_JOBS:=$SLURM_SUBMIT_DIR/jobs}/site.sh"
+# shellcheck source=jobs/common.sh
+source "${FERMISOLVE_JOBS:=$SLURM_SUBMIT_DIR/jobs}/common.sh"
 status=0
-launch "$@" run.backend="${FERMISOLVE_BACKEND:-gpu}" run.resume=true || status=$?
+launch_with run.backend="${FERMISOLVE_BACKEND:-gpu}" run.resume=true || status=$?
 if [ "$status" = 4 ]; then
   scontrol requeue "$SLURM_JOB_ID"
   sleep 60 # Slurm ends the script; an exit of its own would race with the requeue

@@ -39,7 +39,7 @@ if(FERMISOLVE_CUDA)
   target_sources(fermisolve_objects PRIVATE
     cuda/backend.c cuda/combiner.c cuda/gpu.c cuda/resources.c cuda/solve.c cuda/span.c
     cuda/block.cu cuda/lanes.cu)
-  target_link_libraries(fermisolve_objects PUBLIC CUDA::cudart_static CUDA::nvtx3)
+  target_link_libraries(fermisolve_objects PUBLIC CUDA::cudart_static CUDA::nvtx3 ${CMAKE_DL_LIBS})
 else()
   target_sources(fermisolve_objects PRIVATE cuda/absent.c)
 endif()

@@ -4,12 +4,27 @@
 
 static _Thread_local char message[FS_MESSAGE_SIZE];
 
+void fs_mend_utf8(char *text) {
+  for (unsigned char *at = (unsigned char *)text; *at;) {
+    int length = *at < 0x80                 ? 1
+                 : *at < 0xc2 || *at > 0xf4 ? 0
+                 : *at < 0xe0               ? 2
+                 : *at < 0xf0               ? 3
+                                            : 4,
+        whole = 1;
+    while (whole < length && (at[whole] & 0xc0) == 0x80) whole++;
+    if (whole != length) memset(at, '?', (size_t)whole);
+    at += whole;
+  }
+}
+
 void fs_set_error(const char *format, ...) {
   char text[FS_MESSAGE_SIZE] = "";
   va_list arguments;
   va_start(arguments, format);
   vsnprintf(text, sizeof text, format, arguments);
   va_end(arguments);
+  fs_mend_utf8(text);
   memcpy(message, text, sizeof message);
 }
 
@@ -28,6 +43,7 @@ const char *fermisolve_status_name(int status) {
   case FERMISOLVE_STATUS_BAD_WEIGHT: return "bad_weight";
   case FERMISOLVE_STATUS_BAD_TEMPERATURE: return "bad_temperature";
   case FERMISOLVE_STATUS_NOT_CONVERGED: return "not_converged";
+  case FERMISOLVE_STATUS_NO_GAP: return "no_gap";
   default: return NULL;
   }
 }

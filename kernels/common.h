@@ -22,6 +22,9 @@ enum { FS_STOPPED = 100, FS_MESSAGE_SIZE = 1024, FS_MAX_THREADS = 1024 };
 /* Sets the thread's message. An argument may be the present message. */
 void fs_set_error(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
+/* Puts question marks for bytes that are no whole character, as where a message cuts a quotation short. */
+void fs_mend_utf8(char *text);
+
 #define fs_fail(code, ...) (fs_set_error(__VA_ARGS__), (int)(code))
 #define fs_refuse(...) fs_fail(FERMISOLVE_ERROR_ARGUMENT, __VA_ARGS__)
 #define fs_out_of_memory(what) fs_fail(FERMISOLVE_ERROR_MEMORY, "out of memory for %s", what)

@@ -8,6 +8,8 @@
  * never ends the process. Functions that can fail return a fermisolve_code, and fermisolve_last_error()
  * gives the reason. A system with bad numbers fails no call: it gets a status of 16 or more and NaN results.
  *
+ * A call works in the default floating-point environment, and gives the caller's back, flags included.
+ *
  * Later releases add fields at the end of fermisolve_problem, and result columns. They move nothing, so a
  * caller built against this header keeps working. */
 #ifndef FERMISOLVE_H
@@ -43,18 +45,21 @@ typedef enum {
   FERMISOLVE_STATUS_BAD_LEVEL = 17,
   FERMISOLVE_STATUS_BAD_WEIGHT = 18,
   FERMISOLVE_STATUS_BAD_TEMPERATURE = 19,
-  FERMISOLVE_STATUS_NOT_CONVERGED = 20
+  FERMISOLVE_STATUS_NOT_CONVERGED = 20,
+  FERMISOLVE_STATUS_NO_GAP = 22 /* a corrected gap was asked for, and there is none */
 } fermisolve_status;
 
 typedef enum {
   FERMISOLVE_FERMI_DIRAC = 0,
   FERMISOLVE_GAUSSIAN = 1,
   FERMISOLVE_METHFESSEL_PAXTON = 2,
-  FERMISOLVE_COLD = 3
+  FERMISOLVE_COLD = 3,
+  FERMISOLVE_ABINIT_OCCOPT4 = 4, /* Marzari's first cold smearing, with a = -0.5634 */
+  FERMISOLVE_ABINIT_OCCOPT5 = 5  /* the same with a = -0.8165 */
 } fermisolve_smearing;
 
 typedef enum {
-  FERMISOLVE_BACKEND_AUTO = 0, /* the GPU if there is one, else the CPU */
+  FERMISOLVE_BACKEND_AUTO = 0, /* the GPU if it can be used, else the CPU */
   FERMISOLVE_BACKEND_GPU = 1,
   FERMISOLVE_BACKEND_CPU = 2,
   FERMISOLVE_BACKEND_REFERENCE = 3 /* slow, in extended precision */
@@ -119,7 +124,7 @@ typedef enum {
   FERMISOLVE_COLUMN_BASIC = 0,
   FERMISOLVE_COLUMN_PROPERTY = 1,  /* asking for one implies `properties` */
   FERMISOLVE_COLUMN_AT_MU = 2,     /* NaN unless mu is given */
-  FERMISOLVE_COLUMN_DIAGNOSTIC = 3 /* describes the work, not the answer */
+  FERMISOLVE_COLUMN_DIAGNOSTIC = 3 /* about the input or the work, and no part of the answer */
 } fermisolve_column_kind;
 
 typedef struct {
@@ -170,7 +175,7 @@ FERMISOLVE_API void fermisolve_problem_init(fermisolve_problem *problem, size_t 
 /* `device` is a CUDA device number. threads = 0 means one for each core that the process may use. */
 FERMISOLVE_API int fermisolve_open(int backend, int device, int threads, fermisolve_context **context);
 
-/* The backend in use; never FERMISOLVE_BACKEND_AUTO. */
+/* The backend in use, which is never FERMISOLVE_BACKEND_AUTO; or -1 for NULL. */
 FERMISOLVE_API int fermisolve_backend_of(const fermisolve_context *context);
 
 /* Call it last, after the context's resident batches are destroyed. NULL is allowed. */

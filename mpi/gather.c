@@ -78,7 +78,7 @@ int fs_gather_deliver(fs_gather *gather, const fs_delivery *delivery) {
   for (int64_t done = 0; delivery->occupations && done < levels.count; done += most)
     FS_TRY(pass_on(gather, OCCUPATIONS,
                    (fs_range){levels.first + done, fs_smaller(most, levels.count - done)},
-                   (double *)delivery->occupations + done));
+                   delivery->occupations + done));
   if (held->first + held->count != items.first) FS_TRY(flush(gather));
   if (gather->world->rank == 0 && items.count > waiting->stride / 2)
     return put(gather, RESULTS, items, results->cells);

@@ -4,20 +4,34 @@
 #include <stdio.h>
 #include <unistd.h>
 
-/* The rank that a launcher gave this process, or -1. */
-static long launcher_rank(void) {
-  static const char *const names[] = {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "PALS_RANKID",
-                                      "ALPS_APP_PE"};
-  for (int i = 0; i < FS_COUNT_OF(names); i++) {
-    const char *value = getenv(names[i]);
-    if (value) return strtol(value, NULL, 10);
-  }
-  const char *tasks = getenv("SLURM_STEP_NUM_TASKS"), *task = getenv("SLURM_PROCID");
-  return tasks && task && strtol(tasks, NULL, 10) > 1 ? strtol(task, NULL, 10) : -1;
+static long from_environment(const char *name) {
+  const char *value = getenv(name);
+  return value ? strtol(value, NULL, 10) : -1;
 }
 
-bool fs_is_later_rank(void) {
-  return launcher_rank() > 0;
+static const char *const rank_names[] = {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "PALS_RANKID",
+                                         "ALPS_APP_PE"};
+
+long fs_launcher_rank(void) {
+  for (int i = 0; i < FS_COUNT_OF(rank_names); i++)
+    if (from_environment(rank_names[i]) >= 0) return from_environment(rank_names[i]);
+  return from_environment("SLURM_STEP_NUM_TASKS") > 1 ? from_environment("SLURM_PROCID") : -1;
+}
+
+int fs_world_check_launcher(const fs_world *world) {
+  char library[MPI_MAX_LIBRARY_VERSION_STRING];
+  bool several = from_environment("OMPI_COMM_WORLD_SIZE") > 1 || from_environment("PMI_SIZE") > 1;
+  for (int i = 0; i < FS_COUNT_OF(rank_names); i++) several |= from_environment(rank_names[i]) > 0;
+  if (!world->launched || world->size > 1 || !several) return 0;
+  MPI_Get_library_version(library, &(int){0});
+  return fs_refuse("the launcher started several ranks, but MPI sees only one, so the launcher belongs to "
+                   "another MPI; use the mpirun of %.*s, which this program was built with",
+                   (int)fs_smaller(60, (int64_t)strcspn(library, ",\n")), library);
+}
+
+bool fs_is_lone_task(const fs_world *world) {
+  return world->launched && world->size == 1 && from_environment("SLURM_STEP_NUM_TASKS") > 1 &&
+         !getenv("OMPI_COMM_WORLD_SIZE");
 }
 
 fs_world fs_world_alone(void) {
@@ -45,7 +59,7 @@ static void share_cores(fs_world *world, MPI_Comm node) {
 
 fs_world fs_world_start(void) {
   fs_world world = fs_world_alone();
-  world.launched = launcher_rank() >= 0;
+  world.launched = fs_launcher_rank() >= 0;
   if (!world.launched) return world;
   int provided;
   MPI_Comm node;

@@ -17,8 +17,14 @@ typedef struct {
 /* Local: the world of a single process. */
 fs_world fs_world_alone(void);
 
-/* Local, and needs no MPI: whether a launcher started this process as a rank other than 0. */
-bool fs_is_later_rank(void);
+/* Local, and needs no MPI: the rank that a launcher gave this process, or -1. */
+long fs_launcher_rank(void);
+
+/* Local: refuses a world of one process that its launcher meant for one of several. */
+int fs_world_check_launcher(const fs_world *world);
+
+/* Local: whether it is one of several Slurm tasks that MPI did not join, which a task farm may intend. */
+bool fs_is_lone_task(const fs_world *world);
 
 fs_world fs_world_start(void);
 void fs_world_end(const fs_world *world);

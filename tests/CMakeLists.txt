@@ -2,16 +2,18 @@
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 find_package(Threads REQUIRED)
 
-add_executable(library_test c/library_test.c)
-target_link_libraries(library_test PRIVATE fermisolve Threads::Threads m)
+foreach(test library_test environment_test)
+  add_executable(${test} c/${test}.c)
+  target_link_libraries(${test} PRIVATE fermisolve Threads::Threads m)
+endforeach()
 
 if(FERMISOLVE_PROGRAM)
   add_executable(fermisolve_faulty c/faults.c ${PROJECT_SOURCE_DIR}/app/main.c)
   target_link_libraries(fermisolve_faulty PRIVATE fermisolve_app)
-  target_link_options(fermisolve_faulty PRIVATE LINKER:--wrap=pread,--wrap=pwrite,--wrap=fs_validator_keep)
+  target_link_options(fermisolve_faulty PRIVATE LINKER:--wrap=pread,--wrap=pwrite,--wrap=fs_validator_keep,--wrap=fs_hdf5_finish)
   if(FERMISOLVE_CUDA)
     target_compile_definitions(fermisolve_faulty PRIVATE FS_TEST_GPU)
-    target_link_options(fermisolve_faulty PRIVATE LINKER:--wrap=cudaMalloc,--wrap=fs_launch_lanes)
+    target_link_options(fermisolve_faulty PRIVATE LINKER:--wrap=cudaMalloc,--wrap=cudaGetDeviceCount,--wrap=fs_launch_lanes)
   endif()
 
   # The fuzzers link only in the build that tests/fuzz makes. Other builds still compile them.

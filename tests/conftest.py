@@ -8,7 +8,7 @@ from support import Job
 
 
 def pytest_addoption(parser):
-    parser.addoption("--long", action="store_true", help="100,000 random systems and 100 kills instead of a few")
+    parser.addoption("--long", action="store_true", help="129,600 random systems and 100 kills instead of a few")
 
 
 @functools.cache

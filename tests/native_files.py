@@ -10,7 +10,7 @@ def write_vasprun(path, bands, weights, *, filler=0, **tags):
 
     def eigenvalues(values):
         rows = [
-            "".join("<set>" + "".join(f"<r> {e:.4f} 1.0 </r>\n" for e in k) + "</set>" for k in spin) for spin in values
+            "".join("<set>" + "".join(f"<r> {e:.4f} </r>\n" for e in k) + "</set>" for k in spin) for spin in values
         ]
         return (
             "<eigenvalues><array><set>"
@@ -41,4 +41,52 @@ def write_vaspout(path, bands, weights, *, NELECT=2, **tags):
         )
         file.create_group("results/positions").update(lattice_vectors=np.diag([1.5, 1, 1]), scale=3.0)
         file["results/electron_dos/efermi"] = 0.25
+    return path
+
+
+HEADING = "   2   2   1   {spins}\n  0.2025E+02  0.3E-09  0.3E-09  0.3E-09  0.5E-15\n  1.0E-004\n  CAR\n a title\n"
+
+
+def write_eigenval(path, bands, weights, electrons, occupations=None):
+    bands = np.array(bands, float)
+    rows = bands if occupations is None else np.concatenate([bands, occupations])
+    text = HEADING.format(spins=len(bands)) + f" {electrons} {len(weights)} {bands.shape[2]}\n"
+    for k, weight in enumerate(weights):
+        text += f"\n {k * k / 20:.7E} {k % 2 / 4:.7E} 0.0 {weight:.7E}\n"
+        text += "".join(
+            f" {b + 1} " + " ".join(f"{v:.6f}" for v in rows[:, k, b]) + "\n" for b in range(bands.shape[2])
+        )
+    path.write_text(text)
+    return path
+
+
+def write_doscar(path, energies, density, fermi):
+    rows = "".join(f" {e:.3f} {d:.4E} 0.1234-101\n" for e, d in zip(energies, density, strict=True))
+    path.write_text(HEADING.format(spins=0) + f" {energies[-1]} {energies[0]} {len(energies)} {fermi} 1.0\n" + rows)
+    return path
+
+
+def write_outcar(path, bands, multiplicities, fermi, sigma):
+    """One spin with Fermi-Dirac occupations, whose count is the run's."""
+    filling = 2 / (1 + np.exp((np.array(bands) - fermi) / sigma))
+    kpoints = [f"{k / 8:.4f} 0.0000 0.0000" for k in range(len(bands))]
+    lines = [" vasp.5.4.4 complex", " executed on LinuxIFC", "   VRHFIN =Na: s1", " Following reciprocal coordinates:"]
+    lines += ["   Coordinates   Weight", *(f" {k} {m:.6f}" for k, m in zip(kpoints, multiplicities, strict=True)), ""]
+    lines += [f"   k-points  NKPTS = {len(bands)}  number of bands  NBANDS= {len(bands[0])}", "   ions per type =  2"]
+    lines += [
+        "   ISPIN  =  1",
+        "   ZVAL   =   1.00",
+        f"   NELECT = {np.average(filling.sum(1), weights=multiplicities):.4f}",
+    ]
+    lines += [
+        f"   ISMEAR = -1;   SIGMA  = {sigma:.2f}  broadening",
+        "------- Iteration  1(  1)  ------",
+        f" E-fermi : {fermi:.4f}",
+        "",
+    ]
+    for k, point in enumerate(kpoints):
+        lines += [f" k-point {k + 1} : {point}", "  band No.  band energies  occupation"]
+        lines += [*(f" {b + 1} {e:.4f} {filling[k, b]:.5f}" for b, e in enumerate(bands[k])), ""]
+    lines += ["-" * 40, "  energy  without entropy= -3.1  energy(sigma->0) = -3.25", " General timing and accounting"]
+    path.write_text("\n".join(lines) + "\n")
     return path

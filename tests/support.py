@@ -24,6 +24,8 @@ SMEARINGS = [
     ("methfessel-paxton", 5),
     ("methfessel-paxton", 8),
     ("cold", 1),
+    ("abinit-occopt4", 1),
+    ("abinit-occopt5", 1),
 ]
 
 os.environ.update(
@@ -58,6 +60,10 @@ def only_message(done):
     lines = done.stderr.splitlines()
     assert len(lines) == 1 and lines[0].startswith("fermisolve: "), done.stderr
     return lines[0]
+
+
+def warnings_of(done):
+    return [line for line in done.stderr.splitlines() if line.startswith("warning: ")]
 
 
 class Job:

@@ -93,8 +93,8 @@ def test_show_compares_with_the_programs_own_fermi_level(job):
     job.command("import", "-o", job.input, *(DATA / "cases" / "gauss-qe-fe-fixmom" / "native").iterdir())
     job.run()
     heading, *rows = job.command("show", job.output).stdout.splitlines()
-    assert heading.endswith("mu_minus_native") and len(rows) == 2
-    assert all(abs(float(row.split()[-1])) < 1e-6 for row in rows)
+    place = heading.split().index("mu_minus_native") - len(heading.split())
+    assert len(rows) == 2 and all(abs(float(row.split()[place])) < 1e-6 for row in rows)
 
 
 def test_bench_runs_and_checks_every_workload(job, backend, monkeypatch):
@@ -114,7 +114,7 @@ def test_stored_files_of_a_released_format(job, folder):
     assert job.command("show", job.output, "--csv").stdout == (folder / "report.csv").read_text()
     again = job.solve()
     assert list(again.names) == list(stored.names)
-    for name in stored.results.keys() - {"names", "residual"}:
+    for name in stored.results.keys() - {"names", "residual", "formula", "smearing"}:
         floor = 1e-12 if name == "heat_capacity" else 1e-200  # it is a difference of large terms
         np.testing.assert_allclose(again[name], stored[name], rtol=1e-9, atol=floor)
 

@@ -2,9 +2,10 @@
 
 import os
 import resource
+import subprocess
 
 import pytest
-from support import FAULTY, assert_same_results, only_message
+from support import FAULTY, PROGRAM, assert_same_results, only_message
 
 SETTINGS = ("run.chunk_size=16KiB", "run.threads=1", "output.occupations=true")
 
@@ -81,3 +82,49 @@ def test_an_output_that_cannot_be_written(job, path, cause):
 def test_without_a_gpu(job):
     assert "backend  cpu, because there is no GPU to use: " in job.generate("--levels", 10).run().stdout
     assert "no GPU to use" in only_message(job.run("run.backend=gpu", expect=1, ranks=2))
+
+
+@pytest.mark.usefixtures("no_gpu")
+def test_a_gpu_that_cannot_be_opened(job):
+    done = job.generate("--levels", 10).run(program=FAULTY, env=os.environ | {"FAULT": "unusable device"})
+    assert "backend  cpu, because there is no GPU to use: " in done.stdout
+
+
+@pytest.mark.parametrize(("fault", "status"), [("failed publishing", 1), ("killed while publishing", 9)])
+def test_a_fault_while_publishing_loses_nothing(job, fault, status):
+    whole = job.generate("--systems", 90, "--levels", 100).solve(*SETTINGS)
+    job.run(*SETTINGS, program=FAULTY, env=os.environ | {"FAULT": fault, "FAULT_AFTER": "1"}, expect=status)
+    resumed = job.solve(*SETTINGS, "run.resume=true")
+    assert resumed.attributes["resumed"] == 90
+    assert_same_results(resumed, whole)
+    assert sorted(path.name for path in job.folder.iterdir()) == ["config.ini", "input.h5", "report.h5"]
+
+
+def test_ranks_with_different_configs(job):
+    job.generate("--levels", 10)
+    for change in "input.kT=0.5", "output.file=other.h5":
+        message = job.refused_command(job.config, ":", "-np", 1, PROGRAM, job.config, change, ranks=1)
+        assert change.split("=")[0] in message and "same config" in message
+
+
+def test_another_mpis_launcher(job):
+    message = job.generate("--levels", 10).refusal(env=os.environ | {"PMI_RANK": "0", "PMI_SIZE": "2"})
+    assert "launcher belongs to another MPI" in message
+
+
+def test_hdf5s_own_locking(job, monkeypatch):
+    monkeypatch.setenv("HDF5_USE_FILE_LOCKING", "TRUE")
+    assert job.generate("--levels", 10).solve().status.max() == 0
+
+
+def test_an_output_behind_a_dangling_link(job):
+    (job.folder / "elsewhere").mkdir()
+    job.output.symlink_to("elsewhere/results.h5")
+    job.generate("--levels", 10).run()
+    assert job.output.is_symlink() and (job.folder / "elsewhere" / "results.h5").is_file()
+
+
+def test_a_message_is_never_cut_inside_a_character(job):
+    for start in "", "a":
+        done = subprocess.run([PROGRAM, job.config, f"input.{start}{'é' * 50}=1"], capture_output=True)
+        assert "é" * 25 in done.stderr.decode()

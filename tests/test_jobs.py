@@ -93,3 +93,13 @@ def test_the_requeue_job_stops_and_finishes(job):
     wait_for(job.output.exists)
     assert job.report().attributes["resumed"] > 0
     assert_same_results(job.report(), straight)
+
+
+@pytest.mark.parametrize("script", ["gpu", "nodes", "cpu", "requeue"])
+def test_a_job_script_leaves_the_users_keys_alone(job, script):
+    (job.folder / "srun").write_text('#!/bin/sh\nshift 2\nexec "$@"\n')
+    (job.folder / "srun").chmod(0o755)
+    environment = ENVIRONMENT | {"FERMISOLVE_JOBS": str(JOBS), "PATH": f"{job.folder}:{os.environ['PATH']}"}
+    job.generate("--levels", 10)
+    execute("bash", JOBS / f"{script}.sbatch", job.config, "Run.Backend=reference", "run.resume=no", env=environment)
+    assert job.report().attributes["backend"] == "reference"

@@ -67,6 +67,11 @@ def test_against_mpmath(solve, smearing, order):
             u = x + 1 / mp.sqrt(2)
             bell = mp.exp(-u * u) / mp.sqrt(2 * mp.pi)
             return mp.erfc(u) / 2 + bell, u * bell
+        if smearing.startswith("abinit"):  # integrals of its density, (3/2 - x^2) (1 + a x) e^(-x^2) / sqrt(pi)
+            a = mp.mpf("-0.5634" if smearing.endswith("4") else "-0.8165")
+            moments = [mp.gammainc((k + 1) / mp.mpf(2), x * x) / 2 for k in range(5)]
+            moments = [mp.gamma((k + 1) / mp.mpf(2)) - m if x < 0 and k % 2 == 0 else m for k, m in enumerate(moments)]
+            return [mp.fdot([1.5, 1.5 * a, -1, -a], moments[k : k + 4]) / mp.sqrt(mp.pi) for k in (0, 1)]
         n, bell = order * (smearing != "gaussian"), mp.exp(-x * x)
         series = sum(coefficient(k) * mp.hermite(2 * k - 1, x) for k in range(1, n + 1))
         return mp.erfc(x) / 2 + bell * series, coefficient(n) * mp.hermite(2 * n, x) * bell / 2
@@ -95,6 +100,7 @@ def test_zero_temperature(solve, smearing, order):
     np.testing.assert_allclose(result.entropy, [2 * np.log(2), 0], rtol=1e-14)
 
 
+@pytest.mark.filterwarnings("ignore::fermisolve.FermisolveWarning")
 def test_rounded_weights_do_not_dope_an_insulator(solve):
     arguments = {"levels": [0, 0, 0, 2, 2, 2], "electrons": 1, "weights": 0.3333333333333, "kT": 0.01}
     assert solve(**arguments).mu == pytest.approx(1, rel=1e-13)

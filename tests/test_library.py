@@ -1,5 +1,7 @@
 """The C library and the Python package over it."""
 
+import concurrent.futures
+import ctypes
 import dataclasses
 import multiprocessing
 
@@ -13,6 +15,23 @@ from support import BOLTZMANN, BUILD, HARTREE, SMEARINGS, assert_same_bits, exec
 def test_c_interface(backend):
     done = execute(BUILD / "library_test", {"gpu": 1, "cpu": 2}[backend])
     assert done.stdout == done.stderr == ""
+
+
+def test_the_hosts_floating_point_environment_changes_nothing(backend):
+    execute(BUILD / "environment_test", {"gpu": 1, "cpu": 2}[backend])
+
+
+def test_a_call_leaves_no_gpu_context_on_a_thread_that_had_none(gpu):
+    """A thread's default device is 0, so making that current again would start a context there."""
+    current = ctypes.c_void_p(1)
+
+    def solve():
+        fermisolve.solve([0.0, 1.0], 1, kT=1, backend=gpu)
+        ctypes.CDLL("libcuda.so.1").cuCtxGetCurrent(ctypes.byref(current))
+
+    with concurrent.futures.ThreadPoolExecutor() as threads:
+        threads.submit(solve).result()
+    assert current.value is None
 
 
 def test_the_library_stands_alone():

@@ -12,23 +12,41 @@ from fermisolve.plots import plot_report
 from support import PROGRAM, ROOT, execute
 
 
-def test_the_tutorial(job):
-    commands = re.search(r"```sh\n(.*?)```", (ROOT / "docs" / "tutorial.md").read_text(), re.DOTALL)[1]
+def follow(job, page):
+    commands = re.search(r"```sh\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)[1]
     assert len(commands.splitlines()) == 3
     shutil.copytree(ROOT / "configs", job.folder / "configs", ignore=shutil.ignore_patterns("*.h5", "*.png"))
     (job.folder / "jobs").symlink_to(ROOT / "jobs")
     (job.folder / "fermisolve").symlink_to(PROGRAM)
-    execute("bash", "-ec", commands, cwd=job.folder, env=os.environ | {"PYTHON": sys.executable})
+    (job.folder / "tests").symlink_to(ROOT / "tests")
+    done = execute("bash", "-ec", commands, cwd=job.folder, env=os.environ | {"PYTHON": sys.executable})
+    assert not done.stderr
+    return done.stdout
+
+
+def test_the_screening_page(job):
+    assert follow(job, "screening.md").count(",ok,") >= 10
+
+
+def test_the_tutorial(job):
+    follow(job, "tutorial.md")
     assert (job.folder / "configs" / "silicon-map.png").read_bytes().startswith(b"\x89PNG")
     report = fermisolve.read_report(job.folder / "configs" / "silicon-map.h5")
-    assert (np.diff(report.mu[0], axis=1) > 0).all()
-    assert report.mu[0, 0, 25] == pytest.approx((report.vbm + report.cbm)[0, 0, 0] / 2, abs=0.01)
-    curves, carriers, _, timing = plot_report(report).axes
-    np.testing.assert_array_equal(curves.lines[2].get_ydata(), report.mu[0, :, -1])
-    assert [line.get_ydata()[0] for line in curves.lines[:2]] == [report.vbm.flat[0], report.cbm.flat[0]]
-    np.testing.assert_array_equal(
-        carriers.collections[0].get_array().ravel(), (report.n_cm3 + report.p_cm3)[0].T.ravel()
-    )
+    undoped, room = list(report.sweep["excess_cm3"]).index(0), list(report.sweep["temperature"]).index(300)
+    assert (np.diff(report.mu[0, room]) > 0).all()
+    assert report.gap.flat[0] == pytest.approx(1.12) and report.mu[0, room, -1] > report.cbm.flat[0]
+    assert 5e9 < report.n_cm3[0, room, undoped] < 2e10
+    figure = plot_report(report)
+    curves, doping, electrons, holes = figure.axes
+    assert [text.get_text() for text in figure.texts] == ["Si2"]
+    np.testing.assert_array_equal(curves.lines[2].get_ydata(), report.mu[0, :, -1] - report.vbm.flat[0])
+    assert curves.lines[2].get_label() == "$10^{20}$"
+    np.testing.assert_array_equal(doping.lines[2].get_ydata(), report.mu[0, 0] - report.vbm.flat[0])
+    for axes, density in (electrons, report.n_cm3), (holes, report.p_cm3):
+        np.testing.assert_allclose(axes.collections[0].get_array().ravel(), density[0].T.ravel(), atol=1e-200)
+    dos, timing = plot_report(report, panels=["dos", "timing"]).axes
+    heights, edges, _ = dos.patches[0].get_data()
+    assert heights[(edges[:-1] > 0) & (edges[1:] < 1.12)].max() == 0 < heights[edges[:-1] > 1.12][0]
     assert timing.patches[2].get_height() == report.timing["compute"][0]
 
 
@@ -38,6 +56,7 @@ def test_the_tutorial(job):
         ((), "system"),
         (("sweep.kT=0.1, 0.01",), "kT (eV)"),
         (("sweep.excess=-1e-3, 0, 0.1", "output.properties=true"), "added electrons per cell"),
+        (("sweep.mu=0, 1", "sweep.kT=0.1, 0.2"), "$\\mu$ (eV)"),
         (("sweep.excess=0",), "added electrons per cell"),
         (("sweep.temperature=0, 1", "sweep.excess=0, 0", "output.properties=true"), "temperature (K)"),
     ],

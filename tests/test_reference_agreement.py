@@ -24,7 +24,7 @@ def test_random_systems(job, backend, smearing, order, weighted, long_run):
         validate_all(job, backend, batch, smearing, order, f"output.properties={properties}")
 
 
-@pytest.mark.parametrize(("smearing", "order"), [SMEARINGS[0], SMEARINGS[-1]])
+@pytest.mark.parametrize(("smearing", "order"), [SMEARINGS[0], ("cold", 1)])
 def test_lengths_on_either_side_of_every_limit(job, backend, smearing, order):
     rng = np.random.default_rng(1)
     lengths = [2, 7, 8, 9, 64, 65, 256, 257, 768, 769, 1024, 1025, 1536, 1537, 4096, 4097, 32768, 32769, 131072, 131073]

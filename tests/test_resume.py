@@ -7,6 +7,7 @@ import signal
 import subprocess
 import time
 
+import h5py
 import pytest
 from support import FAULTY, assert_same_results, launcher
 
@@ -123,6 +124,40 @@ def test_a_change_is_refused_by_name(job):
     job.generate("--systems", SYSTEMS, "--levels", 1000, "--seed", 2)
     assert "input.file has changed" in job.refusal(*SETTINGS, "run.resume=true")
     assert job.solve().attributes["resumed"] == 0
+
+
+def change_in_place(job):
+    """Keeps the size and the time stamp."""
+    stamp = job.input.stat()
+    with h5py.File(job.input, "r+", locking=False) as file:
+        file["levels"][...] += 1
+    os.utime(job.input, ns=(stamp.st_atime_ns, stamp.st_mtime_ns))
+    assert job.input.stat().st_size == stamp.st_size
+
+
+def test_another_file_of_the_same_size_and_time(job):
+    stop_midway(job)
+    change_in_place(job)
+    assert "input.file has changed" in job.refusal(*SETTINGS, "run.resume=true")
+
+
+def test_an_input_rewritten_during_the_run(job):
+    with slow_run(job, delay=5000) as process:
+        process.send_signal(signal.SIGSTOP)
+        change_in_place(job)
+        process.send_signal(signal.SIGCONT)
+        assert "changed during the run" in process.communicate(timeout=60)[1]
+    assert process.returncode == 1 and not job.output.exists() and not job.partial.exists()
+
+
+def test_starting_afresh_keeps_the_earlier_checkpoint(job):
+    stop_midway(job)
+    whole = job.solve(*SETTINGS)
+    assert "report.h5.partial.1" in whole.warnings[0]
+    job.partial.with_suffix(".partial.1").rename(job.partial)
+    resumed = job.solve(*SETTINGS, "run.resume=true")
+    assert resumed.attributes["resumed"] > 0
+    assert_same_results(resumed, whole)
 
 
 def test_with_nothing_to_resume_it_starts_afresh(job):

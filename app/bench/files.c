@@ -25,7 +25,7 @@ static int run_once(void *context, double *seconds, fs_validation *check) {
   fs_world world = fs_world_alone();
   fs_outcome outcome;
   world.threads = (int)run->bench->threads;
-  int error = fs_run(&world, &(fs_order){"/dev/null", count, overrides, NULL, true}, &outcome);
+  int error = fs_run(&world, &(fs_invocation){"/dev/null", count, overrides, NULL, true}, &outcome);
   unlink(run->bench->output);
   *seconds = outcome.timing.pipeline;
   run->writing[run->runs++] = outcome.timing.write;

@@ -77,7 +77,7 @@ static int bench_doping_maps(fs_bench *bench) {
   fs_draft draft = {0};
   int error = fs_make_spectrum(bench, FS_DENSE_GAP, &spectrum), side = bench->quick ? 10 : 300;
   if (!error) error = fs_draft_plan(&draft, bench->input);
-  if (!error) error = fs_write_input(&draft, fill_spectrum, &spectrum.problem);
+  if (!error) error = fs_write_input(&draft, 1, fill_spectrum, &spectrum.problem);
   free((void *)spectrum.problem.levels);
   FS_TRY(error);
   FS_TRY(measure_doping_map(bench, 50, 60, "one core", "run.backend=cpu run.threads=1"));
@@ -100,7 +100,7 @@ int fs_bench_sweeps(fs_bench *bench) {
 
   fs_draft draft = {0};
   FS_TRY(fs_draft_plan(&draft, bench->input));
-  FS_TRY(fs_write_input(&draft, fill_semiconductor, NULL));
+  FS_TRY(fs_write_input(&draft, 1, fill_semiconductor, NULL));
   if (bench->gpu) side *= 10;
   snprintf(name, sizeof name, "%d x %d semiconductor map, %s", side, side, bench->gpu ? "gpu" : "cpu");
   snprintf(settings, sizeof settings,

@@ -1,122 +1,164 @@
-/* ABINIT's GSR.nc, where it is netCDF-4 and therefore HDF5. */
-#include "io/import/arrays.h"
-#include <math.h>
-#include <stdlib.h>
+/* ABINIT's GSR.nc. */
+#include "io/import/native.h"
+#include "io/import/netcdf.h"
 
 /* ABINIT's own constants, so that energies match what it prints. */
 static const double hartree = 27.21138386, bohr = 0.52917720859;
 
-static int set_smearing(hid_t file, double occopt, fs_native *run) {
-  double physical = 0;
-  FS_TRY(fs_read_scalar(file, "tsmear", true, &run->width));
-  FS_TRY(fs_read_scalar(file, "tphysel", false, &physical));
-  run->width = occopt >= 3 ? run->width * hartree : NAN;
-  snprintf(run->foreign, sizeof run->foreign, "occopt %g (%s)", occopt,
-           occopt < 3      ? "fixed occupations"
-           : physical != 0 ? "smeared again by tphysel"
-                           : "one of ABINIT's own functions");
-  if (physical != 0) return 0;
-  if (occopt == 3 || occopt == 9) run->smearing = FERMISOLVE_FERMI_DIRAC;
-  if (occopt == 6) run->smearing = FERMISOLVE_METHFESSEL_PAXTON;
-  if (occopt == 7) run->smearing = FERMISOLVE_GAUSSIAN;
-  return 0;
-}
+/* Where two names are given, the second is that of other versions. */
+enum {
+  OCCOPT,
+  KPTOPT,
+  WIDTH,
+  PHYSICAL,
+  ELECTRONS,
+  EXTENDED,
+  CHARGE,
+  FERMI,
+  HOLES_FERMI,
+  VALENCE,
+  EXCITED,
+  HOLES,
+  ENERGY,
+  ENTROPY,
+  SCALARS
+};
+static const char *const names[SCALARS][2] = {{"occopt"},
+                                              {"kptopt"},
+                                              {"tsmear", "smearing_width"},
+                                              {"tphysel"},
+                                              {"nelect", "number_of_electrons"},
+                                              {"nelect_extfpmd"},
+                                              {"charge", "cellcharge"},
+                                              {"fermi_energy", "fermie"},
+                                              {"holes_fermi_energy", "fermih"},
+                                              {"ivalence"},
+                                              {"ne_qFD"},
+                                              {"nh_qFD"},
+                                              {"etotal"},
+                                              {"entropy"}};
 
-/* netCDF keeps a dimension as the length of a dataset that holds nothing. */
-static int count_spinors(hid_t file, fs_native *run) {
-  hid_t dataset = H5Dopen2(file, "number_of_spinor_components", H5P_DEFAULT), space = H5Dget_space(dataset);
-  run->spinors = H5Sget_simple_extent_npoints(space);
-  fs_hdf5_close(space);
-  fs_hdf5_close(dataset);
-  return dataset >= 0 ? 0 : fs_refuse("it lacks number_of_spinor_components");
-}
-
-static int drop_padding(hid_t file, fs_native *run) {
+static int read_bands(int file, fs_native *run) {
+  int64_t shape[3];
   fs_list states = {0};
-  int error = fs_read_array(file, "number_of_states", &states);
+  FS_TRY(fs_netcdf_list(file, "eigenvalues", &run->levels, shape));
+  if (!run->levels.count) return fs_refuse("it holds no eigenvalues");
+  run->spins = shape[0];
+  run->bands = shape[2];
+  if (!(run->spinors = fs_netcdf_length(file, "number_of_spinor_components")))
+    return fs_refuse("it lacks number_of_spinor_components");
+  FS_TRY(fs_netcdf_list(file, "kpoint_weights", &run->weights, NULL));
+  FS_TRY(fs_netcdf_list(file, "reduced_coordinates_of_kpoints", &run->kpoints, NULL));
+  FS_TRY(fs_netcdf_list(file, "occupations", &run->occupations, NULL));
+  for (int64_t i = 0; i < run->occupations.count; i++)
+    run->occupations.values[i] *= (double)(run->spins * run->spinors) / 2;
+  int error = fs_netcdf_list(file, "number_of_states", &states, NULL);
   if (!error && states.count * run->bands != run->levels.count)
     error = fs_refuse("number_of_states does not match the eigenvalues");
   for (int64_t i = 0; !error && i < run->levels.count; i++) {
-    int64_t row = i / run->bands, band = i % run->bands;
-    if ((double)band >= states.values[row]) run->levels.values[i] = NAN;
+    int64_t row = i / run->bands;
+    bool padding = (double)(i % run->bands) >= states.values[row];
+    if (!padding && !(fabs(run->levels.values[i]) < 1e30))
+      error = fs_refuse("an eigenvalue is not finite, or was never written");
+    run->levels.values[i] = padding ? FS_NAN : run->levels.values[i] * hartree;
   }
   free(states.values);
   return error;
 }
 
-/* Only the stored input file tells that the moment was fixed. */
-static int sets_moment(hid_t file, bool *fixed) {
-  if (!fs_hdf5_has(file, "input_string")) return 0;
-  hid_t dataset = H5Dopen2(file, "input_string", H5P_DEFAULT), space = H5Dget_space(dataset),
-        type = H5Dget_type(dataset);
-  hssize_t length = H5Sget_simple_extent_npoints(space);
-  char *text =
-      length >= 0 && length < 1 << 28 && H5Tget_size(type) == 1 ? calloc((size_t)length + 1, 1) : NULL;
-  int error = text && H5Dread(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, text) >= 0
-                  ? 0
-                  : fs_refuse("cannot read input_string");
-  for (char *line, *rest = error ? NULL : text; (line = strsep(&rest, "\n"));) {
-    line[strcspn(line, "#!")] = 0;
-    const char *word = strcasestr(line, "spinmagntarget");
-    if (word) *fixed |= strtod(word + strcspn(word, " \t"), NULL) > -99; /* -99.99 leaves it free */
+static int read_structure(int file, fs_native *run) {
+  char symbols[512];
+  double vectors[9] = {NAN};
+  fs_list species = {0};
+  FS_TRY(fs_netcdf_numbers(file, "primitive_vectors", vectors, 9));
+  fs_set_cell(run, vectors, bohr);
+  fs_netcdf_text(file, "chemical_symbols", symbols, sizeof symbols);
+  int error = fs_netcdf_list(file, "atom_species", &species, NULL);
+  for (int64_t i = 0; i < species.count && species.values[i] >= 1 && species.values[i] < 256; i++) {
+    const char *symbol = symbols + 2 * ((ptrdiff_t)species.values[i] - 1);
+    fs_add_atoms(run, (char[]){symbol[0], symbol[1], 0}, 1);
   }
-  free(text);
-  fs_hdf5_close(type);
-  fs_hdf5_close(space);
-  fs_hdf5_close(dataset);
+  free(species.values);
   return error;
 }
 
-/* The input may hold several datasets, so the moment itself comes from this one's occupations. */
-static int read_moment(hid_t file, fs_native *run) {
-  fs_list occupations = {0};
-  double moment = 0, weight = 0;
-  int error = fs_read_array(file, "occupations", &occupations);
-  if (!error &&
-      (occupations.count != run->levels.count || occupations.count != 2 * run->weights.count * run->bands))
-    error = fs_refuse("its occupations do not match the eigenvalues");
-  for (int64_t i = 0; !error && i < occupations.count; i++) {
-    int64_t row = i / run->bands;
-    if (!isnan(run->levels.values[i]))
-      moment += (row < run->weights.count ? 1 : -1) * run->weights.values[row % run->weights.count] *
-                occupations.values[i];
-  }
-  for (int64_t k = 0; k < run->weights.count; k++) weight += run->weights.values[k];
-  free(occupations.values);
-  run->split = FS_FIXED_MOMENT;
-  run->moment = round(moment / weight * 1e8) / 1e8; /* ABINIT meets its target to about 1e-11 */
-  run->fermi[1] = run->fermi[0];                    /* it keeps the level that it found last */
-  run->fermi[0] = NAN;
-  return error;
+static void set_smearing(const double *of, fs_native *run) {
+  static const int smearings[] = {FS_FIXED,
+                                  FS_FIXED,
+                                  FS_FIXED,
+                                  FERMISOLVE_FERMI_DIRAC,
+                                  FERMISOLVE_ABINIT_OCCOPT4,
+                                  FERMISOLVE_ABINIT_OCCOPT5,
+                                  FERMISOLVE_METHFESSEL_PAXTON,
+                                  FERMISOLVE_GAUSSIAN,
+                                  FS_FOREIGN,
+                                  FERMISOLVE_FERMI_DIRAC};
+  bool twice = of[OCCOPT] >= 3 && of[PHYSICAL] > 0;
+  run->width = of[OCCOPT] >= 3 ? of[WIDTH] * hartree : FS_NAN;
+  if (of[OCCOPT] >= 0 && of[OCCOPT] <= 9 && !twice) run->smearing = smearings[(int)of[OCCOPT]];
+  snprintf(run->method, sizeof run->method, "occopt %g%s", of[OCCOPT],
+           twice            ? " (smeared again by tphysel)"
+           : of[OCCOPT] < 3 ? " (fixed occupations)"
+                            : "");
 }
 
-static int read_quasi_fermi(hid_t file, fs_native *run) {
-  double valence, holes_level = 0;
-  FS_TRY(fs_read_scalar(file, "ivalence", true, &valence));
-  FS_TRY(fs_read_scalar(file, "ne_qFD", true, &run->excited));
-  FS_TRY(fs_read_scalar(file, "nh_qFD", true, &run->holes));
-  FS_TRY(fs_read_scalar(file, "fermih", false, &holes_level));
+static int set_quasi_fermi(const double *of, fs_native *run) {
+  if (isnan(of[VALENCE] + of[EXCITED] + of[HOLES]))
+    return fs_refuse("it has occopt 9, and lacks ivalence, ne_qFD or nh_qFD");
   run->split = FS_QUASI_FERMI;
-  run->valence_bands = valence >= 1 && valence < (double)run->bands ? (int64_t)valence : 0;
+  run->excited = of[EXCITED];
+  run->holes = of[HOLES];
+  run->valence_bands = of[VALENCE] >= 1 && of[VALENCE] < (double)run->bands ? (int64_t)of[VALENCE] : 0;
   run->conduction_width = run->width;
   run->fermi[1] = run->fermi[0];
-  run->fermi[0] = holes_level != 0 ? holes_level * hartree : NAN;
+  run->fermi[0] = of[HOLES_FERMI] != 0 ? of[HOLES_FERMI] * hartree : FS_NAN;
   return 0;
 }
 
-int fs_read_abinit(hid_t file, fs_native *run) {
-  double occopt;
-  bool fixed = false;
-  FS_TRY(fs_read_bands(file, "eigenvalues", "kpoint_weights", hartree, run));
-  FS_TRY(drop_padding(file, run));
-  FS_TRY(count_spinors(file, run));
-  FS_TRY(fs_read_scalar(file, "nelect", true, &run->electrons));
-  FS_TRY(fs_read_scalar(file, "occopt", true, &occopt));
-  FS_TRY(fs_read_scalar(file, "fermi_energy", false, &run->fermi[0]));
-  FS_TRY(fs_read_cell(file, "primitive_vectors", bohr, run));
-  FS_TRY(set_smearing(file, occopt, run));
-  run->fermi[0] *= hartree;
-  if (occopt == 9) return read_quasi_fermi(file, run);
-  if (run->spins == 2) FS_TRY(sets_moment(file, &fixed));
-  return fixed ? read_moment(file, run) : 0;
+static int read_file(int file, fs_reading *reading) {
+  fs_native *run = &reading->run;
+  double of[SCALARS];
+  for (int i = 0; i < SCALARS; i++) {
+    of[i] = FS_NAN;
+    for (int name = 0; name < 2 && names[i][name] && isnan(of[i]); name++)
+      FS_TRY(fs_netcdf_numbers(file, names[i][name], &of[i], 1));
+  }
+  FS_TRY(read_bands(file, run));
+  FS_TRY(read_structure(file, run));
+  set_smearing(of, run);
+  run->electrons = of[ELECTRONS];
+  if (of[EXTENDED] > 0) {
+    run->electrons -= of[EXTENDED];
+    fs_warn(reading->notes, reading->source.path,
+            "the count leaves out nelect_extfpmd = %g electrons, which are in no band", of[EXTENDED]);
+  }
+  fs_set_neutral_count(run, run->electrons + of[CHARGE], 1e-9);
+  run->fermi[0] = of[FERMI] * hartree;
+  run->on_mesh = of[KPTOPT] > 0;
+  if (of[KPTOPT] < 0) run->path_sign = "kptopt is negative";
+  fs_set_total_energy(run, of[ENERGY] * hartree,
+                      run->width > 0 && isfinite(of[ENTROPY]) ? -run->width * of[ENTROPY] : 0);
+  run->moment_unstated = true;
+  return of[OCCOPT] == 9 ? set_quasi_fermi(of, run) : 0;
 }
+
+static int read_abinit(fs_reading *reading) {
+  int file;
+  fs_hdf5_lock();
+  int error = fs_netcdf_open(&reading->source, &file);
+  if (!error) {
+    error = read_file(file, reading);
+    fs_netcdf_close(file);
+  }
+  fs_hdf5_unlock();
+  return error ? error : fs_offer(reading, 0, true);
+}
+
+static bool recognises(const fs_source *source) {
+  if (source->hdf5 >= 0) return fs_hdf5_has(source->hdf5, "/occopt");
+  return fs_source_begins_with(source, "CDF", 0) &&
+         (fs_source_begins_with(source, "occopt", 32768) ||
+          fs_source_begins_with(source, "max_number_of_states", 32768));
+}
+
+const fs_format fs_abinit_format = {"ABINIT's output", "ABINIT", "GSR.nc", recognises, read_abinit};

@@ -1,78 +1,101 @@
 #include "io/import/collection.h"
-#include "common.h"
+#include "io/input.h"
 
-static int add_name(fs_strings *names, const char *name, const char *part) {
-  char **items = realloc(names->items, (size_t)(names->count + 1) * sizeof *items);
-  if (items) names->items = items;
-  if (!items || asprintf(&items[names->count], "%s%s", name, part) < 0) return fs_out_of_memory("names");
-  names->count++;
+int fs_collection_add(fs_collection *c, const fs_imported_file *file) {
+  for (const fs_imported_system *system = file->systems; system < file->systems + file->count; system++) {
+    const fs_imported_system **systems = fs_with_room(c->systems, c->count, sizeof(void *));
+    if (!systems) return fs_out_of_memory("systems");
+    (c->systems = systems)[c->count++] = system;
+    c->levels += system->length;
+    if (system->smearing == FS_FIXED) continue;
+    c->differ |=
+        c->order && (c->smearing != system->smearing || c->order != (int)system->numbers[FS_ORDER_OF]);
+    c->smearing = system->smearing;
+    c->order = (int)system->numbers[FS_ORDER_OF];
+  }
+  fs_warnings_merge(&c->warnings, &file->warnings);
+  fs_warnings_merge(&c->notes, &file->notes);
   return 0;
 }
 
-/* Weights are scaled so that each band holds exactly its degeneracy. As printed, to 8 digits, they would dope
- * an insulator. */
-static int add_system(fs_collection *collection, const char *name, const fs_native *run, int part) {
-  static const char *const parts[][2] = {{"", ""}, {" (up)", " (down)"}, {" (valence)", " (conduction)"}};
-  long double total = 0;
-  for (int64_t k = 0; k < run->weights.count; k++) total += run->weights.values[k];
-  long double scale = 2 / (total * run->spins * run->spinors);
-  for (int64_t i = 0; i < run->levels.count; i++) {
-    int64_t band = i % run->bands, k = i / run->bands % run->weights.count,
-            spin = i / run->bands / run->weights.count;
-    int64_t belongs =
-        run->split == FS_FIXED_MOMENT ? spin : run->split == FS_QUASI_FERMI && band >= run->valence_bands;
-    if (belongs != part || isnan(run->levels.values[i])) continue;
-    FS_TRY(fs_list_append(&collection->levels, run->levels.values[i]));
-    FS_TRY(fs_list_append(&collection->weights, (double)(run->weights.values[k] * scale)));
+int fs_collection_version(const fs_collection *c) {
+  return c->differ ? 2 : 1;
+}
+
+const char *fs_collection_smearing(const fs_collection *c) {
+  return c->differ ? FS_PER_SYSTEM : fermisolve_smearing_name(c->smearing);
+}
+
+static int write_levels(const fs_collection *c, hid_t file, bool weights, double *buffer) {
+  for (int64_t s = 0, first = 0; s < c->count; first += c->systems[s++]->length)
+    memcpy(buffer + first, weights ? c->systems[s]->weights : c->systems[s]->levels,
+           (size_t)c->systems[s]->length * sizeof *buffer);
+  return fs_hdf5_write_doubles(file, weights ? "weights" : "levels", c->levels, buffer);
+}
+
+static int write_offsets(const fs_collection *c, hid_t file, int64_t *offsets) {
+  offsets[0] = 0;
+  for (int64_t s = 0; s < c->count; s++) offsets[s + 1] = offsets[s] + c->systems[s]->length;
+  return fs_hdf5_write(file, "offsets", H5T_NATIVE_INT64, 1, &(hsize_t){(hsize_t)c->count + 1}, offsets);
+}
+
+/* An optional dataset is left out if no system has a value for it. */
+static int write_numbers(const fs_collection *c, hid_t file, double *values) {
+  static const struct {
+    const char *path, *unit;
+    enum { ALWAYS, IF_KNOWN, IF_NONZERO, IF_DIFFERENT } when;
+  } datasets[FS_IMPORTED_NUMBERS] = {[FS_ELECTRONS_OF] = {"electrons"},
+                                     [FS_EXCESS_OF] = {"excess", NULL, IF_NONZERO},
+                                     [FS_KT_OF] = {"kT", "eV", IF_KNOWN},
+                                     [FS_VOLUME_OF] = {"volume", "angstrom^3"},
+                                     [FS_AREA_OF] = {"area", "angstrom^2", IF_KNOWN},
+                                     [FS_NATIVE_MU_OF] = {"native_mu", "eV"},
+                                     [FS_ENERGY_OF] = {"total_energy", "eV", IF_KNOWN},
+                                     [FS_CONVERGED_OF] = {"converged", NULL, IF_KNOWN},
+                                     [FS_METAL_OF] = {"metal", NULL, IF_NONZERO},
+                                     [FS_ORDER_OF] = {"order", NULL, IF_DIFFERENT}};
+  for (int i = 0; i < FS_IMPORTED_NUMBERS; i++) {
+    bool wanted = datasets[i].when == ALWAYS || (datasets[i].when == IF_DIFFERENT && c->differ);
+    for (int64_t s = 0; s < c->count; s++) {
+      values[s] = c->systems[s]->numbers[i];
+      wanted |=
+          datasets[i].when == IF_KNOWN ? !isnan(values[s]) : datasets[i].when == IF_NONZERO && values[s] != 0;
+    }
+    if (wanted) FS_TRY(fs_hdf5_write_doubles(file, datasets[i].path, c->count, values));
+    if (wanted && datasets[i].unit)
+      FS_TRY(fs_hdf5_set_text(file, datasets[i].path, "unit", datasets[i].unit));
   }
-  double electrons = run->electrons;
-  if (run->split == FS_FIXED_MOMENT) electrons = (electrons + (part ? -run->moment : run->moment)) / 2;
-  if (run->split == FS_QUASI_FERMI) electrons = part ? run->excited : electrons - run->holes;
-  FS_TRY(fs_list_append(&collection->ends, (double)collection->levels.count));
-  FS_TRY(fs_list_append(&collection->electrons, electrons));
-  FS_TRY(fs_list_append(&collection->kT,
-                        run->split == FS_QUASI_FERMI && part ? run->conduction_width : run->width));
-  FS_TRY(fs_list_append(&collection->volume, run->volume));
-  FS_TRY(fs_list_append(&collection->native_mu, run->fermi[part]));
-  return add_name(&collection->names, name, parts[run->split][part]);
+  return 0;
 }
 
-int fs_collection_add(fs_collection *collection, const char *name, const fs_native *run) {
-  collection->smearing = run->smearing;
-  collection->order = run->order;
-  FS_TRY(add_system(collection, name, run, 0));
-  return run->split ? add_system(collection, name, run, 1) : 0;
-}
-
-static int write_offsets(const fs_list *ends, hid_t file) {
-  int64_t *offsets = calloc((size_t)ends->count + 1, sizeof *offsets);
-  if (!offsets) return fs_out_of_memory("offsets");
-  for (int64_t s = 0; s < ends->count; s++) offsets[s + 1] = (int64_t)ends->values[s];
-  int error =
-      fs_hdf5_write(file, "offsets", H5T_NATIVE_INT64, 1, &(hsize_t){(hsize_t)ends->count + 1}, offsets);
-  free(offsets);
-  return error;
+static int write_texts(const fs_collection *c, hid_t file, char **texts) {
+  bool any = false;
+  for (int64_t s = 0; s < c->count; s++) texts[s] = c->systems[s]->name;
+  FS_TRY(fs_hdf5_write_strings(file, "names", c->count, texts));
+  for (int64_t s = 0; s < c->count; s++) any |= *(texts[s] = c->systems[s]->formula) != 0;
+  if (any) FS_TRY(fs_hdf5_write_strings(file, "formula", c->count, texts));
+  for (int64_t s = 0; s < c->count; s++)
+    texts[s] = (char *)fermisolve_smearing_name((int)fs_larger(0, c->systems[s]->smearing));
+  return c->differ ? fs_hdf5_write_strings(file, "smearing", c->count, texts) : 0;
 }
 
 int fs_collection_write(const fs_collection *c, hid_t file) {
-  const struct {
-    const char *path, *unit;
-    const fs_list *list;
-  } datasets[] = {{"levels", "eV", &c->levels},         {"weights", NULL, &c->weights},
-                  {"electrons", NULL, &c->electrons},   {"kT", "eV", &c->kT},
-                  {"volume", "angstrom^3", &c->volume}, {"native_mu", "eV", &c->native_mu}};
-  for (int i = 0; i < FS_COUNT_OF(datasets); i++) {
-    FS_TRY(fs_hdf5_write_doubles(file, datasets[i].path, datasets[i].list->count, datasets[i].list->values));
-    if (datasets[i].unit) FS_TRY(fs_hdf5_set_text(file, datasets[i].path, "unit", datasets[i].unit));
-  }
-  FS_TRY(write_offsets(&c->ends, file));
-  FS_TRY(fs_hdf5_write_strings(file, "names", c->names.count, c->names.items));
-  FS_TRY(fs_hdf5_set_text(file, "/", "smearing", fermisolve_smearing_name(c->smearing)));
-  return fs_hdf5_set_integer(file, "/", "order", c->order);
+  void *buffer = fs_allocate(fs_larger(c->levels, c->count + 1), 8);
+  int error = buffer ? write_levels(c, file, false, buffer) : fs_out_of_memory("levels");
+  if (!error) error = write_levels(c, file, true, buffer);
+  if (!error) error = write_offsets(c, file, buffer);
+  if (!error) error = write_numbers(c, file, buffer);
+  if (!error) error = write_texts(c, file, buffer);
+  free(buffer);
+  FS_TRY(error);
+  FS_TRY(fs_warnings_write(file, &c->warnings));
+  FS_TRY(fs_hdf5_set_text(file, "levels", "unit", "eV"));
+  FS_TRY(fs_hdf5_set_text(file, "/", "smearing", fs_collection_smearing(c)));
+  return fs_hdf5_set_integer(file, "/", "order", c->differ ? 1 : fs_larger(1, c->order));
 }
 
 void fs_collection_free(fs_collection *c) {
-  fs_list *lists[] = {&c->levels, &c->weights, &c->ends, &c->electrons, &c->kT, &c->volume, &c->native_mu};
-  for (size_t i = 0; i < sizeof lists / sizeof(fs_list *); i++) free(lists[i]->values);
-  fs_strings_free(&c->names);
+  free(c->systems);
+  fs_warnings_free(&c->warnings);
+  fs_warnings_free(&c->notes);
 }

@@ -1,17 +1,24 @@
-/* Turns DFT runs into the systems of one ragged input file. */
+/* Writes imported systems as one ragged input file. */
 #ifndef FS_COLLECTION_H
 #define FS_COLLECTION_H
 
-#include "io/import/native.h"
+#include "io/import/systems.h"
 
 typedef struct {
-  fs_list levels, weights, ends, electrons, kT, volume, native_mu;
-  fs_strings names;
-  int smearing, order;
+  const fs_imported_system **systems;
+  int64_t count, levels;
+  int smearing, order; /* of all, unless they differ */
+  bool differ;
+  fs_warnings warnings, notes;
 } fs_collection;
 
-/* Adds one system, or two for a run with two Fermi levels. The collection starts zeroed. */
-int fs_collection_add(fs_collection *collection, const char *name, const fs_native *run);
+/* The collection starts zeroed, and borrows the file's systems. */
+int fs_collection_add(fs_collection *collection, const fs_imported_file *file);
+
+/* The format version that it needs, and its smearing's name. */
+int fs_collection_version(const fs_collection *collection);
+const char *fs_collection_smearing(const fs_collection *collection);
+
 int fs_collection_write(const fs_collection *collection, hid_t file);
 void fs_collection_free(fs_collection *collection);
 

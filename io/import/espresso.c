@@ -1,19 +1,23 @@
 /* Quantum ESPRESSO's data-file-schema.xml. It is in hartrees and bohrs, but for <two_chem>, which is in
  * rydbergs. */
-#include "common.h"
+#include "io/import/espresso.h"
 #include "io/import/xml.h"
 #include "io/units.h"
 #include <strings.h>
 
-#define BANDS "espresso/output/band_structure/"
-#define TWO_CHEM "espresso/output/two_chem/"
-#define CELL "espresso/output/atomic_structure/cell/"
+#define BANDS "output/band_structure/"
+#define TWO_CHEM "output/two_chem/"
+#define STRUCTURE "output/atomic_structure/"
 
 enum {
   NELEC,
   FERMI,
   TWO_FERMI,
   MOMENT,
+  CHARGE,
+  ENERGY,
+  ENTROPY_TERM,
+  EXIT_STATUS,
   COND_BANDS,
   COND_WIDTH,
   COND_ELECTRONS,
@@ -24,150 +28,216 @@ enum {
   LSDA,
   NONCOLIN,
   TWOCHEM,
+  SCF_CONVERGED,
+  IONS_CONVERGED, /* truths */
   KIND,
   SMEARING,
+  INPUT_SMEARING,
+  CALCULATION,
+  CREATOR,
+  MESH,
+  INPUT_MESH, /* words */
+  ATOM,
+  KPOINT,
   EIGENVALUES,
+  OCCUPATIONS,
   ITEMS
 };
-static const char *const paths[ITEMS] = {BANDS "nelec",
-                                         BANDS "fermi_energy",
-                                         BANDS "two_fermi_energies",
-                                         "espresso/input/bands/tot_magnetization",
-                                         TWO_CHEM "nbnd_cond",
-                                         TWO_CHEM "degauss_cond",
-                                         TWO_CHEM "nelec_cond",
-                                         TWO_CHEM "ef_cond",
-                                         CELL "a1",
-                                         CELL "a2",
-                                         CELL "a3",
-                                         BANDS "lsda",
-                                         BANDS "noncolin",
-                                         TWO_CHEM "twochem",
-                                         BANDS "occupations_kind",
-                                         BANDS "smearing",
-                                         BANDS "ks_energies/eigenvalues"};
+static const char *const paths[ITEMS] = {
+    [NELEC] = BANDS "nelec",
+    [FERMI] = BANDS "fermi_energy",
+    [TWO_FERMI] = BANDS "two_fermi_energies",
+    [MOMENT] = "input/bands/tot_magnetization",
+    [CHARGE] = "input/bands/tot_charge",
+    [ENERGY] = "output/total_energy/etot",
+    [ENTROPY_TERM] = "output/total_energy/demet",
+    [EXIT_STATUS] = "exit_status",
+    [COND_BANDS] = TWO_CHEM "nbnd_cond",
+    [COND_WIDTH] = TWO_CHEM "degauss_cond",
+    [COND_ELECTRONS] = TWO_CHEM "nelec_cond",
+    [COND_FERMI] = TWO_CHEM "ef_cond",
+    [A1] = STRUCTURE "cell/a1",
+    [A2] = STRUCTURE "cell/a2",
+    [A3] = STRUCTURE "cell/a3",
+    [LSDA] = BANDS "lsda",
+    [NONCOLIN] = BANDS "noncolin",
+    [TWOCHEM] = TWO_CHEM "twochem",
+    [SCF_CONVERGED] = "output/convergence_info/scf_conv/convergence_achieved",
+    [IONS_CONVERGED] = "output/convergence_info/opt_conv/convergence_achieved",
+    [KIND] = BANDS "occupations_kind",
+    [SMEARING] = BANDS "smearing",
+    [INPUT_SMEARING] = "input/bands/smearing",
+    [CALCULATION] = "input/control_variables/calculation",
+    [CREATOR] = "general_info/creator",
+    [MESH] = BANDS "starting_k_points/monkhorst_pack",
+    [INPUT_MESH] = "input/k_points_IBZ/monkhorst_pack",
+    [ATOM] = STRUCTURE "atomic_positions/atom",
+    [KPOINT] = BANDS "ks_energies/k_point",
+    [EIGENVALUES] = BANDS "ks_energies/eigenvalues",
+    [OCCUPATIONS] = BANDS "ks_energies/occupations"};
 
 typedef struct {
-  double values[ITEMS][3];
+  fs_native *run;
+  double values[ITEMS][3], alat;
+  char words[ITEMS][48], version[32];
   bool seen[ITEMS];
-  int reading;
   int64_t per_kpoint;
-  char kind[48], smearing[48];
 } state;
+
+void fs_set_espresso_smearing(fs_native *run, const char *name) {
+  static const struct {
+    const char *names;
+    int smearing;
+  } known[] = {{" fd f-d fermi-dirac ", FERMISOLVE_FERMI_DIRAC},
+               {" gaussian gauss ", FERMISOLVE_GAUSSIAN},
+               {" mp m-p methfessel-paxton ", FERMISOLVE_METHFESSEL_PAXTON},
+               {" mv m-v cold marzari-vanderbilt ", FERMISOLVE_COLD}};
+  char word[64];
+  snprintf(word, sizeof word, " %s ", name);
+  snprintf(run->method, sizeof run->method, "smearing = '%s'", name);
+  run->smearing = FS_FOREIGN;
+  for (int i = 0; i < FS_COUNT_OF(known); i++)
+    if (strcasestr(known[i].names, word)) run->smearing = known[i].smearing;
+}
+
+void fs_reduce_kpoints(fs_native *run, double alat) {
+  if (!(alat > 0 && run->volume > 0)) run->kpoints.count = 0;
+  for (int64_t i = 0; i + 2 < run->kpoints.count; i += 3) {
+    double *k = run->kpoints.values + i, x = k[0], y = k[1], z = k[2];
+    for (ptrdiff_t axis = 0; axis < 3; axis++)
+      k[axis] = (x * run->cell[3 * axis] + y * run->cell[3 * axis + 1] + z * run->cell[3 * axis + 2]) / alat;
+  }
+}
 
 static int number_attribute(const char **attributes, const char *name, double *value) {
   const char *text = fs_xml_attribute(attributes, name);
-  return text ? fs_parse_number(text, value) : fs_refuse("the attribute %s is missing", name);
+  return text ? fs_line_numbers(text, value, 1) : fs_refuse("the attribute %s is missing", name);
 }
 
-static int on_open(void *context, fs_native *run, const char *path, const char **attributes, bool *wanted) {
+static int on_open(void *context, const char *path, const char **attributes, int *wanted) {
   state *s = context;
+  const char *label = fs_path_after(path, paths[ATOM]), *version = fs_xml_attribute(attributes, "VERSION");
   double weight;
-  if (strcmp(path, BANDS "ks_energies/k_point") == 0) {
-    FS_TRY(number_attribute(attributes, "weight", &weight));
-    return fs_list_append(&run->weights, weight);
-  }
-  for (s->reading = 0; s->reading < ITEMS && strcmp(path, paths[s->reading]) != 0;) s->reading++;
-  *wanted = s->reading < ITEMS;
-  return s->reading == SMEARING ? number_attribute(attributes, "degauss", s->values[SMEARING]) : 0;
+  if (label && *label == '[') fs_add_atoms(s->run, label + 1, 1);
+  if (strcmp(path, "output/atomic_structure") == 0) number_attribute(attributes, "alat", &s->alat);
+  *wanted = fs_xml_look_up(paths, ITEMS, path);
+  if (*wanted == CREATOR && version) snprintf(s->version, sizeof s->version, "%s", version);
+  if (*wanted == SMEARING || *wanted == INPUT_SMEARING)
+    return number_attribute(attributes, "degauss", s->values[*wanted]);
+  if (*wanted != KPOINT) return 0;
+  FS_TRY(number_attribute(attributes, "weight", &weight));
+  return fs_list_append(&s->run->weights, weight);
 }
 
-static int on_text(void *context, fs_native *run, const char *path, char *text) {
-  (void)path;
+static int on_text(void *context, int wanted, char *text) {
   state *s = context;
-  s->seen[s->reading] = true;
-  if (s->reading == EIGENVALUES) {
-    FS_TRY(fs_xml_numbers(text, INT64_MAX, &run->levels));
+  fs_native *run = s->run;
+  s->seen[wanted] = true;
+  if (wanted == KPOINT) return fs_xml_numbers(text, &run->kpoints);
+  if (wanted == OCCUPATIONS)
+    return fs_xml_numbers(text, &run->occupations) ? run->occupations.count = 0, 0 : 0;
+  if (wanted == EIGENVALUES) {
+    FS_TRY(fs_xml_numbers(text, &run->levels));
     if (run->weights.count == 1) s->per_kpoint = run->levels.count;
     return run->levels.count == run->weights.count * s->per_kpoint
                ? 0
                : fs_refuse("the k-points differ in their number of bands");
   }
-  if (s->reading >= KIND)
-    snprintf(s->reading == KIND ? s->kind : s->smearing, sizeof s->kind, "%s", text);
-  else if (s->reading >= LSDA)
-    s->values[s->reading][0] = strcmp(text, "true") == 0 || strcmp(text, "1") == 0;
-  if (s->reading >= LSDA) return 0;
-  fs_list numbers = {0};
-  int error = fs_xml_numbers(text, 3, &numbers);
-  for (int i = 0; i < 3; i++) s->values[s->reading][i] = i < numbers.count ? numbers.values[i] : FS_NAN;
-  free(numbers.values);
-  return error;
-}
-
-static void set_smearing(const state *s, fs_native *run) {
-  static const struct {
-    const char *name;
-    int smearing;
-  } names[] = {{"fd", FERMISOLVE_FERMI_DIRAC},
-               {"f-d", FERMISOLVE_FERMI_DIRAC},
-               {"fermi-dirac", FERMISOLVE_FERMI_DIRAC},
-               {"gaussian", FERMISOLVE_GAUSSIAN},
-               {"gauss", FERMISOLVE_GAUSSIAN},
-               {"mp", FERMISOLVE_METHFESSEL_PAXTON},
-               {"m-p", FERMISOLVE_METHFESSEL_PAXTON},
-               {"methfessel-paxton", FERMISOLVE_METHFESSEL_PAXTON},
-               {"mv", FERMISOLVE_COLD},
-               {"m-v", FERMISOLVE_COLD},
-               {"cold", FERMISOLVE_COLD},
-               {"marzari-vanderbilt", FERMISOLVE_COLD}};
-  if (strcmp(s->kind, "smearing") != 0 || !s->seen[SMEARING]) {
-    snprintf(run->foreign, sizeof run->foreign, "occupations = '%s'", s->kind);
-    return;
-  }
-  run->width = s->values[SMEARING][0] * FS_HARTREE_EV;
-  snprintf(run->foreign, sizeof run->foreign, "smearing = '%s'", s->smearing);
-  for (int i = 0; i < FS_COUNT_OF(names); i++)
-    if (strcasecmp(s->smearing, names[i].name) == 0) run->smearing = names[i].smearing;
-}
-
-/* The file has [k][spin][band]. */
-static int reorder(fs_native *run) {
-  double *levels = fs_allocate(run->levels.count, sizeof *levels);
-  if (!levels) return fs_out_of_memory("levels");
-  for (int64_t i = 0; i < run->levels.count; i++) {
-    int64_t row = i / run->bands, spin = row % run->spins, k = row / run->spins;
-    levels[(spin * run->weights.count + k) * run->bands + i % run->bands] =
-        run->levels.values[i] * FS_HARTREE_EV;
-  }
-  free(run->levels.values);
-  run->levels.values = levels;
+  if (wanted >= KIND) return snprintf(s->words[wanted], sizeof *s->words, "%s", text), 0;
+  if (wanted >= LSDA) return s->values[wanted][0] = strcmp(text, "true") == 0 || strcmp(text, "1") == 0, 0;
+  if (wanted == NELEC) return fs_line_numbers(text, s->values[NELEC], 1);
+  for (int i = fs_scan_numbers(&(const char *){text}, s->values[wanted], 3); i < 3; i++)
+    s->values[wanted][i] = FS_NAN;
   return 0;
 }
 
-static int finish(void *context, fs_native *run) {
-  const state *s = context;
-  if (!run->levels.count || !s->seen[NELEC]) return fs_refuse("it holds no band structure");
-  run->spins = s->values[LSDA][0] != 0 ? 2 : 1;
-  run->spinors = s->values[NONCOLIN][0] != 0 ? 2 : 1;
-  run->bands = s->per_kpoint / run->spins;
-  if (run->levels.count != run->spins * run->weights.count * run->bands)
-    return fs_refuse("its eigenvalues do not divide into spins and k-points");
-  run->electrons = s->values[NELEC][0];
-  double cell[9];
-  memcpy(cell, &s->values[A1], sizeof cell);
-  if (s->seen[A3]) run->volume = fs_cell_volume(cell) * pow(FS_BOHR_ANGSTROM, 3);
-  set_smearing(s, run);
-  if (s->seen[FERMI]) run->fermi[0] = s->values[FERMI][0] * FS_HARTREE_EV;
+/* Up to 6.4.1, and in the release tagged 6.5MaX, degauss is in rydbergs. Builds from between two releases
+ * carry the earlier one's number. */
+static int set_smearing(const state *s, fs_native *run) {
+  const int item = s->seen[SMEARING] ? SMEARING : INPUT_SMEARING;
+  char *minor;
+  long major = strtol(s->version, &minor, 10);
+  bool rydbergs = major == 5 || (major == 6 && *minor == '.' && strtol(minor + 1, NULL, 10) < 5) ||
+                  strcasecmp(s->version, "6.5MaX") == 0;
+  snprintf(run->method, sizeof run->method, "occupations = '%s'", s->words[KIND]);
+  if (strcmp(s->words[KIND], "fixed") == 0 || strcmp(s->words[KIND], "from_input") == 0)
+    run->smearing = FS_FIXED;
+  if (strcmp(s->words[KIND], "smearing") != 0 || !s->seen[item]) return 0;
+  fs_set_espresso_smearing(run, s->words[item]);
+  run->width = s->values[item][0] * FS_HARTREE_EV / (rydbergs ? 2 : 1);
+  return major == 6 ? fs_list_append(&run->other_widths, rydbergs ? 2 * run->width : run->width / 2) : 0;
+}
+
+static int set_split(const state *s, fs_native *run) {
   /* Some versions write their "not set" value, -1 or -10000, as tot_magnetization. */
   if (run->spins == 2 && s->seen[MOMENT] &&
-      (s->seen[TWO_FERMI] || (isnan(run->width) && s->values[MOMENT][0] >= 0))) {
+      (s->seen[TWO_FERMI] || (run->smearing == FS_FIXED && s->values[MOMENT][0] >= 0))) {
     run->split = FS_FIXED_MOMENT;
     run->moment = s->values[MOMENT][0];
     for (int spin = 0; spin < 2; spin++)
       run->fermi[spin] = s->seen[TWO_FERMI] ? s->values[TWO_FERMI][spin] * FS_HARTREE_EV : FS_NAN;
   }
-  if (s->values[TWOCHEM][0] != 0) {
-    double conduction = s->values[COND_BANDS][0];
-    if (run->split) return fs_refuse("it has both a fixed moment and two chemical potentials");
-    run->split = FS_QUASI_FERMI;
-    run->valence_bands =
-        conduction >= 1 && conduction < (double)run->bands ? run->bands - (int64_t)conduction : 0;
-    run->excited = run->holes = s->values[COND_ELECTRONS][0];
-    run->conduction_width = s->values[COND_WIDTH][0] * FS_HARTREE_EV / 2;
-    if (s->seen[COND_FERMI]) run->fermi[1] = s->values[COND_FERMI][0] * FS_HARTREE_EV / 2;
-  }
-  return reorder(run);
+  run->moment_unstated = !run->split && (s->seen[TWO_FERMI] || run->smearing == FS_FIXED);
+  if (s->values[TWOCHEM][0] == 0) return 0;
+  if (run->split) return fs_refuse("it has both a fixed moment and two chemical potentials");
+  double conduction = s->values[COND_BANDS][0];
+  if (conduction == 0)
+    conduction = (double)run->bands - floor(round(run->electrons) * (double)run->spinors / 2);
+  run->split = FS_QUASI_FERMI;
+  run->valence_bands =
+      conduction >= 1 && conduction < (double)run->bands ? run->bands - (int64_t)conduction : 0;
+  run->excited = run->holes = s->values[COND_ELECTRONS][0];
+  run->conduction_width = s->values[COND_WIDTH][0] * FS_HARTREE_EV / 2;
+  if (s->seen[COND_FERMI]) run->fermi[1] = s->values[COND_FERMI][0] * FS_HARTREE_EV / 2;
+  return 0;
 }
 
-const fs_xml_reader fs_espresso_reader = {"espresso", sizeof(state), on_open, on_text, finish};
+/* A run that is not self-consistent has no energy, and reports that it did not converge. */
+static void describe_outcome(const state *s, fs_native *run) {
+  const char *calculation = s->words[CALCULATION];
+  run->on_mesh = s->seen[MESH] || s->seen[INPUT_MESH];
+  if (strcmp(calculation, "bands") == 0 && !run->on_mesh) run->path_sign = "calculation = 'bands'";
+  if (strcmp(calculation, "bands") == 0) run->fermi[0] = run->fermi[1] = FS_NAN, run->occupations.count = 0;
+  if (strcmp(calculation, "bands") == 0 || strcmp(calculation, "nscf") == 0) return;
+  if (s->seen[ENERGY])
+    fs_set_total_energy(run, s->values[ENERGY][0] * FS_HARTREE_EV,
+                        s->values[ENTROPY_TERM][0] * FS_HARTREE_EV);
+  if (s->seen[SCF_CONVERGED]) run->converged = s->values[SCF_CONVERGED][0];
+  if (strstr(calculation, "relax") && s->seen[IONS_CONVERGED] && s->values[IONS_CONVERGED][0] == 0)
+    run->converged = 0;
+  if (s->values[EXIT_STATUS][0] == 2 || (s->values[EXIT_STATUS][0] == 3 && strstr(calculation, "relax")))
+    run->converged = 0;
+}
+
+static int read_espresso(fs_reading *reading) {
+  fs_native *run = &reading->run;
+  state s = {.run = run};
+  FS_TRY(fs_read_xml(&reading->source, &(fs_xml_reader){on_open, on_text}, &s));
+  if (!run->levels.count || !s.seen[NELEC]) return fs_refuse("it holds no band structure");
+  run->spins = s.values[LSDA][0] != 0 ? 2 : 1;
+  run->spinors = s.values[NONCOLIN][0] != 0 ? 2 : 1;
+  run->bands = s.per_kpoint / run->spins;
+  if (run->levels.count != run->spins * run->weights.count * run->bands)
+    return fs_refuse("its eigenvalues do not divide into spins and k-points");
+  for (int64_t i = 0; i < run->levels.count; i++) run->levels.values[i] *= FS_HARTREE_EV;
+  FS_TRY(fs_put_spins_first(run));
+  run->electrons = s.values[NELEC][0];
+  fs_set_neutral_count(run, run->electrons + s.values[CHARGE][0], 0);
+  double cell[9];
+  memcpy(cell, &s.values[A1], sizeof cell);
+  if (s.seen[A3]) fs_set_cell(run, cell, FS_BOHR_ANGSTROM);
+  fs_reduce_kpoints(run, s.alat * FS_BOHR_ANGSTROM);
+  FS_TRY(set_smearing(&s, run));
+  if (s.seen[FERMI]) run->fermi[0] = s.values[FERMI][0] * FS_HARTREE_EV;
+  FS_TRY(set_split(&s, run));
+  describe_outcome(&s, run);
+  return fs_offer(reading, 0, true);
+}
+
+static bool recognises(const fs_source *source) {
+  return fs_source_begins_with(source, "<qes:espresso", 1024) ||
+         fs_source_begins_with(source, "<espresso", 1024);
+}
+
+const fs_format fs_espresso_format = {"Quantum ESPRESSO's XML", "Quantum ESPRESSO", "data-file-schema",
+                                      recognises, read_espresso};

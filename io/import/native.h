@@ -1,38 +1,100 @@
-/* One DFT run as its program stored it, in eV. */
+/* One DFT run or density of states as its program stored it, in eV and angstroms. Readers fill this in. */
 #ifndef FS_NATIVE_H
 #define FS_NATIVE_H
 
-#include "io/hdf5_support.h"
-#include "io/text.h"
+#include "io/import/source.h"
+#include "io/warnings.h"
 
-enum { FS_FOREIGN = -1 };
+/* Beside the library's smearings. Fixed occupations are any of them at kT = 0. */
+enum { FS_FOREIGN = -1, FS_FIXED = -2 };
+enum { FS_MOST_ELEMENTS = 24 };
 
 typedef struct {
-  fs_list levels;  /* [spin][k][band]; NaN where a k-point has fewer bands */
-  fs_list weights; /* [k], on any scale */
+  fs_list levels;      /* [spin][k][band]; NaN where a k-point has fewer bands */
+  fs_list occupations; /* the same, with 1 for a full level; or empty */
+  fs_list weights;     /* [k], on any scale. For a DOS, the states at each level */
+  fs_list kpoints;     /* [k][3] in the reciprocal basis, or empty */
   int64_t spins, spinors, bands;
-  double electrons, volume;
-  double width; /* NaN if the file has none */
-  int smearing; /* or FS_FOREIGN */
-  int order;
-  char foreign[96]; /* what the run used instead */
+  double resolution;     /* of the levels as printed */
+  bool is_dos, on_mesh;  /* whether the file says that its k-points are a mesh */
+  const char *path_sign; /* how it says that they are a path, or NULL */
+
+  double electrons, excess; /* all of them, and the part that a neutral cell lacks */
+  double width;             /* NaN if the file has none */
+  fs_list other_widths;     /* that its digits or its version would allow as well */
+  int smearing, order;
+  char method[96]; /* the smearing in the program's words */
+
   /* A run with two Fermi levels. The second system is spin down, or the conduction bands. */
   enum { FS_ONE_LEVEL, FS_FIXED_MOMENT, FS_QUASI_FERMI } split;
+  bool moment_unstated; /* only the occupations can tell whether it was fixed */
   double moment;
   int64_t valence_bands;
   double excited, holes, conduction_width;
-  double fermi[2]; /* the program's own, or NaN */
+
+  /* NaN where the file does not say. */
+  double fermi[2];
+  double cell[9], volume;
+  double total_energy; /* at zero width */
+  double converged;
+  int elements;
+  struct {
+    char symbol[3];
+    double count;
+  } atoms[FS_MOST_ELEMENTS];
 } fs_native;
 
-/* Tells the kind of file from its content. The run is to be freed after an error too. */
-int fs_native_read(const char *path, fs_native *run);
+/* What the user asked for. Numbers that were not given are NaN. */
+typedef struct {
+  int smearing, order; /* FS_FOREIGN keeps the file's */
+  double width, fermi, electrons, volume, area;
+  int64_t spinors;
+  bool kelvin, steps, any_kpoints;
+} fs_import_options;
+
+/* One file being read. Its reader offers the run when that is complete, and with options->steps at each step.
+ */
+typedef struct fs_reading {
+  fs_source source;
+  const fs_import_options *options;
+  fs_native run;
+  fs_warnings *warnings, *notes;
+  int (*take)(struct fs_reading *reading);
+  void *taker;
+  int64_t step; /* the number of this ionic step from 1, or 0 if steps are not wanted */
+} fs_reading;
+
+typedef struct {
+  const char *name;
+  const char *program; /* whose own file it is, or NULL */
+  const char *usual;   /* the part of its usual name that tells its kind, or NULL */
+  bool (*recognises)(const fs_source *source);
+  int (*read)(fs_reading *reading);
+} fs_format;
+
+/* Offers the run if its step is wanted. A reader calls it as each step that has levels gives way to the next,
+ * and for the last one. */
+int fs_offer(fs_reading *reading, int64_t step, bool last);
+
+fs_native fs_blank_native(void);
 void fs_native_free(fs_native *run);
 
-/* For the readers. */
-int fs_list_append(fs_list *list, double value);
-double fs_cell_volume(const double *vectors);
-void fs_set_vasp_smearing(fs_native *run, double ismear);
-int fs_read_vaspout(hid_t file, fs_native *run);
-int fs_read_abinit(hid_t file, fs_native *run);
+void fs_set_cell(fs_native *run, const double *vectors, double scale);
+
+/* The label may go on past the element, as in Fe1 or Ti_pv. */
+void fs_add_atoms(fs_native *run, const char *label, double count);
+
+/* Sets the excess from the neutral count, unless they differ only by that count's rounding. */
+void fs_set_neutral_count(fs_native *run, double neutral, double rounding);
+
+/* Extrapolates to zero width from the free energy and its term -TS, by the smearing's leading power of the
+ * width. */
+void fs_set_total_energy(fs_native *run, double free_energy, double entropy_term);
+
+/* Turns levels and occupations from [k][spin][band] into [spin][k][band]. */
+int fs_put_spins_first(fs_native *run);
+
+/* The occupations, times the k-point weights and averaged, of one spin. */
+double fs_stored_count(const fs_native *run, int64_t spin);
 
 #endif

@@ -1,30 +1,130 @@
-/* VASP's vaspout.h5. It lists only the tags that the user set, so the others take VASP's defaults. */
-#include "io/import/arrays.h"
-#include <math.h>
+/* VASP's vaspout.h5. It lists only the tags that the user set. */
+#include "io/dataset.h"
+#include "io/import/vasp.h"
 
 #define EIGEN "/results/electron_eigenvalues/"
-#define INCAR "/input/incar/"
+#define POSITIONS "/results/positions/"
 
-int fs_read_vaspout(hid_t file, fs_native *run) {
-  double ismear = 1, spin_orbit = 0, noncollinear = 0, moment = -1, scale = 1;
-  run->width = 0.2;
-  if (!fs_hdf5_has(file, EIGEN "eigenvalues"))
-    return fs_refuse("it holds no eigenvalues; the run may not have finished");
-  FS_TRY(fs_read_bands(file, EIGEN "eigenvalues", EIGEN "kpoints_symmetry_weight", 1, run));
-  FS_TRY(fs_read_scalar(file, EIGEN "nelectrons", true, &run->electrons));
-  FS_TRY(fs_read_scalar(file, INCAR "ISMEAR", false, &ismear));
-  FS_TRY(fs_read_scalar(file, INCAR "SIGMA", false, &run->width));
-  FS_TRY(fs_read_scalar(file, INCAR "LSORBIT", false, &spin_orbit));
-  FS_TRY(fs_read_scalar(file, INCAR "LNONCOLLINEAR", false, &noncollinear));
-  FS_TRY(fs_read_scalar(file, INCAR "NUPDOWN", false, &moment));
-  FS_TRY(fs_read_scalar(file, "/results/positions/scale", false, &scale));
-  FS_TRY(fs_read_cell(file, "/results/positions/lattice_vectors", scale, run));
-  if (scale < 0) run->volume = -scale; /* as in a POSCAR */
-  run->spinors = spin_orbit != 0 || noncollinear != 0 ? 2 : 1;
-  fs_set_vasp_smearing(run, ismear);
-  if (run->spins != 2 || moment < 0)
-    return fs_read_scalar(file, "/results/electron_dos/efermi", false, &run->fermi[0]);
-  run->split = FS_FIXED_MOMENT;
-  run->moment = moment;
+/* Leaves the list empty if the dataset is absent. */
+static int read_list(hid_t file, const char *path, fs_list *list, fs_dataset *shape) {
+  if (!fs_hdf5_has(file, path)) return 0;
+  FS_TRY(fs_dataset_load(shape, file, path, &list->values));
+  list->count = shape->count;
+  for (int64_t i = 0; i < list->count; i++)
+    if (!isfinite(list->values[i])) return fs_refuse("%s holds a value that is not finite", path);
   return 0;
 }
+
+/* The last `count` values, if the dataset has as many. */
+static int read_numbers(hid_t file, const char *path, double *values, int64_t count) {
+  fs_list list = {0};
+  int error = read_list(file, path, &list, &(fs_dataset){0});
+  if (!error && list.count >= count)
+    memcpy(values, list.values + list.count - count, (size_t)count * sizeof *values);
+  free(list.values);
+  return error;
+}
+
+/* In each POTCAR, the line after the title holds the valence. */
+static double neutral_count(const char *potcars, const fs_list *ions) {
+  double neutral = 0, valence;
+  for (int64_t i = 0; i < ions->count; i++) {
+    const char *line = potcars ? strchr(potcars + strspn(potcars, " \n"), '\n') : NULL;
+    if (!line || !fs_scan_numbers(&line, &valence, 1)) return FS_NAN;
+    neutral += ions->values[i] * valence;
+    potcars = fs_text_after(line, "End of Dataset");
+  }
+  return neutral;
+}
+
+static int read_structure(hid_t file, fs_native *run) {
+  double vectors[9] = {NAN}, scale = 1;
+  fs_list ions = {0};
+  fs_strings elements = {0}, potcars = {0};
+  FS_TRY(read_numbers(file, POSITIONS "scale", &scale, 1));
+  FS_TRY(read_numbers(file, POSITIONS "lattice_vectors", vectors, 9));
+  fs_set_cell(run, vectors, 1);
+  fs_set_cell(run, vectors, scale < 0 ? cbrt(-scale / run->volume) : scale); /* as in a POSCAR */
+  int error = read_list(file, POSITIONS "number_ion_types", &ions, &(fs_dataset){0});
+  if (!error && fs_hdf5_has(file, POSITIONS "ion_types"))
+    error = fs_hdf5_read_strings(file, POSITIONS "ion_types", &elements);
+  for (int64_t i = 0; i < elements.count && i < ions.count; i++)
+    fs_add_atoms(run, elements.items[i], ions.values[i]);
+  if (!error && fs_hdf5_has(file, "/input/potcar/content") &&
+      !fs_hdf5_read_strings(file, "/input/potcar/content", &potcars) && potcars.count)
+    fs_set_neutral_count(run, neutral_count(potcars.items[0], &ions), 1e-6);
+  fs_strings_free(&elements);
+  fs_strings_free(&potcars);
+  free(ions.values);
+  return error;
+}
+
+static void read_kpoint_mode(hid_t file, fs_native *run) {
+  fs_strings mode = {0};
+  if (fs_hdf5_has(file, "/input/kpoints/mode") && !fs_hdf5_read_strings(file, "/input/kpoints/mode", &mode) &&
+      mode.count) {
+    if (strchr("lL", *mode.items[0]) && *mode.items[0]) run->path_sign = "KPOINTS is in line mode";
+    run->on_mesh = *mode.items[0] && strchr("gGmMaA", *mode.items[0]);
+  }
+  fs_strings_free(&mode);
+}
+
+/* The history has a row for each electronic step: its number within the ionic step, the energy, and its
+ * change. */
+static int read_progress(hid_t file, fs_vasp_run *tags, fs_native *run) {
+  fs_list energies = {0}, history = {0};
+  fs_dataset steps = {0}, rows = {0};
+  int error = read_list(file, "/intermediate/ion_dynamics/energies", &energies, &steps);
+  if (!error && steps.rank == 2 && steps.shape[1] == 3 && energies.count)
+    run->total_energy = energies.values[energies.count - 1];
+  tags->ionic_steps = (int64_t)steps.shape[0];
+  if (!error) error = read_list(file, "/intermediate/ion_dynamics/oszicar", &history, &rows);
+  if (!error && rows.rank == 2 && rows.shape[1] >= 3 && history.count) {
+    const double *last = history.values + history.count - rows.shape[1];
+    tags->electronic_steps = (int64_t)fmin(fmax(last[0], 0), 1e9);
+    tags->last_change = last[2];
+  }
+  if (history.count || !fs_vasp_converged(tags, true)) run->converged = fs_vasp_converged(tags, true);
+  free(energies.values);
+  free(history.values);
+  return error;
+}
+
+static int read_file(hid_t file, fs_native *run) {
+  fs_vasp_run tags = fs_vasp_defaults();
+  fs_dataset shape = {0};
+  FS_TRY(read_list(file, EIGEN "eigenvalues", &run->levels, &shape));
+  if (!run->levels.count) return fs_refuse("it holds no eigenvalues; the run may not have finished");
+  if (shape.rank != 3)
+    return fs_refuse("its eigenvalues have shape %s, not [spin, k, band]", fs_shape_of(&shape).text);
+  run->spins = (int64_t)shape.shape[0];
+  run->bands = (int64_t)shape.shape[2];
+  FS_TRY(read_list(file, EIGEN "kpoints_symmetry_weight", &run->weights, &shape));
+  FS_TRY(read_list(file, EIGEN "kpoint_coords", &run->kpoints, &shape));
+  FS_TRY(read_list(file, EIGEN "fermiweights", &run->occupations, &shape));
+  for (int tag = FS_ISMEAR; tag < FS_VASP_TAGS; tag++) {
+    char path[64];
+    snprintf(path, sizeof path, "/input/incar/%s", fs_vasp_tag_names[tag]);
+    FS_TRY(read_numbers(file, path, &tags.of[tag], 1));
+  }
+  FS_TRY(read_numbers(file, EIGEN "nelectrons", &tags.of[FS_NELECT], 1));
+  FS_TRY(read_numbers(file, "/results/electron_dos/efermi", &run->fermi[0], 1));
+  fs_apply_vasp_tags(&tags, run);
+  read_kpoint_mode(file, run);
+  FS_TRY(read_progress(file, &tags, run));
+  return read_structure(file, run);
+}
+
+static int read_vaspout(fs_reading *reading) {
+  fs_hdf5_lock();
+  int error = read_file(reading->source.hdf5, &reading->run);
+  fs_hdf5_unlock();
+  return error ? error : fs_offer(reading, 0, true);
+}
+
+static bool recognises(const fs_source *source) {
+  return source->hdf5 >= 0 && (fs_hdf5_has(source->hdf5, "/input/incar") ||
+                               fs_hdf5_has(source->hdf5, "/results/electron_eigenvalues"));
+}
+
+const fs_format fs_vaspout_format = {"a vaspout.h5", "VASP", "vaspout", recognises, read_vaspout};

@@ -1,20 +1,18 @@
 #include "io/import/xml.h"
-#include "common.h"
 #include <expat.h>
 
-enum { LONGEST_PATH = 1024, DEEPEST = 64, LONGEST_TEXT = 64 << 20, BUFFER = 1 << 16 };
+enum { LONGEST_PATH = 1024, DEEPEST = 64, LONGEST_TEXT = 64 << 20 };
 
 typedef struct {
   XML_Parser parser;
-  fs_native *run;
   const fs_xml_reader *reader;
   void *state;
   char path[LONGEST_PATH];
-  size_t starts[DEEPEST]; /* where each open element's part of the path begins */
-  int depth, error;
-  bool wanted;
+  size_t ends[DEEPEST + 1]; /* of the path at each depth */
+  int depth, skipped, wanted, error;
   char *text;
   size_t length, room;
+  unsigned long unparsed_lines;
 } stream;
 
 const char *fs_xml_attribute(const char **attributes, const char *name) {
@@ -23,49 +21,30 @@ const char *fs_xml_attribute(const char **attributes, const char *name) {
   return NULL;
 }
 
-const char *fs_path_after(const char *path, const char *prefix) {
-  return strncmp(path, prefix, strlen(prefix)) == 0 ? path + strlen(prefix) : NULL;
+int fs_xml_look_up(const char *const *paths, int count, const char *path) {
+  size_t length = strlen(path);
+  int found = FS_XML_SKIP;
+  for (int i = 0; i < count; i++) {
+    if (!paths[i] || strncmp(paths[i], path, length) != 0) continue;
+    if (!paths[i][length]) return i;
+    if (paths[i][length] == '/') found = FS_XML_ENTER;
+  }
+  return found;
 }
 
-int fs_xml_numbers(char *text, int64_t most, fs_list *list) {
-  char *rest = NULL;
-  for (char *word = strtok_r(text, " \t\r\n", &rest); word && most-- > 0;
-       word = strtok_r(NULL, " \t\r\n", &rest)) {
-    double value;
-    FS_TRY(fs_parse_number(word, &value));
-    if (!isfinite(value)) return fs_refuse("\"%.40s\" is not finite", word);
-    FS_TRY(fs_list_append(list, value));
-  }
-  return 0;
+int fs_xml_numbers(const char *text, fs_list *list) {
+  for (double value; fs_scan_numbers(&text, &value, 1);) FS_TRY(fs_list_append(list, value));
+  return *text ? fs_line_numbers(text, &(double){0}, 1) : 0;
+}
+
+static unsigned long line_of(const stream *s) {
+  return XML_GetCurrentLineNumber(s->parser) + s->unparsed_lines;
 }
 
 static void note(stream *s, int error) {
   if (!error) return;
-  s->error = fs_fail(error, "line %lu: %s", XML_GetCurrentLineNumber(s->parser), fermisolve_last_error());
+  s->error = fs_fail(error, "line %lu: %s", line_of(s), fermisolve_last_error());
   XML_StopParser(s->parser, XML_FALSE);
-}
-
-static int choose_reader(stream *s, const char *root) {
-  s->reader = strcmp(root, fs_vasprun_reader.root) == 0    ? &fs_vasprun_reader
-              : strcmp(root, fs_espresso_reader.root) == 0 ? &fs_espresso_reader
-                                                           : NULL;
-  if (!s->reader) return fs_refuse("XML with root <%.40s> is of no known kind", root);
-  return (s->state = calloc(1, s->reader->state_size)) ? 0 : fs_out_of_memory("a reader");
-}
-
-static int enter(stream *s, const char *element, const char **attributes) {
-  const char *colon = strchr(element, ':'), *name = fs_xml_attribute(attributes, "name");
-  size_t used = strlen(s->path);
-  if (colon) element = colon + 1;
-  if (!s->reader) FS_TRY(choose_reader(s, element));
-  if (s->depth == DEEPEST || used + strlen(element) + (name ? strlen(name) : 0) + 4 > LONGEST_PATH)
-    return fs_refuse("elements are nested too deeply, or their names are too long");
-  s->starts[s->depth++] = used;
-  char *end = stpcpy(stpcpy(s->path + used, used ? "/" : ""), element);
-  if (name) stpcpy(stpcpy(stpcpy(end, "["), name), "]");
-  s->wanted = false;
-  s->length = 0;
-  return s->reader->open(s->state, s->run, s->path, attributes, &s->wanted);
 }
 
 static int keep_text(stream *s, const char *text, size_t length) {
@@ -82,58 +61,115 @@ static int keep_text(stream *s, const char *text, size_t length) {
   return 0;
 }
 
-static void on_start(void *user, const char *element, const char **attributes) {
-  if (!((stream *)user)->error) note(user, enter(user, element, attributes));
-}
-
 static void on_text(void *user, const char *text, int length) {
   stream *s = user;
-  if (s->wanted && !s->error) note(s, keep_text(s, text, (size_t)length));
+  if (!s->error) note(s, keep_text(s, text, (size_t)length));
+}
+
+static int enter(stream *s, const char *element, const char **attributes) {
+  const char *colon = strchr(element, ':'), *name = fs_xml_attribute(attributes, "name");
+  size_t used = s->ends[s->depth];
+  if (colon) element = colon + 1;
+  if (used + strlen(element) + (name ? strlen(name) : 0) + 4 > LONGEST_PATH)
+    return fs_refuse("the elements' names are too long");
+  if (s->depth++ == 0) return 0;
+  char *end = stpcpy(stpcpy(s->path + used, used ? "/" : ""), element);
+  if (name) end = stpcpy(stpcpy(stpcpy(end, "["), name), "]");
+  s->ends[s->depth] = (size_t)(end - s->path);
+  s->length = 0;
+  FS_TRY(s->reader->open(s->state, s->path, attributes, &s->wanted));
+  XML_SetCharacterDataHandler(s->parser, s->wanted >= 0 ? on_text : NULL);
+  if (s->wanted != FS_XML_SKIP) return 0;
+  s->depth--;
+  s->skipped = 1;
+  return 0;
+}
+
+static void on_start(void *user, const char *element, const char **attributes) {
+  stream *s = user;
+  if (s->error) return;
+  if (s->depth + s->skipped >= DEEPEST)
+    note(s, fs_refuse("elements are nested too deeply"));
+  else if (s->skipped)
+    s->skipped++;
+  else
+    note(s, enter(s, element, attributes));
 }
 
 static void on_end(void *user, const char *element) {
   (void)element;
   stream *s = user;
+  if (s->error || (s->skipped && s->skipped--)) return;
+  s->depth--;
+  if (s->wanted < 0) return;
   on_text(s, "", 0);
-  if (s->error) return;
-  if (s->wanted) note(s, s->reader->text(s->state, s->run, s->path, fs_trim(s->text)));
-  s->wanted = false;
-  s->path[s->starts[--s->depth]] = 0;
+  if (!s->error) note(s, s->reader->text(s->state, s->wanted, fs_trim(s->text)));
+  s->wanted = FS_XML_ENTER;
+  XML_SetCharacterDataHandler(s->parser, NULL);
 }
 
-static int feed(stream *s, gzFile file) {
-  for (int count = 1; count > 0;) {
-    void *buffer = XML_GetBuffer(s->parser, BUFFER);
-    if (!buffer) return fs_out_of_memory("the XML parser");
-    int trouble;
-    count = gzread(file, buffer, BUFFER);
-    gzerror(file, &trouble);
-    if (count < 0 || trouble)
-      return fs_refuse(trouble == Z_BUF_ERROR ? "the file is cut short"
-                                              : "the file is damaged: it does not unzip");
-    if (XML_ParseBuffer(s->parser, count, count == 0) == XML_STATUS_OK) continue;
-    if (s->error) return s->error;
-    if (!s->reader)
-      return fs_refuse("the file is of no known kind; import takes vasprun.xml, vaspout.h5, "
-                       "data-file-schema.xml and GSR.nc");
-    if (count == 0)
-      return fs_refuse("the file is cut short at line %lu; the run may not have finished",
-                       XML_GetCurrentLineNumber(s->parser));
-    return fs_refuse("line %lu is not well-formed XML: %s", XML_GetCurrentLineNumber(s->parser),
-                     XML_ErrorString(XML_GetErrorCode(s->parser)));
+/* How many of the bytes at hand end with the first opening tag of a bulky element, or all. *bulky is its
+ * name. */
+static size_t up_to_bulk(const stream *s, const fs_source *source, const char **bulky) {
+  size_t size = source->end - source->start;
+  *bulky = NULL;
+  for (int i = 0; i < FS_COUNT_OF(s->reader->bulky) && s->reader->bulky[i]; i++) {
+    char tag[32];
+    size_t length = (size_t)snprintf(tag, sizeof tag, "<%s>", s->reader->bulky[i]);
+    const char *found = memmem(source->data + source->start, size, tag, length);
+    if (found) size = (size_t)(found - source->data) + length - source->start, *bulky = s->reader->bulky[i];
   }
-  return s->reader->finish(s->state, s->run);
+  return size;
 }
 
-int fs_read_xml(gzFile file, fs_native *run) {
-  stream s = {.parser = XML_ParserCreate(NULL), .run = run};
+/* Moves on to the element's closing tag, or to the end of the file. */
+static int pass_over(stream *s, fs_source *source, const char *name) {
+  char tag[32];
+  size_t length = (size_t)snprintf(tag, sizeof tag, "</%s>", name);
+  for (;;) {
+    const char *start = source->data + source->start,
+               *found = memmem(start, source->end - source->start, tag, length);
+    size_t size = found ? (size_t)(found - start)
+                        : (size_t)fs_larger(0, (int64_t)(source->end - source->start) - (int64_t)length);
+    unsigned lines = 0;
+    for (size_t i = 0; i < size; i++) lines += start[i] == '\n';
+    s->unparsed_lines += lines;
+    source->start += size;
+    if (found || source->ended) return 0;
+    FS_TRY(fs_source_more(source));
+  }
+}
+
+static int feed(stream *s, fs_source *source) {
+  for (bool last = false; !last;) {
+    const char *bulky;
+    if (source->start == source->end && !source->ended) FS_TRY(fs_source_more(source));
+    size_t size = up_to_bulk(s, source, &bulky);
+    last = size == 0;
+    if (XML_Parse(s->parser, source->data + source->start, (int)size, last) != XML_STATUS_OK)
+      return s->error ? s->error
+             : last
+                 ? fs_refuse("the file is cut short at line %lu; the run may not have finished", line_of(s))
+                 : fs_refuse("line %lu is not well-formed XML: %s", line_of(s),
+                             XML_ErrorString(XML_GetErrorCode(s->parser)));
+    source->start += size;
+    if (bulky) FS_TRY(pass_over(s, source, bulky));
+  }
+  return 0;
+}
+
+/* Fortran programs copy a user's title byte for byte. Every byte is valid in Latin-1, and no text that is
+ * used lies outside ASCII. */
+int fs_read_xml(fs_source *source, const fs_xml_reader *reader, void *state) {
+  stream s = {
+      .parser = XML_ParserCreate("ISO-8859-1"), .reader = reader, .state = state, .wanted = FS_XML_ENTER};
   if (!s.parser) return fs_out_of_memory("the XML parser");
   XML_SetUserData(s.parser, &s);
   XML_SetElementHandler(s.parser, on_start, on_end);
-  XML_SetCharacterDataHandler(s.parser, on_text);
-  int error = feed(&s, file);
+  if (fs_source_begins_with(source, "\ufeff", 0)) source->start = 3;
+  source->start += strspn(source->data + source->start, " \t\r\n");
+  int error = feed(&s, source);
   XML_ParserFree(s.parser);
-  free(s.state);
   free(s.text);
   return error;
 }

@@ -21,8 +21,14 @@ void fs_trace_end(void) {}
 int fs_gpu_count(void) {
   return absent(), 0;
 }
-int fs_gpu_select(int device, int *previous) {
-  return *previous = device, absent();
+int fs_gpu_select(int device) {
+  return (void)device, absent();
+}
+void *fs_gpu_current_context(void) {
+  return NULL;
+}
+void fs_gpu_restore_context(void *context) {
+  (void)context;
 }
 int fs_gpu_allocate(void **memory, int64_t bytes) {
   return (void)memory, (void)bytes, absent();

@@ -90,8 +90,8 @@ __device__ __forceinline__ void meet(const fs_launch &launch, fs_meeting *meetin
 
 /* Lane k keeps sum k. Meetings use the two halves of the exchange in turn, so that one for each pass is
  * enough. The team's histogram is never cleared: a block takes the difference from what it last saw. */
-__device__ __noinline__ double join_blocks(const fs_launch &launch, bool histogram, bool minimum,
-                                           double own) {
+static __device__ __noinline__ double join_blocks(const fs_launch &launch, bool histogram, bool minimum,
+                                                  double own) {
   const int k = threadIdx.x % 32, team = blockIdx.x / launch.blocks;
   fs_meeting *meeting = launch.meetings + team;
   double *sums = launch.sums + (team * 2 + posted.meetings % 2) * launch.blocks * FS_EXCHANGED_SUMS +

@@ -12,7 +12,7 @@ enum { GROUPS = 16, GROUP_SYSTEMS = 256, GROUP_BYTES = 4 << 20, LONGEST = GROUP_
 typedef struct {
   int64_t offsets[GROUP_SYSTEMS + 1];
   double inputs[FS_INPUTS][GROUP_SYSTEMS];
-  fermisolve_result results[GROUP_SYSTEMS];
+  double results[FS_RESULTS][GROUP_SYSTEMS];
   char spectra[GROUP_BYTES]; /* levels, with any weights in the second half */
 } pinned_group;
 
@@ -55,8 +55,8 @@ void fs_combiner_destroy(fs_combiner *combiner) {
 }
 
 bool fs_combiner_takes(const fs_batch *batch) {
-  return batch->items == 1 && batch->outputs.records && !batch->occupations && batch->length <= LONGEST &&
-         !batch->method.mu_given && !batch->axes[FS_KT].values && !batch->axes[FS_EXCESS].values;
+  return batch->items == 1 && !batch->occupations && batch->length <= LONGEST && !batch->method.mu_given &&
+         !batch->axes[FS_KT].values && !batch->axes[FS_EXCESS].values;
 }
 
 static bool fits(const group *g, const fs_batch *one) {
@@ -81,7 +81,7 @@ static int start_group(group *g, const fs_batch *first) {
   g->batch.weights = first->weights ? (double *)(g->device + GROUP_BYTES / 2) : NULL;
   g->batch.shared_weights = false;
   g->batch.offsets = g->pinned->offsets;
-  g->batch.outputs.records = g->pinned->results;
+  g->batch.outputs = fs_outputs_to(&(fs_table){*g->pinned->results, GROUP_SYSTEMS, FS_ALL_RESULTS});
   for (int c = 0; c < FS_INPUTS; c++) g->batch.inputs[c] = (fermisolve_values){g->pinned->inputs[c], 1, 0};
   g->solved = false;
   g->error = 0;
@@ -156,7 +156,8 @@ int fs_combiner_solve(fs_combiner *combiner, const fs_batch *one) {
   if (--g->copying == 0) solve_group(combiner, g);
   while (!g->solved) pthread_cond_wait(&g->done, &combiner->lock);
   error = g->error ? fs_fail(g->error, "%s", g->message) : 0;
-  if (!error) *one->outputs.records = g->pinned->results[place];
+  fs_results results = fs_table_row(&(fs_table){*g->pinned->results, GROUP_SYSTEMS, FS_ALL_RESULTS}, place);
+  if (!error) fs_store_results(&one->outputs, 0, &results);
   int64_t freed = --g->users == 0 ? g->batch.items : 0;
   pthread_mutex_unlock(&combiner->lock);
   for (int64_t i = 0; i < freed; i++) pthread_cond_signal(&combiner->room);

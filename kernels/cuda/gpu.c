@@ -2,7 +2,9 @@
 #include "cuda/check.h"
 #include "engine/engine.h"
 #include "engine/trace.h"
+#include <dlfcn.h>
 #include <nvtx3/nvToolsExt.h>
+#include <pthread.h>
 
 void fs_trace_begin(const char *stage) {
   nvtxRangePushA(stage);
@@ -27,9 +29,31 @@ int fs_gpu_count(void) {
   return error ? 0 : count;
 }
 
-int fs_gpu_select(int device, int *previous) {
-  FS_CUDA(cudaGetDevice(previous));
-  return *previous == device ? 0 : FS_CUDA_CODE(cudaSetDevice(device));
+/* The runtime has no calls for these. They stay NULL without a driver. */
+static int (*get_context)(void **), (*set_context)(void *);
+
+static void find_context_calls(void) {
+  void *driver = dlopen("libcuda.so.1", RTLD_LAZY);
+  if (!driver) return;
+  *(void **)&get_context = dlsym(driver, "cuCtxGetCurrent");
+  *(void **)&set_context = dlsym(driver, "cuCtxSetCurrent");
+}
+
+void *fs_gpu_current_context(void) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  void *context = NULL;
+  pthread_once(&once, find_context_calls);
+  return get_context && get_context(&context) == 0 ? context : NULL;
+}
+
+void fs_gpu_restore_context(void *context) {
+  if (fs_gpu_current_context() != context) set_context(context);
+}
+
+int fs_gpu_select(int device) {
+  int current = -1;
+  if (fs_gpu_current_context()) FS_CUDA(cudaGetDevice(&current));
+  return current == device ? 0 : FS_CUDA_CODE(cudaSetDevice(device));
 }
 
 int fs_gpu_allocate(void **memory, int64_t bytes) {

@@ -4,8 +4,13 @@
 
 #include "numerics/batch.h"
 
-/* Makes a device the calling thread's, and tells which was before. */
-int fs_gpu_select(int device, int *previous);
+/* Makes a device the calling thread's, unless it is already. */
+int fs_gpu_select(int device);
+
+/* The calling thread's driver context, or NULL. Restoring that, and not a device number, creates none on GPU
+ * 0 for a thread that had none. */
+void *fs_gpu_current_context(void);
+void fs_gpu_restore_context(void *context);
 
 int fs_gpu_allocate(void **memory, int64_t bytes);
 void fs_gpu_free(void *memory);

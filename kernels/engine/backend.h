@@ -25,7 +25,7 @@ typedef struct fs_slot {
 
   /* The backend sets these by the time it reports the slot finished. */
   double *cells; /* of fs_slot_table */
-  const double *occupations;
+  double *occupations;
 
   /* The engine's, under its lock. */
   bool loaded, claimed, launched;

@@ -22,7 +22,7 @@ int fs_engine_open(const fs_options *given, fs_engine **opened) {
   if (!engine) return fs_out_of_memory("the engine");
   bool automatic = options.backend == FERMISOLVE_BACKEND_AUTO;
   int error = open_backend(engine, options, automatic ? FERMISOLVE_BACKEND_GPU : options.backend);
-  if (automatic && error == FERMISOLVE_ERROR_UNAVAILABLE) {
+  if (automatic && error && error != FERMISOLVE_ERROR_ARGUMENT) {
     snprintf(engine->choices.reason, sizeof engine->choices.reason, "%s", fermisolve_last_error());
     error = open_backend(engine, options, FERMISOLVE_BACKEND_CPU);
   }

@@ -17,7 +17,7 @@ typedef struct {
 typedef struct {
   fs_range items, levels;
   fs_table results;
-  const double *occupations; /* of `levels`, or NULL */
+  double *occupations; /* of `levels`, or NULL */
 } fs_delivery;
 
 /* Fills levels[count] and, unless it is NULL, weights[count]. Many threads call it at once. */
@@ -36,7 +36,14 @@ typedef struct {
   int (*deliver)(void *sink, const fs_delivery *delivery);
   int (*poll)(void *sink);
   void *sink;
+  const uint8_t
+      *method_of; /* NULL, or each system's place among `methods`, which replace the whole batch's */
+  const fs_method *methods;
 } fs_job;
+
+static inline const fs_method *fs_method_of(const fs_job *job, int64_t system) {
+  return job->method_of ? &job->methods[job->method_of[system]] : &job->whole.method;
+}
 
 typedef struct fs_engine fs_engine;
 

@@ -80,6 +80,9 @@ void fs_plan_next(fs_plan *plan, fs_slot *slot) {
                     ? first + 1
                     : fs_larger(first + 1, limit == range_end ? fs_divide_up(limit, points) : limit / points);
   slot->batch = *whole;
+  slot->batch.method = *fs_method_of(plan->job, first);
+  for (int64_t next = first + 1; plan->job->method_of && next < end; next++)
+    if (plan->job->method_of[next] != plan->job->method_of[first]) end = next;
   end = chunk_end(plan, first, end, &slot->batch);
   slot->systems = end - first;
   slot->items = (fs_range){plan->item, fs_smaller(limit, end * points) - plan->item};

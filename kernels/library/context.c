@@ -7,14 +7,23 @@ const char *fermisolve_version(void) {
   return FERMISOLVE_VERSION;
 }
 
-int fs_enter(const fermisolve_context *context, int *previous) {
-  *previous = context->device;
-  return context->backend == FERMISOLVE_BACKEND_GPU ? fs_gpu_select(context->device, previous) : 0;
+static void save_caller(bool on_gpu, fs_caller *caller) {
+  fegetenv(&caller->floating_point);
+  fesetenv(FE_DFL_ENV);
+  caller->on_gpu = on_gpu;
+  caller->gpu_context = on_gpu ? fs_gpu_current_context() : NULL;
 }
 
-void fs_leave(const fermisolve_context *context, int previous) {
-  int ours;
-  if (previous != context->device) fs_gpu_select(previous, &ours);
+int fs_enter(const fermisolve_context *context, fs_caller *caller) {
+  save_caller(context && context->backend == FERMISOLVE_BACKEND_GPU, caller);
+  if (!context) return fs_refuse("the context is NULL");
+  return caller->on_gpu ? fs_gpu_select(context->device) : 0;
+}
+
+int fs_leave(const fs_caller *caller, int code) {
+  if (caller->on_gpu) fs_gpu_restore_context(caller->gpu_context);
+  fesetenv(&caller->floating_point);
+  return code;
 }
 
 int fermisolve_open(int backend, int device, int threads, fermisolve_context **opened) {
@@ -22,35 +31,32 @@ int fermisolve_open(int backend, int device, int threads, fermisolve_context **o
   fermisolve_context *context = *opened = calloc(1, sizeof *context);
   if (!context) return fs_out_of_memory("a context");
   pthread_mutex_init(&context->engine_lock, NULL);
-  int previous = context->device = device;
-  bool gpu = (backend == FERMISOLVE_BACKEND_AUTO || backend == FERMISOLVE_BACKEND_GPU) && device >= 0 &&
-             device < fs_gpu_count();
-  int error = gpu ? fs_gpu_select(device, &previous) : 0;
-  if (!error)
-    error = fs_engine_open(&(fs_options){.backend = backend, .device = device, .threads = threads},
-                           &context->engine);
+  context->device = device;
+  fs_caller caller;
+  save_caller(backend == FERMISOLVE_BACKEND_AUTO || backend == FERMISOLVE_BACKEND_GPU, &caller);
+  int error = fs_engine_open(&(fs_options){.backend = backend, .device = device, .threads = threads},
+                             &context->engine);
   if (!error) context->backend = fs_engine_choices(context->engine)->options.backend;
   if (context->backend == FERMISOLVE_BACKEND_GPU && !(context->combiner = fs_combiner_create()))
     error = fs_out_of_memory("a context");
-  fs_leave(context, previous);
   if (error) {
     fermisolve_close(context);
     *opened = NULL;
   }
-  return error;
+  return fs_leave(&caller, error);
 }
 
 int fermisolve_backend_of(const fermisolve_context *context) {
-  return context->backend;
+  return context ? context->backend : fs_fail(-1, "the context is NULL");
 }
 
 void fermisolve_close(fermisolve_context *context) {
   if (!context) return;
-  int previous;
-  fs_enter(context, &previous);
+  fs_caller caller;
+  fs_enter(context, &caller);
   fs_combiner_destroy(context->combiner);
   fs_engine_close(context->engine);
-  fs_leave(context, previous);
+  fs_leave(&caller, 0);
   free(context);
 }
 
@@ -119,23 +125,24 @@ static int lay_out(const call *asked, fs_batch *batch) {
 
 /* Levels that lie where the backend computes are solved in place. Only those that must cross the bus go
  * through the engine, or through the combiner if they are one small system. */
-static int solve(fermisolve_context *context, const call *asked) {
+static int route(fermisolve_context *context, const call *asked) {
   fs_batch batch;
-  int previous;
-  if (!context) return fs_refuse("the context is NULL");
   FS_TRY(lay_out(asked, &batch));
   if (context->backend != FERMISOLVE_BACKEND_GPU && asked->on_device)
     return fs_fail(FERMISOLVE_ERROR_UNAVAILABLE,
                    "device arrays need the gpu backend, and this context uses %s",
                    fs_backend_name(context->backend));
-  FS_TRY(fs_enter(context, &previous));
-  int error = context->backend != FERMISOLVE_BACKEND_GPU
-                  ? fs_host_solve_batch(&batch, context->backend, fs_engine_pool(context->engine))
-              : asked->on_device          ? fs_gpu_solve_with_axes(batch, asked->stream)
-              : fs_combiner_takes(&batch) ? fs_combiner_solve(context->combiner, &batch)
-                                          : stream_through_gpu(context, &batch);
-  fs_leave(context, previous);
-  return error;
+  if (context->backend != FERMISOLVE_BACKEND_GPU)
+    return fs_host_solve_batch(&batch, context->backend, fs_engine_pool(context->engine));
+  if (asked->on_device) return fs_gpu_solve_with_axes(batch, asked->stream);
+  return fs_combiner_takes(&batch) ? fs_combiner_solve(context->combiner, &batch)
+                                   : stream_through_gpu(context, &batch);
+}
+
+static int solve(fermisolve_context *context, const call *asked) {
+  fs_caller caller;
+  int error = fs_enter(context, &caller);
+  return fs_leave(&caller, error ? error : route(context, asked));
 }
 
 int fermisolve_solve(fermisolve_context *context, const fermisolve_problem *problem,

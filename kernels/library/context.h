@@ -5,6 +5,7 @@
 #include "common.h"
 #include "cuda/gpu.h"
 #include "engine/engine.h"
+#include <fenv.h>
 #include <pthread.h>
 
 struct fermisolve_context {
@@ -20,8 +21,16 @@ int fs_batch_from_problem(const fermisolve_problem *given, bool on_host, fs_batc
 /* The same for a problem whose levels a reader will supply. */
 int fs_batch_from_description(const fermisolve_problem *given, bool on_host, fs_batch *batch);
 
-/* Around each use of the GPU, so that the caller's current device is left as it was. */
-int fs_enter(const fermisolve_context *context, int *previous);
-void fs_leave(const fermisolve_context *context, int previous);
+/* What a call borrows from the calling thread. The solver needs IEEE defaults, and a host program may flush
+ * subnormal numbers, trap or round otherwise. Threads that a call starts inherit the defaults. */
+typedef struct {
+  fenv_t floating_point;
+  bool on_gpu;
+  void *gpu_context;
+} fs_caller;
+
+/* Each call's first and last step. fs_leave follows a failed fs_enter too, and returns `code`. */
+int fs_enter(const fermisolve_context *context, fs_caller *caller);
+int fs_leave(const fs_caller *caller, int code);
 
 #endif

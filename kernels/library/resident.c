@@ -60,20 +60,16 @@ static int move_in(fermisolve_resident *resident, const fs_batch *host) {
   return 0;
 }
 
-int fermisolve_resident_create(fermisolve_context *context, const fermisolve_problem *problem,
-                               fermisolve_resident **created) {
+static int create(fermisolve_context *context, const fermisolve_problem *problem,
+                  fermisolve_resident **created) {
   fs_batch host;
-  int previous;
-  if (!context || !created) return fs_refuse("the context or the place for the resident batch is NULL");
-  *created = NULL;
   FS_TRY(fs_batch_from_problem(problem, true, &host));
   if (host.points > 1 || host.axes[FS_KT].values || host.axes[FS_EXCESS].values || host.axes[FS_MU].values)
     return fs_refuse("a resident batch cannot be a sweep");
-  FS_TRY(fs_enter(context, &previous));
   fermisolve_resident *resident = calloc(1, sizeof *resident);
-  if (resident) resident->context = context;
-  int error = resident ? move_in(resident, &host) : fs_out_of_memory("a resident batch");
-  fs_leave(context, previous);
+  if (!resident) return fs_out_of_memory("a resident batch");
+  resident->context = context;
+  int error = move_in(resident, &host);
   if (error)
     fermisolve_resident_destroy(resident);
   else
@@ -81,60 +77,73 @@ int fermisolve_resident_create(fermisolve_context *context, const fermisolve_pro
   return error;
 }
 
-static int enter(const fermisolve_resident *resident, int *previous) {
-  return resident ? fs_enter(resident->context, previous) : fs_refuse("the resident batch is NULL");
+int fermisolve_resident_create(fermisolve_context *context, const fermisolve_problem *problem,
+                               fermisolve_resident **created) {
+  fs_caller caller;
+  if (!created) return fs_refuse("the place for the resident batch is NULL");
+  *created = NULL;
+  int error = fs_enter(context, &caller);
+  return fs_leave(&caller, error ? error : create(context, problem, created));
+}
+
+static int enter(const fermisolve_resident *resident, fs_caller *caller) {
+  int error = fs_enter(resident ? resident->context : NULL, caller);
+  return resident ? error : fs_refuse("the resident batch is NULL");
+}
+
+static int update(fermisolve_resident *resident, int64_t first, int64_t count, const void *levels) {
+  int64_t size = fs_level_size(&resident->batch);
+  if (first < 0 || count < 0 || count > resident->levels - first)
+    return fs_refuse("cannot update %lld levels from index %lld: the batch has %lld", (long long)count,
+                     (long long)first, (long long)resident->levels);
+  if (!levels && count) return fs_refuse("levels is NULL");
+  return copy(resident, (const char *)resident->batch.levels + first * size, levels, count * size);
 }
 
 int fermisolve_resident_update(fermisolve_resident *resident, int64_t first, int64_t count,
                                const void *levels) {
-  int previous, error;
-  FS_TRY(enter(resident, &previous));
-  int64_t size = fs_level_size(&resident->batch);
-  if (first < 0 || count < 0 || count > resident->levels - first)
-    error = fs_refuse("cannot update %lld levels from index %lld: the batch has %lld", (long long)count,
-                      (long long)first, (long long)resident->levels);
-  else if (!levels && count)
-    error = fs_refuse("levels is NULL");
-  else
-    error = copy(resident, (const char *)resident->batch.levels + first * size, levels, count * size);
-  fs_leave(resident->context, previous);
-  return error;
+  fs_caller caller;
+  int error = enter(resident, &caller);
+  return fs_leave(&caller, error ? error : update(resident, first, count, levels));
 }
 
 int fermisolve_resident_set(fermisolve_resident *resident, const fermisolve_values *electrons,
                             const fermisolve_values *excess, const fermisolve_values *kT) {
-  int previous;
-  FS_TRY(enter(resident, &previous));
-  int error = set_column(resident, FS_ELECTRONS, electrons);
+  fs_caller caller;
+  int error = enter(resident, &caller);
+  if (!error) error = set_column(resident, FS_ELECTRONS, electrons);
   if (!error) error = set_column(resident, FS_EXCESS, excess);
   if (!error) error = set_column(resident, FS_KT, kT);
-  fs_leave(resident->context, previous);
-  return error;
+  return fs_leave(&caller, error);
+}
+
+static int solve(fermisolve_resident *resident, fermisolve_result *results) {
+  fs_batch *batch = &resident->batch;
+  if (!results) return fs_refuse("results is NULL");
+  FS_TRY(on_gpu(resident) ? fs_gpu_solve(batch, fs_gpu_own_stream())
+                          : fs_host_solve_batch(batch, resident->context->backend,
+                                                fs_engine_pool(resident->context->engine)));
+  FS_TRY(copy(resident, results, batch->outputs.records, batch->items * (int64_t)sizeof *results));
+  batch->inputs[FS_GUESS] =
+      (fermisolve_values){&batch->outputs.records->mu, sizeof *results / sizeof(double), 0};
+  return 0;
 }
 
 int fermisolve_resident_solve(fermisolve_resident *resident, fermisolve_result *results) {
-  int previous;
-  if (!results) return fs_refuse("results is NULL");
-  FS_TRY(enter(resident, &previous));
-  fs_batch *batch = &resident->batch;
-  int error = on_gpu(resident) ? fs_gpu_solve(batch, fs_gpu_own_stream())
-                               : fs_host_solve_batch(batch, resident->context->backend,
-                                                     fs_engine_pool(resident->context->engine));
-  if (!error)
-    error = copy(resident, results, batch->outputs.records, batch->items * (int64_t)sizeof *results);
-  if (!error)
-    batch->inputs[FS_GUESS] =
-        (fermisolve_values){&batch->outputs.records->mu, sizeof *results / sizeof(double), 0};
-  fs_leave(resident->context, previous);
-  return error;
+  fs_caller caller;
+  int error = enter(resident, &caller);
+  return fs_leave(&caller, error ? error : solve(resident, results));
 }
 
 void fermisolve_resident_destroy(fermisolve_resident *resident) {
+  fs_caller caller;
   if (!resident) return;
+  enter(resident, &caller);
   if (on_gpu(resident))
     fs_gpu_free(resident->memory);
   else
     free(resident->memory);
+  fs_leave(&caller, 0);
   free(resident->gathered);
   free(resident);
 }

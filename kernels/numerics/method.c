@@ -28,6 +28,25 @@ static void cold(fs_method *method) {
   method->entropy[1] = sqrt(0.125);
 }
 
+/* The density is (3/2 - x^2 + a (3/2 x - x^3)) e^(-x^2) / sqrt(pi). */
+static void marzari(fs_method *method, double a) {
+  method->family = FS_FEW_TERMS;
+  method->degree = 2;
+  method->occupation[1] = -0.25;
+  method->occupation[2] = -a / 8;
+  method->entropy[1] = -3 * a / 8;
+  method->entropy[2] = -0.125;
+  method->entropy[3] = -a / 16;
+}
+
+static void abinit_occopt4(fs_method *method) {
+  marzari(method, -0.5634);
+}
+
+static void abinit_occopt5(fs_method *method) {
+  marzari(method, -0.8165);
+}
+
 static const struct {
   const char *name;
   void (*define)(fs_method *);
@@ -36,6 +55,8 @@ static const struct {
     [FERMISOLVE_GAUSSIAN] = {"gaussian", gaussian},
     [FERMISOLVE_METHFESSEL_PAXTON] = {"methfessel-paxton", methfessel_paxton},
     [FERMISOLVE_COLD] = {"cold", cold},
+    [FERMISOLVE_ABINIT_OCCOPT4] = {"abinit-occopt4", abinit_occopt4},
+    [FERMISOLVE_ABINIT_OCCOPT5] = {"abinit-occopt5", abinit_occopt5},
 };
 
 const char *fermisolve_smearing_name(int smearing) {
@@ -53,7 +74,7 @@ int fs_method_init(fs_method *method, int smearing, int order, double tolerance)
   if (!(tolerance >= 0 && tolerance < 1))
     return fs_fail(FERMISOLVE_ERROR_ARGUMENT,
                    "closed_shell_tolerance is %g; it must be at least 0 and under 1", tolerance);
-  *method = (fs_method){.smearing = smearing, .order = order, .tolerance = tolerance};
+  *method = (fs_method){.smearing = smearing, .order = order, .degree = order, .tolerance = tolerance};
   smearings[smearing].define(method);
   return 0;
 }

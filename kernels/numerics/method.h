@@ -17,6 +17,7 @@ enum { FS_MAX_TERMS = 2 * FERMISOLVE_MAX_ORDER };
  *     h =               e^(-u^2) / sqrt(pi) * sum entropy[j] H_j(u)            */
 typedef struct {
   int smearing, order;
+  int degree; /* half the degree of the series, rounded up */
   fs_family family;
   bool properties, mu_given;
   double tolerance; /* of a closed shell, as a fraction of the electrons */

@@ -41,6 +41,19 @@ FS_INLINE double fs_heat_capacity(const double *sums, double x, bool flat) {
   return density != 0 ? second - first * (first / density) : 0.0;
 }
 
+/* The width of a gap whose shell `electrons` misses by under 1e-6 of itself, as rounded weights would make
+ * it. It is 0 unless that gap is wide beside kT, and the level next to it is far from filled in part on
+ * purpose. */
+FS_INLINE double fs_missed_gap(const fs_shell *shell, const fs_point *point) {
+  const fs_target neutral = fs_target_from_bottom(point->electrons, 0);
+  const fs_split *lower = &shell->crossing.lower, *upper = &shell->crossing.upper;
+  double over = -fs_surplus(lower, &neutral), under = fs_surplus(upper, &neutral);
+  double miss = fs_min(over, under),
+         gap = over < under ? lower->above - lower->below : upper->above - upper->below;
+  bool near = miss < 1e-6 * point->electrons && miss < 0.1 * fs_max(over, under);
+  return near && !fs_closes(shell) && gap > 4 * point->kT && fs_is_finite(gap) ? gap : 0.0;
+}
+
 /* Fills in results that hold their status already. Returns false if the window is too narrow for them. A
  * shell with NaN splits stands for a system whose electrons are not given. */
 FS_ANY_TEAM
@@ -62,6 +75,7 @@ FS_STEP bool fs_observe(fs_team *team, const fs_method *method, const fs_window 
                              : !fs_holds_results(method, window, &request, point->kT, sums))
     return false;
 
+  of[FS_RESULT_MISSED_GAP] = fs_missed_gap(shell, point);
   of[FS_RESULT_MU] = balance->anchor + balance->offset;
   of[FS_RESULT_ENERGY] = window->below_energy + sums[FS_OBSERVE_ENERGY];
   of[FS_RESULT_ENTROPY] = sums[FS_OBSERVE_ENTROPY];

@@ -9,6 +9,10 @@
 #include "common.h"
 #include <float.h>
 
+#if defined __FAST_MATH__ || __FINITE_MATH_ONLY__
+#error "the solver needs IEEE arithmetic: compile it without fast math"
+#endif
+
 #ifdef __CUDACC__
 #define FS_INLINE static __device__ __forceinline__
 #define FS_STEP FS_INLINE /* a call would move the solver's state from registers to local memory */

@@ -21,10 +21,13 @@
   ROW(FS_RESULT_ELECTRONS, "electrons", "electrons", AT_MU)                                                  \
   ROW(FS_RESULT_EXCESS, "excess", "electrons", AT_MU)                                                        \
   ROW(FS_RESULT_GRAND_POTENTIAL, "grand_potential", "energy", AT_MU)                                         \
+  ROW(FS_RESULT_MISSED_GAP, "missed_gap", "energy", DIAGNOSTIC)                                              \
   ROW(FS_RESULT_PASSES, "passes", NULL, DIAGNOSTIC)
 
 #define FS_NUMBER_OF_ROW(number, name, unit, kind) number,
 enum { FS_RESULT_TABLE(FS_NUMBER_OF_ROW) FS_RESULTS, FS_RECORD_RESULTS = FS_RESULT_P + 1 };
+
+#define FS_ALL_RESULTS ((1U << FS_RESULTS) - 1)
 
 /* One point's value in each column. An integer column's cell holds the bits of an int64_t. */
 typedef struct {
@@ -47,7 +50,7 @@ FS_INLINE fs_results fs_blank_results(int status) {
   FS_UNROLL
   for (int c = 0; c < FS_RESULTS; c++) results.of[c] = FS_NAN;
   results.of[FS_RESULT_STATUS] = fs_from_bits((uint64_t)status);
-  results.of[FS_RESULT_PASSES] = 0;
+  results.of[FS_RESULT_MISSED_GAP] = results.of[FS_RESULT_PASSES] = 0;
   return results;
 }
 

@@ -47,10 +47,10 @@ FS_INLINE int fs_floor_log2(int64_t count) {
   return (int)(fs_bits((double)(int)count) >> 52) - 1023;
 }
 
-/* A Hermite series of order n, its density and its entropy are all under (u^2 + n + 1)^n e^(-u^2). */
+/* A Hermite series of degree 2 n, its density and its entropy are all under (u^2 + n + 1)^n e^(-u^2). */
 FS_INLINE double fs_log_series_bound(const fs_method *method, double square) {
   if (method->family < FS_FEW_TERMS) return 0;
-  return method->order * (fs_rough_log(square + method->order + 1) + 0.06);
+  return method->degree * (fs_rough_log(square + method->degree + 1) + 0.06);
 }
 
 /* In units of kT: the distance at which all of a system's levels together are negligible beside a quarter

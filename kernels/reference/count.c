@@ -38,6 +38,12 @@ fs_values fs_reference_smearing(int smearing, int order, fs_real x, fs_real lift
     tail = lifted_erfc(a, lift) + (u < 0 ? -bump : bump);
     values.density = decay / root_pi + 2 * u * bump;
     values.entropy = u * bump;
+  } else if (smearing == FERMISOLVE_ABINIT_OCCOPT4 || smearing == FERMISOLVE_ABINIT_OCCOPT5) {
+    fs_real shape = smearing == FERMISOLVE_ABINIT_OCCOPT4 ? -0.5634L : -0.8165L, gauss = decay / root_pi;
+    fs_real bump = gauss * (shape * (0.25L - u * u / 2) - u / 2);
+    tail = lifted_erfc(a, lift) + (u < 0 ? -bump : bump);
+    values.density = gauss * (1.5L - u * u + shape * u * (1.5L - u * u));
+    values.entropy = gauss * (0.25L - u * u / 2 - shape * u * u * u / 2);
   } else {
     fs_real coefficient = 1 / root_pi, even = 1, odd = 0, series = 0, density = coefficient;
     for (int k = 1; smearing == FERMISOLVE_METHFESSEL_PAXTON && k <= order; k++) {

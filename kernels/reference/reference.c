@@ -179,7 +179,8 @@ static void add_properties(const fs_spectrum *s, const filling *step, const fs_a
     /* A Hermite series and its derivatives are within a polynomial of the Gaussian's density. */
     fs_real size = step             ? 0
                    : is_monotone(s) ? now.density
-                                    : expl(-x * x + 2 * fabsl(x)) * powl(1 + x * x, s->order);
+                                    : expl(-x * x + 2 * fabsl(x)) *
+                                          powl(1 + x * x, s->order + (s->smearing > FERMISOLVE_COLD));
     fs_real moved = w * size * (1e-9L + doubt * (2 + 2 * fabsl(x)));
     n_slack += cold.vacant * (1e-9L * w * fabsl(now.filled) + moved);
     p_slack += cold.filled * (1e-9L * w * fabsl(now.vacant) + moved);
@@ -212,6 +213,20 @@ static void add_properties(const fs_spectrum *s, const filling *step, const fs_a
   fs_real shared = neutral.last_filled == neutral.first_vacant ? 4 * DBL_EPSILON * s->electrons : 0;
   allowed[FS_RESULT_N] = (double)(n_slack + shared + 1e-280L);
   allowed[FS_RESULT_P] = (double)(p_slack + shared + 1e-280L);
+}
+
+static double missed_gap(const fs_spectrum *s) {
+  fs_total surplus = {-s->electrons, 0};
+  for (int64_t i = 0; i + 1 < s->count && !s->has_shell; i++) {
+    fs_total_add(&surplus, s->states[i].weight);
+    fs_real miss = surplus.sum + surplus.lost, beside = 0;
+    double gap = s->states[i + 1].energy - s->states[i].energy;
+    if (!(fabsl(miss) < 1e-6L * s->electrons && gap > 4 * s->kT)) continue;
+    for (int64_t j = 0; j < s->count; j++)
+      beside += s->states[j].energy == s->states[i + (miss < 0)].energy ? s->states[j].weight : 0;
+    if (11 * fabsl(miss) < beside) return gap;
+  }
+  return 0;
 }
 
 static filling step_answer(const fs_spectrum *s, int status) {
@@ -266,12 +281,13 @@ int fs_reference_solve(const fs_system *system, const fs_point *point, const fs_
   fs_allowance slack = *results = fs_blank_results(answer.status);
   if (solved && step) filled = method->mu_given ? step_at(&s, point->mu) : step_answer(&s, answer.status);
   if (solved) observe(&s, step, &answer, method->mu_given, results->of, slack.of);
+  if (solved) results->of[FS_RESULT_MISSED_GAP] = missed_gap(&s);
   if (solved && method->mu_given) results->of[FS_RESULT_EXCESS] = excess_at(&s, step, &answer);
   if (solved && method->properties) add_properties(&s, step, &answer, results->of, slack.of);
   for (int64_t i = 0; system->occupations && i < system->length; i++)
     system->occupations[i] =
         solved ? (double)values_at(&s, step, &answer, fs_level_at(system, i)).filled : FS_NAN;
-  slack.of[FS_RESULT_STATUS] = slack.of[FS_RESULT_PASSES] = FS_NAN;
+  slack.of[FS_RESULT_STATUS] = slack.of[FS_RESULT_MISSED_GAP] = slack.of[FS_RESULT_PASSES] = FS_NAN;
   if (allowance) *allowance = slack;
   free(s.states);
   return 0;

@@ -38,6 +38,14 @@ ssize_t __wrap_pwrite(int descriptor, const void *data, size_t bytes, off_t offs
   return __real_pwrite(descriptor, data, bytes, offset);
 }
 
+/* By now HDF5 has changed the file. */
+int __real_fs_hdf5_finish(int64_t file, int error);
+int __wrap_fs_hdf5_finish(int64_t file, int error) {
+  error = __real_fs_hdf5_finish(file, error);
+  if (strikes("killed while publishing")) _exit(9);
+  return strikes("failed publishing") ? fs_fail(FERMISOLVE_ERROR_IO, "cannot write the file") : error;
+}
+
 void __real_fs_validator_keep(fs_validator *validator, const fs_delivery *delivery);
 void __wrap_fs_validator_keep(fs_validator *validator, const fs_delivery *delivery) {
   if (strikes("wrong result")) *fs_table_column(&delivery->results, FS_RESULT_MU) += 1e-10;
@@ -50,6 +58,12 @@ int __real_cudaMalloc(void **memory, size_t bytes);
 int __wrap_cudaMalloc(void **memory, size_t bytes) {
   if (setting("SHOW_ALLOCATIONS")) printf("cudaMalloc %zu\n", bytes);
   return __real_cudaMalloc(memory, strikes("device memory") ? (size_t)1 << 50 : bytes);
+}
+
+/* A GPU that is listed and cannot be opened, as when another process has it in exclusive mode. */
+int __real_cudaGetDeviceCount(int *count);
+int __wrap_cudaGetDeviceCount(int *count) {
+  return strikes("unusable device") ? *count = 1, 0 : __real_cudaGetDeviceCount(count);
 }
 
 /* The driver refuses a launch of this many blocks. */

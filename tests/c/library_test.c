@@ -1,16 +1,9 @@
 /* The C interface on the backend whose number is the argument: concurrent callers, resident batches, and bad
  * arguments. It prints nothing unless a check fails. */
-#include <fermisolve.h>
+#include "check.h"
 #include <math.h>
 #include <pthread.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-
-#define CHECK(condition)                                                                                     \
-  ((condition)                                                                                               \
-       ? (void)0                                                                                             \
-       : (fprintf(stderr, "line %d: %s (%s)\n", __LINE__, #condition, fermisolve_last_error()), _Exit(1)))
 
 enum { CALLERS = 24, STEPS = 6, LONGEST = 9000, GRID_LENGTH = 1100000 };
 
@@ -84,7 +77,7 @@ static void test_resident_batch(void) {
   problem.systems = 2;
   problem.offsets = offsets;
   problem.levels = levels;
-  problem.electrons = (fermisolve_values){counts, 1, 0};
+  problem.electrons.data = counts;
   problem.kT.value = 5;
   fermisolve_resident *resident;
   fermisolve_result results[2];
@@ -134,6 +127,7 @@ static void test_bad_arguments(void) {
   fermisolve_problem *problem = &newer.problem;
   fermisolve_result result;
   fermisolve_context *none;
+  CHECK(fermisolve_backend_of(NULL) == -1);
   CHECK(fermisolve_open(9, 0, 0, &none) == FERMISOLVE_ERROR_ARGUMENT && !none);
   CHECK(fermisolve_solve(context, &(fermisolve_problem){0}, &result, NULL) == FERMISOLVE_ERROR_ARGUMENT);
   fermisolve_problem_init(problem, sizeof newer);

@@ -1,8 +1,8 @@
 """Fermi levels of many systems at once, on a CPU or an NVIDIA GPU."""
 
-from ._library import FermisolveError, Status, version
+from ._library import FermisolveError, FermisolveWarning, Status, version
 from .files import Report, read_report, write_input
 from .solver import Result, solve
 
 __version__ = version()
-__all__ = ["FermisolveError", "Report", "Result", "Status", "read_report", "solve", "write_input"]
+__all__ = ["FermisolveError", "FermisolveWarning", "Report", "Result", "Status", "read_report", "solve", "write_input"]

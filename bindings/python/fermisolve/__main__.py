@@ -4,18 +4,22 @@ import argparse
 from pathlib import Path
 
 from .files import read_report
-from .plots import plot_report
+from .plots import PANELS, plot_report
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="fermisolve-plot", description="Plots a fermisolve report.")
     parser.add_argument("report", type=Path)
     parser.add_argument("-o", "--output", type=Path, help="a .png, .pdf or .svg file (the report's name with .png)")
-    parser.add_argument("--system", type=int, default=0, help="which system of a sweep to plot (0)")
+    parser.add_argument("--system", type=int, default=0, help="which system to plot (0)")
+    parser.add_argument("--panels", help=f"some of {','.join(PANELS)} (those that suit the report)")
     arguments = parser.parse_args()
+    panels = arguments.panels.replace(",", " ").split() if arguments.panels else None
     output = arguments.output or arguments.report.with_suffix(".png")
     try:
-        plot_report(read_report(arguments.report, occupations=False), arguments.system).savefig(output, dpi=110)
+        if output.exists() and output.samefile(arguments.report):
+            raise ValueError(f"the output {output} is the report")
+        plot_report(read_report(arguments.report, occupations=False), arguments.system, panels).savefig(output, dpi=150)
     except (OSError, ValueError) as error:
         parser.exit(2, f"fermisolve-plot: {error}\n")
     print(f"wrote {output}")

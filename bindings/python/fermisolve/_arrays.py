@@ -73,3 +73,28 @@ def arrays_for(levels: Any) -> HostArrays:
     if "torch" in sys.modules and isinstance(levels, sys.modules["torch"].Tensor) and levels.is_cuda:
         return TorchArrays(levels)
     return HostArrays()
+
+
+def without_masks(levels: Any, weights: Any) -> tuple[Any, Any]:
+    """A masked level or weight takes no part, which is what a weight of 0 means."""
+    if np.ma.isMaskedArray(weights):
+        weights = weights.filled(0)
+    if np.ma.is_masked(levels):
+        kind = np.float32 if is_single(weights) else np.float64
+        return levels.data, np.where(levels.mask, kind(0), np.asarray(1 if weights is None else weights, kind))
+    return levels, weights
+
+
+def filled(values: Any) -> Any:
+    """A masked number is not known, so its system is refused."""
+    return values.astype(float).filled(np.nan) if np.ma.isMaskedArray(values) else values
+
+
+def joined(values: Any) -> Any:
+    """NumPy would drop the masks of a list's arrays."""
+    masked = isinstance(values, list | tuple) and any(map(np.ma.isMaskedArray, values))
+    return np.ma.array(values) if masked else values
+
+
+def is_single(array: Any) -> bool:
+    return str(getattr(array, "dtype", "")).endswith(("float32", "float16", ">f4", ">f2"))

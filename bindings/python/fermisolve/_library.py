@@ -4,15 +4,31 @@ import enum
 import functools
 import itertools
 import os
-from ctypes import CDLL, POINTER, Structure, byref, c_char_p, c_double, c_int, c_int32, c_int64, c_size_t, c_void_p
+from ctypes import (
+    CDLL,
+    POINTER,
+    Structure,
+    byref,
+    c_char_p,
+    c_double,
+    c_int,
+    c_int32,
+    c_int64,
+    c_size_t,
+    c_void_p,
+    sizeof,
+)
 from pathlib import Path
 
 BACKENDS = ("auto", "gpu", "cpu", "reference")
-RESULT_DOUBLES = 16
 
 
 class FermisolveError(RuntimeError):
     """The GPU is missing or failed."""
+
+
+class FermisolveWarning(UserWarning):
+    """A result is computed as asked, but is probably not what was meant."""
 
 
 class Status(enum.IntEnum):
@@ -27,10 +43,19 @@ class Status(enum.IntEnum):
     BAD_WEIGHT = 18
     BAD_TEMPERATURE = 19
     NOT_CONVERGED = 20
+    NO_GAP = 22
 
 
 class Values(Structure):
     _fields_ = (("data", c_void_p), ("stride", c_int64), ("value", c_double))
+
+
+class Axis(Structure):
+    _fields_ = (("values", c_void_p), ("count", c_int64), ("repeat", c_int64))
+
+
+class Column(Structure):
+    _fields_ = (("name", c_char_p), ("data", c_void_p))
 
 
 class Problem(Structure):
@@ -53,6 +78,13 @@ class Problem(Structure):
         ("order", c_int32),
         ("properties", c_int32),
         ("reserved", c_int32),
+        ("points", c_int64),
+        ("kT_axis", Axis),
+        ("excess_axis", Axis),
+        ("mu_axis", Axis),
+        ("excess_scale", Values),
+        ("mu", Values),
+        ("mu_given", c_int64),
     )
 
 
@@ -61,12 +93,19 @@ library.fermisolve_version.restype = c_char_p
 library.fermisolve_last_error.restype = c_char_p
 library.fermisolve_smearing_name.restype = c_char_p
 library.fermisolve_open.argtypes = (c_int, c_int, c_int, POINTER(c_void_p))
-library.fermisolve_solve.argtypes = (c_void_p, POINTER(Problem), c_void_p, c_void_p)
-library.fermisolve_solve_device.argtypes = (c_void_p, POINTER(Problem), c_void_p, c_void_p, c_void_p)
+library.fermisolve_problem_init.argtypes = (POINTER(Problem), c_size_t)
+library.fermisolve_solve_columns.argtypes = (c_void_p, POINTER(Problem), POINTER(Column), c_int, c_void_p)
+library.fermisolve_solve_columns_device.argtypes = (*library.fermisolve_solve_columns.argtypes, c_void_p)
 
 SMEARINGS = tuple(
     name.decode() for name in itertools.takewhile(bool, map(library.fermisolve_smearing_name, itertools.count()))
 )
+
+
+def new_problem() -> Problem:
+    problem = Problem()
+    library.fermisolve_problem_init(problem, sizeof(Problem))
+    return problem
 
 
 def version() -> str:

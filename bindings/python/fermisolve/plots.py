@@ -1,5 +1,7 @@
 """Pictures of a report. Each function draws on the matplotlib axes that it is given."""
 
+import math
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,10 +11,16 @@ from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
+from ._spectrum import has_spectrum, read_spectrum
 from .files import Report
 
 STAGES = ("read", "upload", "compute", "download", "write")
-_MOST_CURVES = 13
+_MOST_CURVES = 15
+_DOPINGS = {
+    "excess_cm3": "added electrons (cm$^{-3}$)",
+    "excess_cm2": "added electrons (cm$^{-2}$)",
+    "excess": "added electrons per cell",
+}
 
 
 def _temperatures(report: Report) -> tuple[NDArray[Any], str]:
@@ -21,79 +29,200 @@ def _temperatures(report: Report) -> tuple[NDArray[Any], str]:
     return report.sweep["kT"], f"kT ({report.unit})"
 
 
+def _doping_key(report: Report) -> str | None:
+    return next((key for key in _DOPINGS if key in report.sweep), None)
+
+
 def _dopings(report: Report) -> tuple[NDArray[Any], str]:
-    if "excess_cm3" in report.sweep:
-        return report.sweep["excess_cm3"], "added electrons (cm$^{-3}$)"
-    return report.sweep["excess"], "added electrons per cell"
+    key = _doping_key(report)
+    if key is None:
+        raise ValueError("this picture needs a sweep over doping")
+    return report.sweep[key], _DOPINGS[key]
 
 
 def _evenly(indices: NDArray[Any], most: int) -> NDArray[Any]:
     return np.take(indices, np.linspace(0, len(indices) - 1, min(most, len(indices))).round().astype(np.intp))
 
 
-def _draw_band_edges(report: Report, axes: Axes, system: int) -> None:
-    if "vbm" not in report.results:
-        return
+def _decades(dopings: NDArray[Any]) -> NDArray[Any]:
+    """The places of a few dopings in rising order: 0 and the powers of ten, if the sweep has enough of those."""
+    rising = np.argsort(dopings)
+    exponents = np.log10(np.abs(np.where(dopings == 0, 1, dopings)))[rising]
+    whole = np.abs(exponents - exponents.round()) < 1e-6
+    if len(rising) <= _MOST_CURVES or whole.sum() < 4:
+        return _evenly(rising, _MOST_CURVES)
+    step = math.ceil(whole.sum() / _MOST_CURVES)
+    return np.asarray(rising[whole & ((exponents.round() % step == 0) | (dopings[rising] == 0))])
+
+
+def power_of_ten(value: float) -> str:
+    """Such as 10^16 or 5.6 x 10^15, as mathtext."""
+    if value == 0 or 0.01 <= abs(value) < 1000:
+        return f"${value:.3g}$"
+    mantissa, exponent = f"{abs(value):.1e}".split("e")
+    factor = "" if mantissa == "1.0" else mantissa.removesuffix(".0") + r"\times"
+    return f"${'-' if value < 0 else ''}{factor}10^{{{int(exponent)}}}$"
+
+
+def _band_edges(report: Report, system: int) -> tuple[float, float] | None:
+    if "vbm" not in report:
+        return None
     vbm, cbm = report["vbm"][system].flat[0], report["cbm"][system].flat[0]
-    for name, edge, side in (("VBM", vbm, "top"), ("CBM", cbm, "bottom")):
-        if vbm < cbm and np.isfinite(edge):
-            axes.axhline(edge, color="black", linestyle="--", linewidth=1)
-            axes.text(0.99, edge, name, transform=axes.get_yaxis_transform(), ha="right", va=side)
+    gap = report["gap"][system].flat[0] if "gap" in report else cbm - vbm
+    return (vbm, cbm) if 0 < gap < math.inf else None
+
+
+def _energy_axis(report: Report, axes: Axes, system: int) -> float:
+    """Labels mu's axis and shades the bands. Returns the energy that is drawn as 0."""
+    edges = _band_edges(report, system)
+    axes.set_ylabel(f"$\\mu{' - E_V' if edges else ''}$ ({report.unit})")
+    if not edges:
+        return 0.0
+    for name, edge in ("$E_V$", 0), ("$E_C$", edges[1] - edges[0]):
+        axes.axhline(edge, color="black", linestyle="--", linewidth=0.8)
+        axes.text(1.01, edge, name, transform=axes.get_yaxis_transform(), va="center")
+    return edges[0]
+
+
+def _side_legend(axes: Axes, title: str) -> None:
+    axes.legend(
+        title=title,
+        fontsize="small",
+        title_fontsize="small",
+        loc="center left",
+        bbox_to_anchor=(1.06, 0.5),
+        frameon=False,
+    )
+
+
+def _plot_systems(report: Report, axes: Axes) -> None:
+    """Systems have no zero of energy in common, so each has its own if the report knows its valence top."""
+    axes.plot(report["mu"] - report["vbm"] if "vbm" in report else report["mu"], ".")
+    axes.set(xlabel="system", ylabel=f"$\\mu{' - E_V' if 'vbm' in report else ''}$ ({report.unit})")
+    axes.locator_params(axis="x", integer=True, min_n_ticks=1)
+    if "formula" in report and len(report["mu"]) <= 30:
+        axes.set_xticks(range(len(report["mu"])), report["formula"], rotation=90, parse_math=False)
 
 
 def plot_mu(report: Report, axes: Axes, system: int = 0) -> None:
-    """mu against temperature for up to 13 dopings, or else against what the report does vary."""
-    axes.set_ylabel(f"$\\mu$ ({report.unit})")
+    """mu against temperature for each decade of doping, or else against what the report does vary."""
     if not report.sweep:
-        axes.plot(report["mu"], ".")
-        axes.set_xlabel("system")
-        axes.locator_params(axis="x", integer=True, min_n_ticks=1)
-        return
-    mu = report["mu"][system]
-    _draw_band_edges(report, axes, system)
+        return _plot_systems(report, axes)
+    if "mu" in report.sweep:
+        return plot_count(report, axes, system)
     if "kT" not in report.sweep:
-        dopings, label = _dopings(report)
-        axes.plot(np.sort(dopings), mu[0, np.argsort(dopings)], ".-")
-        axes.set_xscale("symlog", linthresh=np.abs(dopings[dopings != 0]).min(initial=np.abs(dopings).max() or 1))
-        axes.set_xlabel(label)
-        return
+        return plot_doping(report, axes, system)
+    mu = report["mu"][system] - _energy_axis(report, axes, system)
     temperatures, label = _temperatures(report)
     rising = np.argsort(temperatures)
     axes.set_xlabel(label)
     marker = "." if len(rising) < 12 else ""
-    if not report.sweep.keys() & {"excess", "excess_cm3"}:
+    if not _doping_key(report):
         axes.plot(temperatures[rising], mu[rising, 0], marker=marker)
-        return
+        return None
     dopings, title = _dopings(report)
-    shown = _evenly(np.argsort(-dopings), _MOST_CURVES)
+    shown = _decades(dopings)[::-1]
     for column, colour in zip(shown, colormaps["turbo"](np.linspace(0.95, 0.05, len(shown))), strict=True):
-        axes.plot(temperatures[rising], mu[rising, column], color=colour, marker=marker, label=f"{dopings[column]:.2g}")
-    axes.legend(title=title, fontsize="small", title_fontsize="small", loc="center left", bbox_to_anchor=(1, 0.5))
+        axes.plot(
+            temperatures[rising], mu[rising, column], color=colour, marker=marker, label=power_of_ten(dopings[column])
+        )
+    return _side_legend(axes, title.replace(" (", "\n("))
+
+
+def _plot_isotherms(report: Report, axes: Axes, across: NDArray[Any], values: NDArray[Any]) -> None:
+    rising, marker = np.argsort(across), "." if len(across) < 12 else ""
+    if "kT" not in report.sweep:
+        axes.plot(across[rising], values[0, rising], marker=marker)
+        return
+    temperatures, title = _temperatures(report)
+    shown = _evenly(np.argsort(temperatures), 5)
+    for row, colour in zip(shown, colormaps["plasma"](np.linspace(0, 0.85, len(shown))), strict=True):
+        axes.plot(across[rising], values[row, rising], color=colour, marker=marker, label=f"{temperatures[row]:.4g}")
+    _side_legend(axes, title.replace(" (", "\n("))
+
+
+def plot_doping(report: Report, axes: Axes, system: int = 0) -> None:
+    """mu against doping, for up to five temperatures."""
+    dopings, label = _dopings(report)
+    _plot_isotherms(report, axes, dopings, report["mu"][system] - _energy_axis(report, axes, system))
+    axes.set_xscale("symlog", linthresh=np.abs(dopings[dopings != 0]).min(initial=np.abs(dopings).max() or 1))
+    ticks = dopings[_decades(dopings)]
+    ticks = ticks[len(ticks) // 2 % 3 :: 3] if len(ticks) > 9 else ticks
+    axes.set_xticks(ticks, map(power_of_ten, ticks))
+    axes.minorticks_off()
+    axes.set_xlabel(label)
+
+
+def plot_count(report: Report, axes: Axes, system: int = 0) -> None:
+    """The count against a swept mu."""
+    if "mu" not in report.sweep:
+        raise ValueError("this picture needs a sweep over mu")
+    _plot_isotherms(report, axes, report.sweep["mu"], report["electrons"][system])
+    axes.set(xlabel=f"$\\mu$ ({report.unit})", ylabel="electrons per cell")
 
 
 def has_carrier_map(report: Report) -> bool:
-    return "n" in report.results and report["n"].ndim == 3 and min(report["n"].shape[1:]) > 1
+    return "n" in report and report["n"].ndim == 3 and min(report["n"].shape[1:]) > 1 and bool(_doping_key(report))
 
 
-def plot_carriers(report: Report, axes: Axes, system: int = 0) -> None:
-    """The carrier density n + p over temperature and doping."""
+def plot_carriers(report: Report, axes: Axes, system: int = 0, carriers: Sequence[str] = ("n", "p")) -> None:
+    """The density of electrons `n`, of holes `p` or of both together, over temperature and doping."""
     if not has_carrier_map(report):
         raise ValueError("a carrier map needs output.properties = true and a sweep over temperature and doping")
-    suffix, unit = ("_cm3", "cm$^{-3}$") if "n_cm3" in report.results else ("", "per cell")
+    suffix = "_cm2" if "excess_cm2" in report.sweep else "_cm3" if "n_cm3" in report else ""
     temperatures, across = _temperatures(report)
     dopings, up = _dopings(report)
     columns, rows = np.argsort(temperatures), np.argsort(dopings)
-    density = (report["n" + suffix][system] + report["p" + suffix][system])[columns][:, rows].T
-    positive = density[density > 0]
-    highest = positive.max() if positive.size else 1.0
-    scale = LogNorm(max(positive.min(initial=highest / 10), highest * 1e-14), highest)
+    both = report["n" + suffix][system] + report["p" + suffix][system]
+    density = np.sum([report[name + suffix][system] for name in carriers], axis=0)[columns][:, rows].T
+    highest = both[both > 0].max() if (both > 0).any() else 1.0
+    scale = LogNorm(highest * 1e-14, highest, clip=True)
     # Dopings change sign and span decades, so each gets a row of the same height.
-    mesh = axes.pcolormesh(temperatures[columns], np.arange(len(rows)), density, norm=scale, shading="nearest")
-    ticks = _evenly(np.arange(len(rows)), _MOST_CURVES)
-    axes.set_yticks(ticks, [f"{dopings[rows[tick]]:.2g}" for tick in ticks])
+    mesh = axes.pcolormesh(
+        temperatures[columns],
+        np.arange(len(rows)),
+        np.maximum(density, 1e-300),
+        norm=scale,
+        shading="nearest",
+        rasterized=True,
+    )
+    shown = _decades(dopings)
+    from_zero = np.abs(np.argsort(rows)[shown] - np.searchsorted(dopings[rows], 0))
+    shown = shown[(from_zero == 0) | (from_zero > len(rows) / 25)]
+    axes.set_yticks(np.argsort(rows)[shown], map(power_of_ten, dopings[shown]))
     axes.set(xlabel=across, ylabel=up)
     assert axes.figure is not None
-    axes.figure.colorbar(mesh, label=f"n + p ({unit})", extend="min")
+    unit = f"cm$^{{-{suffix[-1]}}}$" if suffix else "per cell"
+    axes.figure.colorbar(
+        mesh, cax=axes.inset_axes((1.03, 0, 0.05, 1)), label=f"${' + '.join(carriers)}$ ({unit})", extend="min"
+    )
+
+
+def plot_dos(report: Report, axes: Axes, system: int = 0) -> None:
+    """The density of states near mu, with mu marked, or its range over a sweep. It reads the run's input file."""
+    levels, weights = read_spectrum(report, system)
+    edges, mu = _band_edges(report, system), np.ravel(report["mu"][system])
+    zero, mu = edges[0] if edges else 0.0, mu[np.isfinite(mu)]
+    margin = 3 / {"eV": 1, "Ry": 13.6, "Ha": 27.2}[report.unit]
+    near = np.concatenate([mu, edges or ()]) if mu.size else levels
+    low, high = near.min() - margin, near.max() + margin
+    inside = np.unique(levels[(levels >= low) & (levels <= high)])
+    steps = np.diff(inside)
+    step = (high - low) / np.clip(math.sqrt(len(inside)) * 1.5, 20, 200)
+    if len(steps) > 20 and np.median(steps) < 1.1 * steps.min():  # a DOS on an even grid, whose bins must not be cut
+        step, low = max(1, round(step / np.median(steps))) * np.median(steps), inside[0] - np.median(steps) / 2
+    elif edges:
+        low = zero + 1e-9 - math.ceil((zero - low) / step) * step
+    bins = np.arange(low, high + step, step)
+    axes.stairs(np.histogram(levels, bins, weights=weights)[0] / step, bins - zero, fill=True, color="0.7")
+    if mu.size and mu.max() > mu.min():
+        axes.axvspan(mu.min() - zero, mu.max() - zero, color="C3", alpha=0.2, linewidth=0, label="range of $\\mu$")
+    elif mu.size:
+        axes.axvline(mu[0] - zero, color="C3", label="$\\mu$")
+    if mu.size:
+        axes.legend(frameon=False)
+    axes.set(xlabel=f"$E{' - E_V' if edges else ''}$ ({report.unit})", ylabel=f"states per {report.unit} and cell")
+    axes.set_xlim(bins[0] - zero, bins[-1] - zero)
 
 
 def plot_timing(report: Report, axes: Axes) -> None:
@@ -103,20 +232,40 @@ def plot_timing(report: Report, axes: Axes) -> None:
         axes.bar(ranks + (place - 2) * 0.16, report.timing[stage], 0.16, label=stage)
     axes.hlines(report.timing["pipeline"], ranks - 0.4, ranks + 0.4, color="black", label="pipeline")
     axes.set(xlabel="rank", ylabel="seconds", xticks=_evenly(ranks, 16))
-    axes.legend(fontsize="small", loc="center left", bbox_to_anchor=(1, 0.5))
+    _side_legend(axes, "")
 
 
-def plot_report(report: Report, system: int = 0) -> Figure:
-    """A figure with each picture that the report has the data for."""
+PANELS: dict[str, Callable[[Report, Axes, int], None]] = {
+    "mu": plot_mu,
+    "doping": plot_doping,
+    "n": lambda report, axes, system: plot_carriers(report, axes, system, ["n"]),
+    "p": lambda report, axes, system: plot_carriers(report, axes, system, ["p"]),
+    "dos": plot_dos,
+    "timing": lambda report, axes, _: plot_timing(report, axes),
+}
+
+
+def default_panels(report: Report) -> list[str]:
+    panels = ["mu", "doping"] if "kT" in report.sweep and _doping_key(report) else ["mu"]
+    corrected = "vbm" not in report and any(f"\n{key} = " in report.attributes["config"] for key in ("gap", "scissor"))
+    if has_carrier_map(report):
+        return [*panels, "n", "p"]
+    return [*panels, "dos"] if has_spectrum(report) and not corrected else panels
+
+
+def plot_report(report: Report, system: int = 0, panels: Sequence[str] | None = None) -> Figure:
+    """A figure with the named `PANELS`, or else with those that suit the report."""
     if not 0 <= system < len(report["mu"]):
         raise ValueError(f"there is no system {system}; the report has {len(report['mu'])}, counted from 0")
-    widths = [3, 3, 1.5] if has_carrier_map(report) else [3, 1.5]
-    figure = Figure(figsize=(2.1 * sum(widths), 4.6), layout="constrained")
-    grid = figure.add_gridspec(1, len(widths), width_ratios=widths)
-    plot_mu(report, figure.add_subplot(grid[0]), system)
-    if has_carrier_map(report):
-        plot_carriers(report, figure.add_subplot(grid[1]), system)
-    plot_timing(report, figure.add_subplot(grid[-1]))
-    if report.sweep and "names" in report.results:
-        figure.suptitle(report["names"][system], parse_math=False)
+    panels = panels or default_panels(report)
+    for name in panels:
+        if name not in PANELS:
+            raise ValueError(f"panel {name!r} is not one of {', '.join(PANELS)}")
+    across = 2 if len(panels) == 4 else min(3, len(panels))
+    down = math.ceil(len(panels) / across)
+    figure = Figure(figsize=(5.6 * across, 4 * down), layout="constrained")
+    for place, name in enumerate(panels):
+        PANELS[name](report, figure.add_subplot(down, across, place + 1), system)
+    if "formula" in report and (report.sweep or len(report["mu"]) == 1):
+        figure.suptitle(report["formula"][system], parse_math=False)
     return figure

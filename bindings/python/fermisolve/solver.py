@@ -1,18 +1,30 @@
 """Solving arrays in host or GPU memory."""
 
-import ctypes
 import dataclasses
 import math
+import warnings
 from typing import Any
 
 import numpy as np
 
-from ._arrays import HostArrays, arrays_for
-from ._library import BACKENDS, RESULT_DOUBLES, SMEARINGS, Problem, Values, check, context, library, number_of
+from ._arrays import HostArrays, arrays_for, filled, is_single, joined, without_masks
+from ._library import (
+    BACKENDS,
+    SMEARINGS,
+    Column,
+    FermisolveWarning,
+    Values,
+    check,
+    context,
+    library,
+    new_problem,
+    number_of,
+)
 
 UNITS = ("eV", "Ry", "Ha")
-_BOLTZMANN = tuple(1.380649e-23 / 1.602176634e-19 / size for size in (1, 27.211386245988 / 2, 27.211386245988))
-_STATUS_COLUMN = 5
+_IN_EV = (1, 27.211386245988 / 2, 27.211386245988)
+_BASIC = ("missed_gap", "mu", "energy", "entropy", "free_energy", "residual", "status")
+_PROPERTIES = ("dn_dmu", "heat_capacity", "vbm", "cbm", "n", "p")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -40,9 +52,10 @@ class _Batch:
     def __init__(self, arrays: HostArrays, levels: Any, offsets: Any, system_axes: int) -> None:
         self.arrays = arrays
         self.held: list[Any] = []
-        single = str(getattr(levels, "dtype", "")).endswith(("float32", "float16", ">f4", ">f2"))
+        single = is_single(levels)
         self.levels = arrays.convert(levels, "float32" if single else "float64")
-        self.problem = Problem(size=ctypes.sizeof(Problem), levels=self.hold(self.levels), level_type=single)
+        self.problem = new_problem()
+        self.problem.levels, self.problem.level_type = self.hold(self.levels), single
         shape = tuple(self.levels.shape)
         if not 0 <= system_axes < max(2, len(shape)) or not shape:
             raise ValueError(f"levels of shape {shape} have no axis left after {system_axes} for the systems")
@@ -92,8 +105,20 @@ class _Batch:
     def column(self, name: str, values: Any, scale: float = 1) -> Values:
         if np.isscalar(values):
             return Values(None, 0, np.float64(values) * scale)  # type: ignore[arg-type]
-        array = self.arrays.convert(values, "float64")
+        array = self.arrays.convert(filled(values), "float64")
         return Values(self.spread(name, array if scale == 1 else array * scale, self.shape or (1,)), 1, 0)
+
+
+def _warn_of_missed_gaps(gaps: Any, least: float) -> None:
+    if gaps.size and gaps.max() > least:
+        missed = np.flatnonzero(gaps > least)
+        warnings.warn(
+            f"{len(missed)} of the systems, first number {missed[0]}: the count misses a closed shell at a gap by under "
+            "1e-6 of itself, which dopes the system; if rounded weights are the cause, pass "
+            "closed_shell_tolerance=1e-6, and if it is meant, pass it as excess",
+            FermisolveWarning,
+            stacklevel=3,
+        )
 
 
 def solve(
@@ -109,7 +134,7 @@ def solve(
     system_axes: int = 1,
     smearing: str = "fermi-dirac",
     order: int = 1,
-    closed_shell_tolerance: float = 1e-12,
+    closed_shell_tolerance: float | None = None,
     unit: str = "eV",
     occupations: bool = False,
     properties: bool = False,
@@ -126,17 +151,21 @@ def solve(
     Contiguous CuPy and PyTorch levels of float64 or float32 are solved in place on their own GPU, on the current
     stream, and the results stay there. `device` and `threads` apply to host arrays.
 
+    Masked levels and weights take no part. `closed_shell_tolerance` is 1e-12, or 1e-6 for float32 weights.
+
     A system with bad numbers raises nothing: it gets NaN results and a `Status` of 16 or more.
     """
     if (kT is None) == (temperature is None):
         raise ValueError("give one of kT and temperature")
+    levels, weights = without_masks(joined(levels), joined(weights))
     arrays = arrays_for(levels)
+    in_ev = _IN_EV[number_of("unit", unit, UNITS)]
     backend_number = number_of("backend", backend, BACKENDS)
     with arrays.selected():
         batch = _Batch(arrays, levels, offsets, system_axes)
         batch.set_weights(weights)
         problem = batch.problem
-        boltzmann = _BOLTZMANN[number_of("unit", unit, UNITS)]
+        boltzmann = 1.380649e-23 / 1.602176634e-19 / in_ev
         problem.kT = batch.column("temperature", temperature, boltzmann) if kT is None else batch.column("kT", kT)
         problem.electrons = batch.column("electrons", electrons)
         problem.excess = batch.column("excess", excess)
@@ -145,18 +174,22 @@ def solve(
         if order != 1 and SMEARINGS[problem.smearing] != "methfessel-paxton":
             raise ValueError(f"order is {order}, but only methfessel-paxton has orders")
         problem.order = order
-        problem.closed_shell_tolerance = closed_shell_tolerance
-        problem.properties = properties
+        if closed_shell_tolerance is not None or is_single(weights):
+            problem.closed_shell_tolerance = 1e-6 if closed_shell_tolerance is None else closed_shell_tolerance
 
-        table = arrays.empty((*batch.shape, RESULT_DOUBLES))
-        filled = arrays.empty(tuple(batch.levels.shape)) if occupations else None
-        outputs = arrays.address(table), arrays.address(filled) if occupations else None
+        names = _BASIC + _PROPERTIES if properties else _BASIC
+        table = arrays.empty((len(names), *batch.shape))
+        start, size = arrays.address(table), 8 * problem.systems
+        columns = (Column * len(names))(*((name.encode(), start + row * size) for row, name in enumerate(names)))
+        fillings = arrays.empty(tuple(batch.levels.shape)) if occupations else None
+        outputs = columns, len(names), arrays.address(fillings) if occupations else None
         if arrays.device is None:
-            check(library.fermisolve_solve(context(backend_number, device, threads), problem, *outputs))
+            check(library.fermisolve_solve_columns(context(backend_number, device, threads), problem, *outputs))
+            _warn_of_missed_gaps(table[0], 0.05 / in_ev)
         else:
             opened = context(backend_number or BACKENDS.index("gpu"), arrays.device, 1)
-            check(library.fermisolve_solve_device(opened, problem, *outputs, arrays.stream()))
+            check(library.fermisolve_solve_columns_device(opened, problem, *outputs, arrays.stream()))
 
-    columns = [table[..., k][()] for k in range(12 if properties else 6)]
-    columns[_STATUS_COLUMN] = table.view(arrays.module.int64)[..., _STATUS_COLUMN][()]
-    return dataclasses.replace(Result(*columns), occupations=filled)
+    results = {name: table[row] for row, name in enumerate(names) if row}
+    results["status"] = table.view(arrays.module.int64)[names.index("status")]
+    return Result(**results, occupations=fillings)

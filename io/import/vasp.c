@@ -1,0 +1,77 @@
+#include "io/import/vasp.h"
+
+const char *const fs_vasp_tag_names[FS_VASP_TAGS] = {"NELECT", "ISMEAR",  "SIGMA",        "NUPDOWN",
+                                                     "NELM",   "NSW",     "IBRION",       "EDIFF",
+                                                     "EDIFFG", "LSORBIT", "LNONCOLLINEAR"};
+
+fs_vasp_run fs_vasp_defaults(void) {
+  return (fs_vasp_run){.of = {[FS_NELECT] = NAN,
+                              [FS_ISMEAR] = 1,
+                              [FS_SIGMA] = 0.2,
+                              [FS_NUPDOWN] = -1,
+                              [FS_NELM] = 60,
+                              [FS_IBRION] = -1,
+                              [FS_EDIFF] = 1e-4,
+                              [FS_EDIFFG] = 1e-3},
+                       .last_change = NAN};
+}
+
+void fs_apply_vasp_tags(const fs_vasp_run *tags, fs_native *run) {
+  const double *of = tags->of, ismear = of[FS_ISMEAR];
+  run->electrons = of[FS_NELECT];
+  run->spinors = of[FS_LSORBIT] != 0 || of[FS_LNONCOLLINEAR] != 0 ? 2 : 1;
+  run->width = of[FS_SIGMA];
+  snprintf(run->method, sizeof run->method, "ISMEAR = %g%s", ismear,
+           ismear == -2   ? " (fixed occupations)"
+           : ismear <= -4 ? " (tetrahedra)"
+                          : "");
+  if (ismear == -2) run->smearing = FS_FIXED;
+  if (ismear == -1) run->smearing = FERMISOLVE_FERMI_DIRAC;
+  if (ismear == 0) run->smearing = FERMISOLVE_GAUSSIAN;
+  if (ismear >= 1 && ismear <= FERMISOLVE_MAX_ORDER) {
+    run->smearing = FERMISOLVE_METHFESSEL_PAXTON;
+    run->order = (int)ismear;
+  }
+  if (run->spins != 2 || of[FS_NUPDOWN] < 0) return;
+  run->split = FS_FIXED_MOMENT;
+  run->moment = of[FS_NUPDOWN];
+  run->fermi[0] = NAN; /* the file has one value and does not say whose it is */
+}
+
+/* A run of one electronic step, or with a tolerance of 0, was meant to stop at its limit. */
+bool fs_vasp_converged(const fs_vasp_run *tags, bool last) {
+  const double *of = tags->of;
+  bool electrons = of[FS_NELM] <= 1 || of[FS_EDIFF] == 0 || (double)tags->electronic_steps != of[FS_NELM] ||
+                   fabs(tags->last_change) < of[FS_EDIFF];
+  bool relaxes = last && of[FS_IBRION] >= 1 && of[FS_IBRION] <= 3 && of[FS_NSW] > 1 && of[FS_EDIFFG] != 0;
+  return electrons && !(relaxes && (double)tags->ionic_steps >= of[FS_NSW]);
+}
+
+int fs_vasp_heading_numbers(const fs_source *source) {
+  const char *line = source->data + (fs_source_begins_with(source, "\ufeff", 0) ? 3 : 0);
+  int counts[6];
+  line += strspn(line, " \t\r\n");
+  for (int i = 0; i < 6; i++) {
+    char copy[256];
+    const char *text = copy;
+    size_t length = strcspn(line, "\r\n");
+    snprintf(copy, sizeof copy, "%.*s", (int)fs_smaller(255, (int64_t)length), line);
+    counts[i] = i == 3 ? strcasestr(copy, "CAR") != NULL : fs_scan_numbers(&text, (double[6]){0}, 6);
+    line += length + (line[length] != 0) + (line[length] == '\r' && line[length + 1] == '\n');
+  }
+  return counts[0] == 4 && counts[1] == 5 && counts[3] ? (counts[5] || *line ? counts[5] : 5) : 0;
+}
+
+int fs_read_vasp_heading(fs_reading *reading, double *first, double *sixth, int count) {
+  char *line;
+  double volume;
+  FS_TRY(fs_source_needed_line(&reading->source, &line));
+  FS_TRY(fs_line_numbers(line, first, 4));
+  FS_TRY(fs_source_needed_line(&reading->source, &line));
+  FS_TRY(fs_line_numbers(line, &volume, 1));
+  for (int i = 0; i < 3; i++) FS_TRY(fs_source_line(&reading->source, &line));
+  /* VASP gives the volume for each ion, and LOBSTER, which copies the layout, that of the cell. */
+  reading->run.volume = line && strstr(line, "LOBSTER") ? volume : volume * first[0];
+  FS_TRY(fs_source_needed_line(&reading->source, &line));
+  return fs_line_numbers(line, sixth, count);
+}
