@@ -6,7 +6,7 @@ file(CONFIGURE OUTPUT spectra_text.c CONTENT "const char fs_spectra_text[] = \"@
 
 add_library(fermisolve_app STATIC
   commands.c generate.c import.c run.c scissor.c show.c show_fe_v.c solve.c terminal.c validate.c
-  bench/bench.c bench/files.c bench/host.c bench/spectra.c bench/sweeps.c bench/trajectories.c
+  bench/bench.c bench/files.c bench/host.c bench/meshes.c bench/spectra.c bench/sweeps.c bench/trajectories.c
   ${CMAKE_CURRENT_BINARY_DIR}/spectra_text.c)
 target_link_libraries(fermisolve_app PUBLIC fermisolve_io fermisolve_mpi)
 if(FERMISOLVE_CUDA)

@@ -22,7 +22,8 @@ typedef struct {
   fs_engine *engine;
   fs_range *ranges;
   fs_job job;
-  fs_method methods[FS_MOST_SMEARINGS];
+  fs_method *methods; /* and their meshes, one for each of the input's */
+  fs_mesh *meshes;
   fs_gather gather;
   fs_validator validator;
   rank_account own;
@@ -92,6 +93,26 @@ static int open_engine(run_state *run) {
   return fs_input_share(&run->input, options.threads);
 }
 
+static int prepare_methods(run_state *run) {
+  const fs_input *input = &run->input;
+  const fs_batch *whole = &run->job.whole;
+  run->methods = fs_allocate(input->method_count, sizeof *run->methods);
+  run->meshes = calloc((size_t)input->method_count, sizeof *run->meshes);
+  if (!run->methods || !run->meshes) return fs_out_of_memory("the methods");
+  for (int64_t i = 0; i < input->method_count; i++) {
+    const fs_input_method *given = &input->methods[i];
+    fs_method *method = &run->methods[i];
+    FS_TRY(fs_method_init(method, given->smearing, given->order, whole->method.tolerance));
+    method->properties = whole->method.properties;
+    method->mu_given = whole->method.mu_given;
+    if (!fs_is_tetrahedral(given->smearing)) continue;
+    method->mesh = &run->meshes[i];
+    int error = fs_mesh_prepare(&run->meshes[i], &given->mesh, given->smearing, fs_levels_of(whole, i).count);
+    if (error) return fs_fail(error, "%s: %s", input->files.items[0], fermisolve_last_error());
+  }
+  return 0;
+}
+
 static int prepare(run_state *run) {
   FS_TRY(fs_world_check_launcher(run->world));
   if (fs_is_lone_task(run->world))
@@ -102,6 +123,7 @@ static int prepare(run_state *run) {
                         run->invocation->overrides));
   FS_TRY(fs_input_open(&run->input, &run->config));
   FS_TRY(fs_batch_from_description(&run->input.problem, true, &run->job.whole));
+  FS_TRY(prepare_methods(run));
   FS_TRY(open_engine(run));
   double interval = run->next_checkpoint = run->config.of[FS_KEY_CHECKPOINT_INTERVAL].number;
   FS_TRY(fs_gather_init(&run->gather, run->world, (fs_outlet){run, put_results, put_occupations, tick},
@@ -178,15 +200,10 @@ static int take_share(run_state *run) {
                       deliver,
                       poll_others,
                       run,
-                      input->smearing_of,
+                      input->method_of,
                       run->methods};
-  for (int i = input->smearing_count - 1; i >= 0; i--) {
-    fermisolve_problem problem = input->problem;
-    problem.smearing = input->smearings[i].smearing;
-    problem.order = input->smearings[i].order;
-    FS_TRY(fs_batch_from_description(&problem, true, &run->job.whole));
-    run->methods[i] = run->job.whole.method;
-  }
+  FS_TRY(fs_batch_from_description(&input->problem, true, &run->job.whole));
+  run->job.whole.method = *run->methods;
   if (input->columns[FS_INPUT_CORRECTION].present) FS_TRY(fs_find_scissors(run->engine, &run->job, input));
   int64_t wanted = run->config.of[FS_KEY_VALIDATE].integer;
   if (wanted == FS_VALIDATE_AUTO && run->config.of[FS_KEY_BACKEND].integer == FERMISOLVE_BACKEND_REFERENCE)
@@ -278,6 +295,9 @@ int fs_run(const fs_world *world, const fs_invocation *invocation, fs_outcome *o
   code = fs_world_agree(world, world->rank == 0 ? wind_up(&run, code) : 0);
   fs_engine_close(run.engine);
   fs_gather_free(&run.gather);
+  for (int64_t i = 0; run.meshes && i < run.input.method_count; i++) fs_mesh_free(&run.meshes[i]);
+  free(run.meshes);
+  free(run.methods);
   fs_input_close(&run.input);
   fs_config_free(&run.config);
   free(run.validator.sample);

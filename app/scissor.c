@@ -32,12 +32,13 @@ int fs_find_scissors(fs_engine *engine, const fs_job *job, fs_input *input) {
   const int64_t systems = input->problem.systems, points = job->whole.points;
   edges found = {input, job, fs_allocate(systems, sizeof(double)), fs_allocate(systems, sizeof(double))};
   fs_range *ranges = fs_allocate(job->range_count, sizeof *ranges);
-  fs_job cold = {job->whole, job->level_weights,
-                 false,      fs_columns_of_kind(FERMISOLVE_COLUMN_PROPERTY),
-                 ranges,     0,
-                 job->read,  job->source,
-                 take_edges, poll_job,
-                 &found};
+  fs_job cold = {job->whole,  job->level_weights,
+                 false,       fs_columns_of_kind(FERMISOLVE_COLUMN_PROPERTY),
+                 ranges,      0,
+                 job->read,   job->source,
+                 take_edges,  poll_job,
+                 &found,      job->method_of,
+                 job->methods};
   for (int64_t r = 0, done = 0; ranges && r < job->range_count; r++) {
     int64_t first = fs_larger(done, job->ranges[r].first / points);
     done = fs_divide_up(job->ranges[r].first + job->ranges[r].count, points);

@@ -30,14 +30,16 @@ void fs_print_banner(const fs_report *report, const fs_placement *placements, in
   printf("fermisolve %s\ninput    %s: %lld system%s, %lld levels, %s", FERMISOLVE_VERSION,
          input->config->of[FS_KEY_FILE].text, (long long)problem->systems, problem->systems == 1 ? "" : "s",
          (long long)input->levels.count,
-         input->smearing_of ? "each with its own smearing" : fermisolve_smearing_name(problem->smearing));
-  if (problem->smearing == FERMISOLVE_METHFESSEL_PAXTON && !input->smearing_of)
+         input->own_smearings ? "each with its own smearing" : fermisolve_smearing_name(problem->smearing));
+  if (problem->smearing == FERMISOLVE_METHFESSEL_PAXTON && !input->own_smearings)
     printf(" order %d", problem->order);
   if (input->swept)
     printf(", sweep of %lld x %lld", (long long)problem->kT_axis.count,
            (long long)problem->excess_axis.count);
   const fs_setting *weights = &input->config->of[FS_KEY_WEIGHTS];
-  if (weights->dataset)
+  if (!input->own_smearings && fs_is_tetrahedral(problem->smearing))
+    printf("\nweights  from the mesh");
+  else if (weights->dataset)
     printf("\nweights  from %s%s", weights->dataset, input->weights.rounded ? ", in single precision" : "");
   else
     printf("\nweights  %g for every level, %s", problem->weight,

@@ -2,10 +2,21 @@
 #include "app/commands.h"
 #include "common.h"
 #include "reference/reference.h"
+#include "tetrahedra/mesh.h"
 
 /* The reference is thousands of times slower than the CPU backend, so the automatic sample holds this
  * many levels, and one more for every LEVELS_PER_CHECKED of the job. */
 enum { FREE_LEVELS = 20000, LEVELS_PER_CHECKED = 50000, LONGEST_ANYWAY = 131072, MOST_AUTOMATIC = 256 };
+
+/* In levels. The reference walks every band of every tetrahedron some twenty times, and at kT > 0 integrates
+ * each. */
+static int64_t cost_of(const fs_job *job, int64_t item) {
+  const int64_t system = item / job->whole.points, length = fs_levels_of(&job->whole, system).count;
+  const fs_mesh *mesh = fs_method_of(job, system)->mesh;
+  if (!mesh) return length;
+  bool warm = fs_batch_point(&job->whole, system, (uint32_t)(item % job->whole.points)).kT > 0;
+  return length / mesh->kpoints * mesh->tetrahedra * (warm ? 16 : mesh->points / 4);
+}
 
 int fs_validator_plan(fs_validator *validator, const fs_job *job, int64_t wanted, int64_t total,
                       int64_t before) {
@@ -16,6 +27,7 @@ int fs_validator_plan(fs_validator *validator, const fs_job *job, int64_t wanted
     int64_t mean = fs_first_level(whole, systems) / systems + 16,
             budget = FREE_LEVELS + (int64_t)((double)mean * (double)total / LEVELS_PER_CHECKED);
     wanted = fs_larger(1, fs_smaller(MOST_AUTOMATIC, budget / mean));
+    if (whole->method.mesh) wanted = 1;
     longest = fs_larger(LONGEST_ANYWAY, budget);
   }
   if (wanted == FS_VALIDATE_ALL || wanted > total) wanted = total;
@@ -30,8 +42,7 @@ int fs_validator_plan(fs_validator *validator, const fs_job *job, int64_t wanted
     if (place < before) continue;
     while (place >= passed + job->ranges[r].count) passed += job->ranges[r++].count;
     int64_t item = job->ranges[r].first + place - passed;
-    if (fs_levels_of(whole, item / whole->points).count <= longest)
-      validator->sample[validator->count++].item = item;
+    if (cost_of(job, item) <= longest) validator->sample[validator->count++].item = item;
   }
   return 0;
 }

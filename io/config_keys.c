@@ -12,6 +12,12 @@ const char *fs_transfer_name(int transfer) {
   return transfer >= 0 && transfer < FS_COUNT_OF(names) ? names[transfer] : NULL;
 }
 
+/* In the order of fermisolve_mesh's numbers. */
+static const char *diagonal_name(int number) {
+  static const char *const names[] = {"shortest", "0", "1", "2", "3"};
+  return number < FS_COUNT_OF(names) ? names[number] : NULL;
+}
+
 static const struct {
   const char *section, *name;
   value_kind kind;
@@ -44,6 +50,8 @@ static const struct {
     [FS_KEY_SMEARING] = {"solver", "smearing", NAME, .names = fermisolve_smearing_name},
     [FS_KEY_ORDER] = {"solver", "order", INTEGER, .least = 1, .most = FERMISOLVE_MAX_ORDER},
     [FS_KEY_TOLERANCE] = {"solver", "closed_shell_tolerance", NUMBER, .nonnegative = true},
+    [FS_KEY_DIAGONAL] = {"solver", "diagonal", NAME, .names = diagonal_name},
+    [FS_KEY_SHARE_WITHIN] = {"solver", "share_within", NUMBER, .nonnegative = true},
     [FS_KEY_SWEEP_TEMPERATURE] = {"sweep", "temperature", LIST, .nonnegative = true,
                                   .rivals = FS_SWEPT_WIDTHS},
     [FS_KEY_SWEEP_KT] = {"sweep", "kT", LIST, .nonnegative = true, .rivals = FS_SWEPT_WIDTHS},

@@ -243,6 +243,9 @@ static int inspect(fs_input *input) {
   FS_TRY(find_systems(input));
   FS_TRY(check_names(input));
   FS_TRY(fs_input_read_smearings(input));
+  FS_TRY(fs_input_read_meshes(input, system_axes(input)));
+  if (!input->own_smearings && fs_is_tetrahedral(problem->smearing))
+    fs_config_unset(input->config, FS_KEY_WEIGHTS);
   FS_TRY(find_weights(input));
   FS_TRY(find_columns(input));
   if (!of[FS_KEY_TOLERANCE].text)
@@ -278,7 +281,13 @@ void fs_input_close(fs_input *input) {
   free(input->offsets);
   free(input->shared_weights);
   free(input->sweep_kT);
-  free(input->smearing_of);
+  for (int64_t i = 0; i < input->method_count; i++) {
+    free((void *)input->methods[i].mesh.kmap);
+    free((void *)input->methods[i].mesh.corners);
+    free((void *)input->methods[i].mesh.multiplicity);
+  }
+  free(input->methods);
+  free(input->method_of);
   free(input->cuts);
   free(input->scissors);
 }

@@ -36,9 +36,8 @@ typedef struct {
 
 typedef struct {
   int smearing, order;
-} fs_smearing_choice;
-
-enum { FS_MOST_SMEARINGS = 32 };
+  fermisolve_mesh mesh; /* for tetrahedra; it owns its arrays */
+} fs_input_method;
 
 typedef struct {
   fs_config *config;
@@ -55,9 +54,10 @@ typedef struct {
   int64_t *offsets;
   double *shared_weights, *sweep_kT;
 
-  uint8_t *smearing_of; /* NULL, or each system's place among the smearings */
-  fs_smearing_choice smearings[FS_MOST_SMEARINGS];
-  int smearing_count;
+  bool own_smearings;
+  int32_t *method_of; /* NULL, or each system's place among the methods */
+  fs_input_method *methods;
+  int64_t method_count;
 
   /* NULL, or [systems]: fs_input_read raises the levels above each cut by its scissor. */
   double *cuts, *scissors;
@@ -100,6 +100,9 @@ bool fs_input_fits_systems(const fs_input *input, const fs_dataset *dataset);
 /* input_settings.c: what the file's attributes and names say. */
 int fs_input_resolve_settings(fs_input *input);
 int fs_input_read_smearings(fs_input *input);
+
+/* input_mesh.c */
+int fs_input_read_meshes(fs_input *input, int system_axes);
 
 /* Changes a column's scale to suit the unit that its dataset states, if it states one. */
 int fs_input_honour_unit(fs_input *input, fs_input_number number);

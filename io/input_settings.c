@@ -3,6 +3,8 @@
 #include "io/units.h"
 #include <strings.h>
 
+enum { MOST_SMEARINGS = 32 }; /* more than there are, with their orders */
+
 static int unit_attribute(hid_t file, const char *object, char **text) {
   FS_TRY(fs_hdf5_text_attribute(file, object, "unit", text));
   return *text ? 0 : fs_hdf5_text_attribute(file, object, "units", text);
@@ -117,16 +119,17 @@ static int resolve_smearing(fs_input *input) {
 }
 
 static int note_smearing(fs_input *input, int64_t system, const char *name, double order) {
-  fs_smearing_choice choice = {0, 1};
+  fs_input_method choice = {0, 1};
   FS_TRY(fs_parse_name(name, fermisolve_smearing_name, &choice.smearing));
   if (choice.smearing == FERMISOLVE_METHFESSEL_PAXTON)
     choice.order = order >= 1 && order <= FERMISOLVE_MAX_ORDER ? (int)order : 0;
   if (!choice.order) return fs_refuse("order %g is not from 1 to %d", order, FERMISOLVE_MAX_ORDER);
   int place = 0;
-  while (place < input->smearing_count && memcmp(&input->smearings[place], &choice, sizeof choice) != 0)
+  while (place < input->method_count &&
+         (input->methods[place].smearing != choice.smearing || input->methods[place].order != choice.order))
     place++;
-  if (place == input->smearing_count) input->smearings[input->smearing_count++] = choice;
-  input->smearing_of[system] = (uint8_t)place;
+  if (place == input->method_count) input->methods[input->method_count++] = choice;
+  input->method_of[system] = place;
   return 0;
 }
 
@@ -140,7 +143,8 @@ static int read_own_smearings(fs_input *input) {
   if (!error && (names.count != systems || shape.count != systems))
     error = fs_refuse("/smearing and /order must each have one entry for each of the %lld systems",
                       (long long)systems);
-  if (!error && !(input->smearing_of = malloc((size_t)systems))) error = fs_out_of_memory("the smearings");
+  if (!error && !(input->method_of = fs_allocate(systems, sizeof(int32_t))))
+    error = fs_out_of_memory("the smearings");
   for (int64_t s = 0; s < systems && !error; s++)
     if (note_smearing(input, s, names.items[s], orders[s]))
       error = fs_refuse("the smearing of system %lld: %s", (long long)s, fermisolve_last_error());
@@ -151,21 +155,25 @@ static int read_own_smearings(fs_input *input) {
 
 int fs_input_read_smearings(fs_input *input) {
   const fs_setting *of = input->config->of;
+  input->own_smearings = !of[FS_KEY_SMEARING].text;
+  if (!(input->methods = calloc(MOST_SMEARINGS, sizeof *input->methods)))
+    return fs_out_of_memory("the smearings");
   if (of[FS_KEY_SMEARING].text)
-    input->smearings[input->smearing_count++] =
-        (fs_smearing_choice){(int)of[FS_KEY_SMEARING].integer, (int)of[FS_KEY_ORDER].integer};
+    input->methods[input->method_count++] =
+        (fs_input_method){(int)of[FS_KEY_SMEARING].integer, (int)of[FS_KEY_ORDER].integer};
   else
     FS_TRY(read_own_smearings(input));
-  input->problem.smearing = input->smearings->smearing;
-  input->problem.order = input->smearings->order;
+  input->problem.smearing = input->methods->smearing;
+  input->problem.order = input->methods->order;
   bool asked_in_kelvin =
       (of[FS_KEY_TEMPERATURE].given || of[FS_KEY_SWEEP_TEMPERATURE].given) && !of[FS_KEY_SMEARING].given;
-  for (int i = 0; asked_in_kelvin && i < input->smearing_count; i++) {
-    if (input->smearings[i].smearing == FERMISOLVE_FERMI_DIRAC) continue;
+  for (int i = 0; asked_in_kelvin && i < input->method_count; i++) {
+    if (input->methods[i].smearing == FERMISOLVE_FERMI_DIRAC || fs_is_tetrahedral(input->methods[i].smearing))
+      continue;
     fs_warn(&input->config->warnings, NULL,
             "the temperature only sets the width of the file's %s smearing, which is no physical "
             "temperature; set solver.smearing = fermi-dirac, or name that smearing to keep it",
-            fermisolve_smearing_name(input->smearings[i].smearing));
+            fermisolve_smearing_name(input->methods[i].smearing));
     break;
   }
   return 0;
@@ -251,9 +259,11 @@ static int resolve_datasets(const fs_input *input) {
   FS_TRY(resolve_filling(input));
   FS_TRY(default_rivals(input, FS_CORRECTIONS, FS_NO_RIVALS));
   FS_TRY(default_rivals(input, FS_WIDTHS, FS_SWEPT_WIDTHS));
-  if (fs_config_chosen(config, FS_WIDTHS) == FS_KEYS && !fs_config_axis(config, FS_SWEPT_WIDTHS).count)
-    return fs_refuse("there is no dataset /kT or /temperature; set input.kT or input.temperature");
-  return 0;
+  if (fs_config_chosen(config, FS_WIDTHS) != FS_KEYS || fs_config_axis(config, FS_SWEPT_WIDTHS).count)
+    return 0;
+  return fs_is_tetrahedral((int)config->of[FS_KEY_SMEARING].integer)
+             ? fs_config_set(input->config, FS_KEY_KT, "0")
+             : fs_refuse("there is no dataset /kT or /temperature; set input.kT or input.temperature");
 }
 
 typedef struct {
@@ -279,6 +289,7 @@ static herr_t warn_of_near_miss(hid_t group, const char *name, const H5L_info_t 
                                                   fs_config_axis(config, FS_SWEPT_FILLINGS).count ||
                                                   fs_is_set(&config->of[FS_KEY_MU])
                                             : config->of[keys[i]].text != NULL;
+    settled |= keys[i] == FS_KEY_WEIGHTS && fs_is_tetrahedral((int)config->of[FS_KEY_SMEARING].integer);
     if (!settled && resembles(name, keys[i]))
       fs_warn(
           &config->warnings, NULL,

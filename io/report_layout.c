@@ -187,8 +187,8 @@ static int describe_systems(hid_t file, const fs_input *input, const scales *axe
     attach_scales(file, "electrons", axes, 1);
     if (input->columns[FS_INPUT_EXCESS].present) attach_scales(file, "excess", axes, 1);
   }
-  if (input->smearing_of) FS_TRY(copy_strings(file, input, "smearing", "smearing"));
-  if (input->smearing_of) FS_TRY(copy_numbers(file, input, "order", NULL));
+  if (input->own_smearings) FS_TRY(copy_strings(file, input, "smearing", "smearing"));
+  if (input->own_smearings) FS_TRY(copy_numbers(file, input, "order", NULL));
   for (int i = 0; i < FS_COUNT_OF(others); i++) attach_scales(file, others[i], axes, 1);
   return 0;
 }
@@ -256,8 +256,8 @@ static int write_attributes(hid_t file, const fs_report *report, const char *con
   FS_TRY(fs_hdf5_set_text(file, "/", "backend",
                           fs_backend_name((int)report->input->config->of[FS_KEY_BACKEND].integer)));
   FS_TRY(fs_hdf5_set_text(file, "/", "smearing",
-                          report->input->smearing_of ? FS_PER_SYSTEM
-                                                     : fermisolve_smearing_name(problem->smearing)));
+                          report->input->own_smearings ? FS_PER_SYSTEM
+                                                       : fermisolve_smearing_name(problem->smearing)));
   FS_TRY(fs_hdf5_set_integer(file, "/", "order", problem->order));
   FS_TRY(fs_hdf5_set_integer(file, "/", "resumed", report->resumed));
   return fs_hdf5_set_text(file, "/", "config", config_text);

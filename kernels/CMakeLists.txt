@@ -2,10 +2,10 @@
 find_package(Threads REQUIRED)
 
 add_library(fermisolve_objects OBJECT
-  common.c numerics/method.c numerics/results.c
+  common.c numerics/method.c numerics/results.c tetrahedra/mesh.c
   engine/engine.c engine/pipeline.c engine/plan.c engine/pool.c
   cpu/backend.c cpu/compress.c
-  reference/count.c reference/reference.c reference/search.c
+  reference/count.c reference/reference.c reference/search.c reference/tetrahedra.c
   library/context.c library/problem.c library/resident.c)
 target_include_directories(fermisolve_objects PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(fermisolve_objects PUBLIC Threads::Threads m)
@@ -13,9 +13,10 @@ set(objects $<TARGET_OBJECTS:fermisolve_objects>)
 
 # The CPU solver, once for each instruction set. None of these options changes how NaN or infinity behaves.
 function(add_vector_unit unit name)
-  add_library(fermisolve_${unit} OBJECT cpu/solve.c)
+  add_library(fermisolve_${unit} OBJECT cpu/solve.c cpu/tetrahedra.c)
   target_include_directories(fermisolve_${unit} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
-  target_compile_definitions(fermisolve_${unit} PRIVATE FS_CPU_SOLVER=fs_cpu_${unit} FS_VECTOR_NAME="${name}")
+  target_compile_definitions(fermisolve_${unit} PRIVATE
+    FS_CPU_SOLVER=fs_cpu_${unit} FS_CPU_TETRAHEDRA=fs_cpu_${unit}_tetrahedra FS_VECTOR_NAME="${name}")
   target_compile_options(fermisolve_${unit} PRIVATE
     -O3 -fopenmp-simd -ffp-contract=fast -fno-trapping-math -fno-math-errno ${ARGN})
   if(CMAKE_C_COMPILER_ID STREQUAL GNU) # these passes turn the loops' selects into branches, which do not vectorise
@@ -38,7 +39,7 @@ endif()
 if(FERMISOLVE_CUDA)
   target_sources(fermisolve_objects PRIVATE
     cuda/backend.c cuda/combiner.c cuda/gpu.c cuda/resources.c cuda/solve.c cuda/span.c
-    cuda/block.cu cuda/lanes.cu)
+    cuda/block.cu cuda/lanes.cu cuda/tetrahedra.cu)
   target_link_libraries(fermisolve_objects PUBLIC CUDA::cudart_static CUDA::nvtx3 ${CMAKE_DL_LIBS})
 else()
   target_sources(fermisolve_objects PRIVATE cuda/absent.c)

@@ -67,6 +67,10 @@ static inline double *fs_table_column(const fs_table *table, int column) {
   return table->cells + fs_table_width(table->present & ((1U << column) - 1)) * table->stride;
 }
 
+static inline bool fs_is_tetrahedral(int smearing) {
+  return smearing >= FERMISOLVE_TETRAHEDRA && smearing <= FERMISOLVE_TETRAHEDRA_OPTIMIZED;
+}
+
 /* -1 if no column has that name. */
 int fs_column_number(const char *name);
 

@@ -55,7 +55,10 @@ typedef enum {
   FERMISOLVE_METHFESSEL_PAXTON = 2,
   FERMISOLVE_COLD = 3,
   FERMISOLVE_ABINIT_OCCOPT4 = 4, /* Marzari's first cold smearing, with a = -0.5634 */
-  FERMISOLVE_ABINIT_OCCOPT5 = 5  /* the same with a = -0.8165 */
+  FERMISOLVE_ABINIT_OCCOPT5 = 5, /* the same with a = -0.8165 */
+  FERMISOLVE_TETRAHEDRA = 6,     /* linear, with Bloechl's term. These three need a mesh */
+  FERMISOLVE_TETRAHEDRA_LINEAR = 7,
+  FERMISOLVE_TETRAHEDRA_OPTIMIZED = 8
 } fermisolve_smearing;
 
 typedef enum {
@@ -81,6 +84,26 @@ typedef struct {
   const double *values;
   int64_t count, repeat;
 } fermisolve_axis;
+
+/* The k-points of a tetrahedron method. Each system is then levels[spins][kpoints][bands], with the bands in
+ * rising order, and weights are not used. With kT > 0, Fermi-Dirac fills the method's density of states.
+ * Start from zeros. The mesh and its arrays are always in host memory. */
+typedef struct {
+  int64_t spins, kpoints; /* 0 spins count as 1 */
+  double degeneracy;      /* the electrons in a full band of one spin; 0 means 2 / spins */
+  double share_within;    /* at each k-point, levels this close share their occupations */
+
+  /* Either a regular mesh, whose last index runs fastest... */
+  int64_t divisions[3];
+  const int64_t *kmap;  /* each point's k-point, from 0; or NULL if the k-points are the whole mesh */
+  double reciprocal[9]; /* the basis vectors, as rows */
+  int64_t diagonal;     /* 0 cuts each cell along its shortest diagonal; 1 to 4 along -++, +-+, ++- or +++ */
+
+  /* ...or a list, which the optimized method cannot use. */
+  int64_t tetrahedra;
+  const int64_t *corners;     /* [tetrahedra][4] k-points */
+  const double *multiplicity; /* [tetrahedra] on any scale, or NULL for equal ones */
+} fermisolve_mesh;
 
 /* A batch of systems. Start from FERMISOLVE_PROBLEM_INIT. The caller owns every array. */
 typedef struct {
@@ -112,6 +135,8 @@ typedef struct {
   /* With mu_given or a mu_axis there is no search, and `electrons` may be left NaN. */
   fermisolve_values mu;
   int64_t mu_given;
+
+  const fermisolve_mesh *mesh; /* for the tetrahedron methods. It rules out offsets and resident batches */
 } fermisolve_problem;
 
 /* A column of results, with one double for each system and point. "status" and "passes" hold int64_t. */

@@ -7,7 +7,7 @@ import h5py
 import numpy as np
 import pytest
 from fermisolve import Status
-from support import DATA, PROGRAM, SHARED_CASES, execute, launcher
+from support import DATA, PROGRAM, SHARED_CASES, assert_same_results, execute, launcher
 
 CASES = {
     config.parent.name: config.parent
@@ -20,7 +20,7 @@ WITH_NATIVE = {name: case for name, case in CASES.items() if (case / "native").i
 SCRIPTED = {
     f"{kind}/{expected.parent.name}": expected.parent
     for folder in (DATA, SHARED_CASES)
-    for kind in ("misread", "import")
+    for kind in ("misread", "import", "tetrahedra")
     for expected in sorted(folder.glob(f"{kind}/*/expected.json"))
 }
 DOPED_THROUGH_ELECTRONS = {"fd-boltztrap1-sc2pbs4"}
@@ -96,3 +96,11 @@ def check_script(job, case, backend, ranks=0):
 @pytest.mark.parametrize("name", SCRIPTED)
 def test_scripted_case(job, any_backend, name):
     check_script(job, SCRIPTED[name], any_backend)
+
+
+@pytest.mark.parametrize("name", [name for name in SCRIPTED if name.startswith(("tetrahedra", "defects"))])
+def test_scripted_case_gives_the_same_bits_on_three_ranks(job, backend, name):
+    check_script(job, SCRIPTED[name], backend)
+    alone = job.report()
+    check_script(job, SCRIPTED[name], backend, ranks=3)
+    assert_same_results(job.report(), alone)

@@ -75,7 +75,8 @@ def test_shapes_and_units():
     [
         ({"kT": None}, "one of kT and temperature"),
         ({"temperature": 300}, "one of kT and temperature"),
-        ({"smearing": "tetrahedra"}, "not one of fermi-dirac"),
+        ({"smearing": "lorentzian"}, "not one of fermi-dirac"),
+        ({"smearing": "tetrahedra"}, "needs a mesh"),
         ({"smearing": "methfessel-paxton", "order": 9}, "from 1 to 8"),
         ({"order": 2}, "only methfessel-paxton"),
         ({"weights": [1, 2]}, r"weights of shape \(2,\)"),

@@ -9,7 +9,7 @@ static const char usage[] =
     "Measures this machine's ceilings, then each workload beside them. Without a GPU it skips what needs "
     "one.\n\n"
     "  --csv FILE      where to write the table (bench.csv)\n"
-    "  --only GROUPS   some of spectra,cpu,resident,transfers,library,memory,files,gzip,sweeps\n"
+    "  --only GROUPS   some of spectra,cpu,resident,transfers,library,memory,files,gzip,sweeps,tetrahedra\n"
     "  --size SIZE     of the streamed file (2GiB); it must fit in the page cache\n"
     "  --scratch DIR   for that file ($TMPDIR, or /tmp)\n"
     "  --repeats N     timed runs after the warm-up (5)\n"
@@ -35,7 +35,8 @@ static const struct {
               {"memory", fs_bench_host_ceilings, false},
               {"files", fs_bench_files, false},
               {"gzip", fs_bench_gzip, false},
-              {"sweeps", fs_bench_sweeps, false}};
+              {"sweeps", fs_bench_sweeps, false},
+              {"tetrahedra", fs_bench_meshes, false}};
 
 static const char *group_name(int number) {
   return number < FS_COUNT_OF(groups) ? groups[number].name : NULL;

@@ -63,6 +63,7 @@ int fs_bench_host_ceilings(fs_bench *bench);
 int fs_bench_files(fs_bench *bench);
 int fs_bench_gzip(fs_bench *bench);
 int fs_bench_sweeps(fs_bench *bench);
+int fs_bench_meshes(fs_bench *bench);
 int fs_bench_resident(fs_bench *bench);
 int fs_bench_transfers(fs_bench *bench);
 int fs_bench_library(fs_bench *bench);

@@ -13,6 +13,7 @@ module fermisolve
     enumerator :: FERMISOLVE_STATUS_BAD_TEMPERATURE, FERMISOLVE_STATUS_NOT_CONVERGED, FERMISOLVE_STATUS_NO_GAP = 22
     enumerator :: FERMISOLVE_FERMI_DIRAC = 0, FERMISOLVE_GAUSSIAN, FERMISOLVE_METHFESSEL_PAXTON, FERMISOLVE_COLD
     enumerator :: FERMISOLVE_ABINIT_OCCOPT4 = 4, FERMISOLVE_ABINIT_OCCOPT5
+    enumerator :: FERMISOLVE_TETRAHEDRA = 6, FERMISOLVE_TETRAHEDRA_LINEAR, FERMISOLVE_TETRAHEDRA_OPTIMIZED
     enumerator :: FERMISOLVE_BACKEND_AUTO = 0, FERMISOLVE_BACKEND_GPU, FERMISOLVE_BACKEND_CPU
     enumerator :: FERMISOLVE_BACKEND_REFERENCE
     enumerator :: FERMISOLVE_FLOAT64 = 0, FERMISOLVE_FLOAT32
@@ -27,6 +28,17 @@ module fermisolve
   type, bind(c) :: fermisolve_axis
     type(c_ptr) :: values = c_null_ptr
     integer(c_int64_t) :: count = 0, repeat = 1
+  end type
+
+  ! A system is levels(bands, kpoints, spins). The map is kmap(n3, n2, n1), and reciprocal(:, i) is a basis vector.
+  type, bind(c) :: fermisolve_mesh
+    integer(c_int64_t) :: spins = 1, kpoints = 0
+    real(c_double) :: degeneracy = 0, share_within = 0
+    integer(c_int64_t) :: divisions(3) = 0
+    type(c_ptr) :: kmap = c_null_ptr
+    real(c_double) :: reciprocal(3, 3) = 0
+    integer(c_int64_t) :: diagonal = 0, tetrahedra = 0
+    type(c_ptr) :: corners = c_null_ptr, multiplicity = c_null_ptr
   end type
 
   ! The name ends in c_null_char.
@@ -46,6 +58,7 @@ module fermisolve
     type(fermisolve_axis) :: kT_axis = fermisolve_axis(), excess_axis = fermisolve_axis(), mu_axis = fermisolve_axis()
     type(fermisolve_values) :: excess_scale = fermisolve_values(value=1), mu = fermisolve_values()
     integer(c_int64_t) :: mu_given = 0
+    type(c_ptr) :: mesh = c_null_ptr
   end type
 
   type, bind(c) :: fermisolve_result

@@ -1,4 +1,5 @@
 #include "io/import/audit.h"
+#include "io/import/mesh.h"
 #include "io/import/parts.h"
 
 /* The worst over a run's parts. */
@@ -114,7 +115,8 @@ static int audit_without_smearing(const fs_reading *reading, fermisolve_context 
   trial.smearing = reading->options->smearing;
   trial.order = reading->options->order;
   trial.width = reading->options->width;
-  if (trial.smearing != FS_FOREIGN && trial.width >= 0) FS_TRY(settle_moment(solver, &trial));
+  if (trial.smearing != FS_FOREIGN && !fs_is_tetrahedral(trial.smearing) && trial.width >= 0)
+    FS_TRY(settle_moment(solver, &trial));
   run->split = trial.split;
   run->moment = trial.moment;
   if (!run->split && fmax(inversion(run, 0, 1), inversion(run, 1, 0)) >
@@ -132,8 +134,37 @@ static bool fills_whole_levels(const fs_native *run) {
   return true;
 }
 
+static void warn_of_count(const fs_reading *reading, const char *name, double excess) {
+  fs_warn(reading->warnings, name,
+          "the file's own Fermi level and width give %.4g electrons too %s, so mu will differ from it; "
+          "check whether the run had a second chemical potential or constrained occupations, or took its "
+          "Fermi level from another run",
+          fabs(excess), excess > 0 ? "many" : "few");
+}
+
+/* Only the count is checked, where the file has its mesh. VASP stops 1 meV from the root. */
+static int audit_tetrahedra(const fs_reading *reading, fermisolve_context *solver, const char *name,
+                            const fs_native *run) {
+  fermisolve_mesh mesh = {0};
+  fermisolve_problem problem = problem_of(run, NULL, run->electrons, fs_width_of(run, 0));
+  double excess = 0, slope = 0;
+  problem.smearing = run->smearing;
+  problem.mesh = &mesh;
+  problem.mu.value = run->fermi[0];
+  problem.mu_given = !run->split && isfinite(run->fermi[0]);
+  int error =
+      problem.mu_given && !fs_find_mesh(run, &mesh)
+          ? fermisolve_solve_columns(solver, &problem,
+                                     (fermisolve_column[]){{"excess", &excess}, {"dn_dmu", &slope}}, 2, NULL)
+          : 0;
+  fs_imported_mesh_free(&mesh);
+  if (fabs(excess) > 1e-3 + 2e-3 * slope) warn_of_count(reading, name, excess);
+  return error == FERMISOLVE_ERROR_ARGUMENT ? 0 : error;
+}
+
 int fs_audit(const fs_reading *reading, fermisolve_context *solver, const char *name, fs_native *run) {
   disagreement found;
+  if (fs_is_tetrahedral(run->smearing)) return audit_tetrahedra(reading, solver, name, run);
   if (run->smearing == FS_FOREIGN) return audit_without_smearing(reading, solver, name, run);
   FS_TRY(settle_moment(solver, run));
   FS_TRY(compare(solver, run, true, &found));
@@ -141,11 +172,7 @@ int fs_audit(const fs_reading *reading, fermisolve_context *solver, const char *
   if (found.occupation > 4 * tolerance(run) && fills_whole_levels(run))
     FS_TRY(compare(solver, run, false, &found));
   if (found.count != 0)
-    fs_warn(reading->warnings, name,
-            "the file's own Fermi level and width give %.4g electrons too %s, so mu will differ from it; "
-            "check whether the run had a second chemical potential or constrained occupations, or took its "
-            "Fermi level from another run",
-            fabs(found.count), found.count > 0 ? "many" : "few");
+    warn_of_count(reading, name, found.count);
   else if (found.occupation > 4 * tolerance(run))
     fs_warn(reading->warnings, name,
             "the stored occupations differ by up to %.2g from those of its %s, so the results describe "

@@ -1,4 +1,5 @@
 #include "io/import/collection.h"
+#include "io/import/mesh.h"
 #include "io/input.h"
 
 int fs_collection_add(fs_collection *c, const fs_imported_file *file) {
@@ -7,19 +8,21 @@ int fs_collection_add(fs_collection *c, const fs_imported_file *file) {
     if (!systems) return fs_out_of_memory("systems");
     (c->systems = systems)[c->count++] = system;
     c->levels += system->length;
+    c->any_fixed |= system->smearing == FS_FIXED;
     if (system->smearing == FS_FIXED) continue;
     c->differ |=
         c->order && (c->smearing != system->smearing || c->order != (int)system->numbers[FS_ORDER_OF]);
     c->smearing = system->smearing;
     c->order = (int)system->numbers[FS_ORDER_OF];
   }
+  c->differ |= c->any_fixed && fs_is_tetrahedral(c->smearing);
   fs_warnings_merge(&c->warnings, &file->warnings);
   fs_warnings_merge(&c->notes, &file->notes);
   return 0;
 }
 
 int fs_collection_version(const fs_collection *c) {
-  return c->differ ? 2 : 1;
+  return c->differ || fs_is_tetrahedral(c->smearing) ? 2 : 1;
 }
 
 const char *fs_collection_smearing(const fs_collection *c) {
@@ -88,6 +91,8 @@ int fs_collection_write(const fs_collection *c, hid_t file) {
   if (!error) error = write_texts(c, file, buffer);
   free(buffer);
   FS_TRY(error);
+  for (int64_t s = 0; s < c->count; s++)
+    if (fs_is_tetrahedral(c->systems[s]->smearing)) FS_TRY(fs_write_mesh(file, s, &c->systems[s]->mesh));
   FS_TRY(fs_warnings_write(file, &c->warnings));
   FS_TRY(fs_hdf5_set_text(file, "levels", "unit", "eV"));
   FS_TRY(fs_hdf5_set_text(file, "/", "smearing", fs_collection_smearing(c)));

@@ -8,7 +8,7 @@ typedef struct {
   const fs_imported_system **systems;
   int64_t count, levels;
   int smearing, order; /* of all, unless they differ */
-  bool differ;
+  bool differ, any_fixed;
   fs_warnings warnings, notes;
 } fs_collection;
 

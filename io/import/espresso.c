@@ -22,12 +22,16 @@ enum {
   COND_WIDTH,
   COND_ELECTRONS,
   COND_FERMI,
+  SYMMETRIES,
+  COLLINEAR_MAGNETISM,
   A1,
   A2,
   A3,
   LSDA,
   NONCOLIN,
   TWOCHEM,
+  NO_INVERSION,
+  MAGNETIZED,
   SCF_CONVERGED,
   IONS_CONVERGED, /* truths */
   KIND,
@@ -37,7 +41,9 @@ enum {
   CREATOR,
   MESH,
   INPUT_MESH, /* words */
+  SYMMETRY,
   ATOM,
+  ROTATION,
   KPOINT,
   EIGENVALUES,
   OCCUPATIONS,
@@ -71,6 +77,12 @@ static const char *const paths[ITEMS] = {
     [CREATOR] = "general_info/creator",
     [MESH] = BANDS "starting_k_points/monkhorst_pack",
     [INPUT_MESH] = "input/k_points_IBZ/monkhorst_pack",
+    [SYMMETRIES] = "output/symmetries/nsym",
+    [COLLINEAR_MAGNETISM] = "output/symmetries/colin_mag",
+    [NO_INVERSION] = "input/symmetry_flags/noinv",
+    [MAGNETIZED] = "output/magnetization/do_magnetization",
+    [SYMMETRY] = "output/symmetries/symmetry/info",
+    [ROTATION] = "output/symmetries/symmetry/rotation",
     [ATOM] = STRUCTURE "atomic_positions/atom",
     [KPOINT] = BANDS "ks_energies/k_point",
     [EIGENVALUES] = BANDS "ks_energies/eigenvalues",
@@ -82,6 +94,7 @@ typedef struct {
   char words[ITEMS][48], version[32];
   bool seen[ITEMS];
   int64_t per_kpoint;
+  bool reversed; /* whether the symmetry being read includes time reversal */
 } state;
 
 void fs_set_espresso_smearing(fs_native *run, const char *name) {
@@ -120,7 +133,15 @@ static int on_open(void *context, const char *path, const char **attributes, int
   double weight;
   if (label && *label == '[') fs_add_atoms(s->run, label + 1, 1);
   if (strcmp(path, "output/atomic_structure") == 0) number_attribute(attributes, "alat", &s->alat);
+  const char *reversed = fs_xml_attribute(attributes, "time_reversal");
+  if (fs_path_after(path, paths[SYMMETRY])) s->reversed = reversed && strcmp(reversed, "true") == 0;
   *wanted = fs_xml_look_up(paths, ITEMS, path);
+  for (int axis = 0; (*wanted == MESH || *wanted == INPUT_MESH) && axis < 3; axis++) {
+    fs_native_mesh *mesh = &s->run->mesh;
+    number_attribute(attributes, (char[]){'n', 'k', (char)('1' + axis), 0}, &mesh->divisions[axis]);
+    if (!number_attribute(attributes, (char[]){'k', (char)('1' + axis), 0}, &weight))
+      mesh->shift[axis] = weight / 2;
+  }
   if (*wanted == CREATOR && version) snprintf(s->version, sizeof s->version, "%s", version);
   if (*wanted == SMEARING || *wanted == INPUT_SMEARING)
     return number_attribute(attributes, "degauss", s->values[*wanted]);
@@ -134,6 +155,15 @@ static int on_text(void *context, int wanted, char *text) {
   fs_native *run = s->run;
   s->seen[wanted] = true;
   if (wanted == KPOINT) return fs_xml_numbers(text, &run->kpoints);
+  if (wanted == ROTATION) {
+    double matrix[9];
+    if ((double)run->mesh.rotations.count >= 9 * s->values[SYMMETRIES][0] || fs_line_numbers(text, matrix, 9))
+      return 0;
+    for (int i = 0; i < 9; i++)
+      FS_TRY(fs_list_append(&run->mesh.rotations,
+                            s->reversed && s->values[COLLINEAR_MAGNETISM][0] != 2 ? -matrix[i] : matrix[i]));
+    return 0;
+  }
   if (wanted == OCCUPATIONS)
     return fs_xml_numbers(text, &run->occupations) ? run->occupations.count = 0, 0 : 0;
   if (wanted == EIGENVALUES) {
@@ -162,6 +192,16 @@ static int set_smearing(const state *s, fs_native *run) {
   snprintf(run->method, sizeof run->method, "occupations = '%s'", s->words[KIND]);
   if (strcmp(s->words[KIND], "fixed") == 0 || strcmp(s->words[KIND], "from_input") == 0)
     run->smearing = FS_FIXED;
+  const char *kind = fs_path_after(s->words[KIND], "tetrahedra");
+  if (kind)
+    run->smearing = !*kind                ? FERMISOLVE_TETRAHEDRA
+                    : strstr(kind, "opt") ? FERMISOLVE_TETRAHEDRA_OPTIMIZED
+                                          : FERMISOLVE_TETRAHEDRA_LINEAR;
+  run->width_unused = kind;
+  run->mesh.diagonal = kind && !*kind ? 2 : 0; /* its first method always takes +-+ */
+  run->mesh.share_within = kind && *kind ? 1e-6 * FS_HARTREE_EV / 2 : 0;
+  run->mesh.time_reversal =
+      s->values[NO_INVERSION][0] == 0 && !(run->spinors == 2 && s->values[MAGNETIZED][0] != 0);
   if (strcmp(s->words[KIND], "smearing") != 0 || !s->seen[item]) return 0;
   fs_set_espresso_smearing(run, s->words[item]);
   run->width = s->values[item][0] * FS_HARTREE_EV / (rydbergs ? 2 : 1);

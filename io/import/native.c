@@ -26,6 +26,8 @@ void fs_native_free(fs_native *run) {
   free(run->weights.values);
   free(run->kpoints.values);
   free(run->other_widths.values);
+  free(run->mesh.rotations.values);
+  free(run->mesh.tetrahedra.values);
   *run = fs_blank_native();
 }
 
@@ -54,10 +56,10 @@ void fs_set_neutral_count(fs_native *run, double neutral, double rounding) {
 }
 
 void fs_set_total_energy(fs_native *run, double free_energy, double entropy_term) {
-  int power = run->smearing == FERMISOLVE_METHFESSEL_PAXTON ? 2 * run->order + 2
-              : run->smearing == FERMISOLVE_COLD            ? 3
-              : run->smearing > FERMISOLVE_COLD             ? 4
-                                                            : 2;
+  int power = run->smearing == FERMISOLVE_METHFESSEL_PAXTON                          ? 2 * run->order + 2
+              : run->smearing == FERMISOLVE_COLD                                     ? 3
+              : run->smearing > FERMISOLVE_COLD && !fs_is_tetrahedral(run->smearing) ? 4
+                                                                                     : 2;
   run->total_energy = free_energy - entropy_term / power;
 }
 

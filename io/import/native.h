@@ -9,18 +9,30 @@
 enum { FS_FOREIGN = -1, FS_FIXED = -2 };
 enum { FS_MOST_ELEMENTS = 24 };
 
+/* What the file says of its mesh, if anything. Point i of an axis lies at (i + shift) / divisions. */
+typedef struct {
+  double divisions[3], shift[3];
+  fs_list rotations;  /* [symmetry][3][3]: the row vector k goes to k times the matrix */
+  bool time_reversal; /* and so does its negative */
+  fs_list tetrahedra; /* VASP's [tetrahedron][5]: a multiplicity and four k-points from 1 */
+  int diagonal;       /* as in fermisolve_mesh */
+  double share_within;
+} fs_native_mesh;
+
 typedef struct {
   fs_list levels;      /* [spin][k][band]; NaN where a k-point has fewer bands */
   fs_list occupations; /* the same, with 1 for a full level; or empty */
   fs_list weights;     /* [k], on any scale. For a DOS, the states at each level */
   fs_list kpoints;     /* [k][3] in the reciprocal basis, or empty */
   int64_t spins, spinors, bands;
+  fs_native_mesh mesh;
   double resolution;     /* of the levels as printed */
   bool is_dos, on_mesh;  /* whether the file says that its k-points are a mesh */
   const char *path_sign; /* how it says that they are a path, or NULL */
 
   double electrons, excess; /* all of them, and the part that a neutral cell lacks */
   double width;             /* NaN if the file has none */
+  bool width_unused;        /* as VASP's SIGMA is with plain tetrahedra */
   fs_list other_widths;     /* that its digits or its version would allow as well */
   int smearing, order;
   char method[96]; /* the smearing in the program's words */

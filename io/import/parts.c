@@ -12,9 +12,9 @@ double fs_electrons_of(const fs_native *run, int part) {
 }
 
 double fs_width_of(const fs_native *run, int part) {
-  return run->smearing == FS_FIXED              ? 0
-         : run->split == FS_QUASI_FERMI && part ? run->conduction_width
-                                                : run->width;
+  return run->smearing == FS_FIXED || run->width_unused ? 0
+         : run->split == FS_QUASI_FERMI && part         ? run->conduction_width
+                                                        : run->width;
 }
 
 /* As printed, to 8 digits, the weights would dope an insulator. They become multiples of 2^-52 that add up to

@@ -83,7 +83,8 @@ static int take_kpoint_count(state *s, const char *line) {
   fs_number_after(line, "k points", &s->kpoints);
   s->listed.count = 0;
   s->crystal_coordinates = false;
-  run->smearing = strstr(line, "tetrahedron") ? FS_FOREIGN : FS_FIXED;
+  run->smearing = strstr(line, "tetrahedron") ? FERMISOLVE_TETRAHEDRA : FS_FIXED;
+  run->width_unused = run->smearing != FS_FIXED;
   snprintf(run->method, sizeof run->method, "%s",
            run->smearing == FS_FIXED ? "fixed occupations" : "tetrahedra");
   if (!strstr(line, "smearing") && !strstr(line, "broad")) return 0;

@@ -2,6 +2,7 @@
 #include "io/import/audit.h"
 #include "io/import/formats.h"
 #include "io/import/kpoints.h"
+#include "io/import/mesh.h"
 #include "io/import/parts.h"
 #include <limits.h>
 
@@ -26,7 +27,7 @@ static int check(const fs_native *run) {
     return fs_refuse("its k-point weights are negative, not finite or all 0");
   if (!(run->electrons >= 0 && isfinite(run->electrons)))
     return fs_refuse("its electron count is %g", run->electrons);
-  if (run->width < 0 || isinf(run->width) || (isnan(run->width) && run->smearing >= 0))
+  if (run->width < 0 || isinf(run->width) || (isnan(run->width) && run->smearing >= 0 && !run->width_unused))
     return fs_refuse("its smearing width is %g", run->width);
   if (run->split == FS_FIXED_MOMENT && !(fabs(run->moment) <= run->electrons))
     return fs_refuse("its fixed moment is %g for %g electrons", run->moment, run->electrons);
@@ -37,7 +38,11 @@ static int check(const fs_native *run) {
 
 static int settle_smearing(const fs_reading *reading, const char *name, fs_native *run) {
   const fs_import_options *options = reading->options;
-  if (!isnan(options->width)) run->width = run->conduction_width = options->width;
+  const bool to_tetrahedra = fs_is_tetrahedral(options->smearing);
+  if (options->smearing != FS_FOREIGN)
+    run->width_unused = to_tetrahedra && (run->width_unused || !fs_is_tetrahedral(run->smearing));
+  if (to_tetrahedra && options->smearing != run->smearing) run->mesh.diagonal = 0, run->mesh.share_within = 0;
+  if (!isnan(options->width)) run->width = run->conduction_width = options->width, run->width_unused = false;
   if (options->smearing == FS_FOREIGN && run->smearing == FS_FOREIGN)
     return fs_refuse("%s%s%s; name one with --smearing%s",
                      *run->method ? "the run used " : "the file holds no smearing", run->method,
@@ -45,7 +50,7 @@ static int settle_smearing(const fs_reading *reading, const char *name, fs_nativ
                      isnan(run->width) ? " and --kT" : "");
   if (options->smearing == FS_FOREIGN) {
     if (run->smearing == FS_FIXED && !isnan(options->width)) run->smearing = FERMISOLVE_FERMI_DIRAC;
-    if (options->kelvin && run->smearing != FERMISOLVE_FERMI_DIRAC)
+    if (options->kelvin && run->smearing != FERMISOLVE_FERMI_DIRAC && !fs_is_tetrahedral(run->smearing))
       fs_warn(reading->warnings, name,
               "--temperature only sets the width of its %s smearing, which is no physical temperature; add "
               "--smearing fermi-dirac, or set solver.smearing",
@@ -53,11 +58,12 @@ static int settle_smearing(const fs_reading *reading, const char *name, fs_nativ
     return 0;
   }
   if (isnan(run->width) && run->smearing == FS_FIXED) run->width = run->conduction_width = 0;
-  if (isnan(run->width) && !run->is_dos)
+  if (to_tetrahedra && run->is_dos) return fs_refuse("a DOS has no mesh for tetrahedra");
+  if (isnan(run->width) && !run->is_dos && !run->width_unused)
     return fs_refuse("the file has no width; give one with --kT or --temperature");
   if (*run->method && (run->smearing != options->smearing || run->order != options->order))
     fs_warn(reading->notes, name, "using %s of width %g eV in place of its %s",
-            fermisolve_smearing_name(options->smearing), run->width, run->method);
+            fermisolve_smearing_name(options->smearing), run->width_unused ? 0 : run->width, run->method);
   run->smearing = options->smearing;
   run->order = options->order;
   return 0;
@@ -112,6 +118,19 @@ static int add_system(const fs_reading *reading, const char *name, const fs_nati
   return 0;
 }
 
+static int rising(const void *a, const void *b) {
+  return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+/* Bands are joined by their order in energy, in which VASP does not always leave them. */
+static int add_mesh(const fs_native *run, fs_imported_system *system) {
+  FS_TRY(fs_find_mesh(run, &system->mesh));
+  const int64_t bands = system->length / system->mesh.spins / system->mesh.kpoints;
+  for (int64_t first = 0; first < system->length; first += bands)
+    qsort(system->levels + first, (size_t)bands, sizeof(double), rising);
+  return 0;
+}
+
 static int add_part(const fs_reading *reading, const char *name, const fs_native *run, int part) {
   fs_imported_system *system;
   double *weights = fs_weights_of(run, part), room = 0;
@@ -123,6 +142,7 @@ static int add_part(const fs_reading *reading, const char *name, const fs_native
   free(weights);
   FS_TRY(error);
   system->numbers[FS_METAL_OF] = metal;
+  if (fs_is_tetrahedral(run->smearing)) FS_TRY(add_mesh(run, system));
   for (int64_t i = 0; i < system->length; i++) room += system->weights[i];
   if (room < fs_electrons_of(run, part) * (1 - 1e-9))
     return fs_refuse("its bands hold %g electrons, and it has %g", room, fs_electrons_of(run, part));
@@ -226,6 +246,7 @@ void fs_imported_file_free(fs_imported_file *file) {
     free(file->systems[s].name);
     free(file->systems[s].formula);
     free(file->systems[s].levels);
+    fs_imported_mesh_free(&file->systems[s].mesh);
   }
   free(file->systems);
   fs_warnings_free(&file->warnings);

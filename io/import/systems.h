@@ -23,6 +23,7 @@ typedef struct {
   int64_t length;
   double *levels, *weights; /* in one block */
   int smearing;             /* or FS_FIXED, which any will do for */
+  fermisolve_mesh mesh;     /* for tetrahedra */
   double numbers[FS_IMPORTED_NUMBERS];
 } fs_imported_system;
 

@@ -26,6 +26,9 @@ void fs_apply_vasp_tags(const fs_vasp_run *tags, fs_native *run) {
            : ismear <= -4 ? " (tetrahedra)"
                           : "");
   if (ismear == -2) run->smearing = FS_FIXED;
+  if (ismear == -4 || ismear == -14) run->smearing = FERMISOLVE_TETRAHEDRA_LINEAR;
+  if (ismear == -5 || ismear == -15) run->smearing = FERMISOLVE_TETRAHEDRA;
+  run->width_unused = ismear == -4 || ismear == -5;
   if (ismear == -1) run->smearing = FERMISOLVE_FERMI_DIRAC;
   if (ismear == 0) run->smearing = FERMISOLVE_GAUSSIAN;
   if (ismear >= 1 && ismear <= FERMISOLVE_MAX_ORDER) {

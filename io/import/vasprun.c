@@ -7,6 +7,8 @@ enum {
   LEVEL = FS_VASP_TAGS,
   WEIGHT,
   KPOINT,
+  TETRAHEDRON,
+  DIVISIONS,
   BASIS,
   VOLUME,
   FERMI_LEVEL,
@@ -18,7 +20,8 @@ enum {
 };
 static const char *const paths[ITEMS] = {
     [LEVEL] = "eigenvalues/array/set/set/set/r",      [WEIGHT] = "kpoints/varray[weights]/v",
-    [KPOINT] = "kpoints/varray[kpointlist]/v",        [BASIS] = "structure/crystal/varray[basis]/v",
+    [KPOINT] = "kpoints/varray[kpointlist]/v",        [TETRAHEDRON] = "kpoints/varray[tetrahedronlist]/v",
+    [DIVISIONS] = "kpoints/generation/v[divisions]",  [BASIS] = "structure/crystal/varray[basis]/v",
     [VOLUME] = "structure/crystal/i[volume]",         [FERMI_LEVEL] = "dos/i[efermi]",
     [SPECIES] = "atominfo/array[atomtypes]/set/rc/c", [STEP_FREE] = "scstep/energy/i[e_fr_energy]",
     [STEP_ZERO] = "scstep/energy/i[e_0_energy]",      [FINAL_FREE] = "energy/i[e_fr_energy]"};
@@ -30,6 +33,7 @@ typedef struct {
   bool has_levels;                      /* that have not been offered */
   int64_t rows, vectors, columns, step; /* k-points of all spins; of the basis; of a species; the levels' */
   fs_list kpoints, weights;             /* the latest, which may be of a later step than the levels */
+  fs_list tetrahedra;
   double basis[9], volume, ions, neutral, energies[3];
 } state;
 
@@ -59,6 +63,9 @@ static int offer(state *s, bool last) {
   run->resolution = 1e-4;
   fs_apply_vasp_tags(&s->tags, run);
   fs_set_neutral_count(run, s->neutral, 1e-6);
+  run->mesh.time_reversal = run->spinors == 1; /* all the symmetry that can be had without a list of it */
+  for (int axis = 0; axis < 3 && run->kpoints.count >= 3; axis++)
+    run->mesh.shift[axis] = remainder(run->kpoints.values[axis] * run->mesh.divisions[axis], 1);
   s->has_levels = false;
   return fs_offer(s->reading, s->step, last);
 }
@@ -80,6 +87,7 @@ static int open_levels(state *s, const char *below) {
     if (s->step != s->tags.ionic_steps) run->fermi[0] = FS_NAN;
     s->step = s->tags.ionic_steps;
     FS_TRY(copy_list(&run->kpoints, &s->kpoints));
+    FS_TRY(copy_list(&run->mesh.tetrahedra, &s->tetrahedra));
     return copy_list(&run->weights, &s->weights);
   }
   if (strcmp(below, "/array/set/set") == 0) run->spins++;
@@ -116,13 +124,13 @@ static int on_open(void *context, const char *path, const char **attributes, int
   /* The k-points of KPOINTS_OPT follow the run's own, or say so. */
   if (strcmp(path, "kpoints") == 0 && s->weights.count && !s->tags.ionic_steps) *wanted = FS_XML_SKIP;
   if (comment && strstr(comment, "kpoints_opt")) *wanted = FS_XML_SKIP;
-  if (*wanted == FS_XML_SKIP && strcmp(rest, "kpoints/generation") == 0) {
+  if (strcmp(rest, "kpoints/generation") == 0) {
     const char *kind = fs_xml_attribute(attributes, "param");
     s->run->on_mesh = !kind || strcmp(kind, "listgenerated") != 0;
     s->run->path_sign = s->run->on_mesh ? NULL : "KPOINTS is in line mode";
   }
   if (*wanted != FS_XML_ENTER) return 0;
-  if (strcmp(rest, "kpoints") == 0) s->kpoints.count = s->weights.count = 0;
+  if (strcmp(rest, "kpoints") == 0) s->kpoints.count = s->weights.count = s->tetrahedra.count = 0;
   if (strcmp(rest, "structure") == 0) s->vectors = 0;
   if (strcmp(rest, "scstep") == 0) s->tags.electronic_steps++;
   if (fs_path_after(rest, "atominfo")) s->columns = 0;
@@ -161,6 +169,8 @@ static int on_text(void *context, int wanted, char *text) {
   case LEVEL: return take_level(s->run, text);
   case WEIGHT: return fs_xml_numbers(text, &s->weights);
   case KPOINT: return fs_xml_numbers(text, &s->kpoints);
+  case TETRAHEDRON: return fs_xml_numbers(text, &s->tetrahedra);
+  case DIVISIONS: return fs_scan_numbers(&(const char *){text}, s->run->mesh.divisions, 3), 0;
   case BASIS: return s->vectors < 3 ? fs_line_numbers(text, s->basis + 3 * s->vectors++, 3) : 0;
   case VOLUME: return s->volume = number_or_nan(text), 0;
   case FERMI_LEVEL: return s->run->fermi[0] = number_or_nan(text), 0;
@@ -181,6 +191,7 @@ static int read_vasprun(fs_reading *reading) {
   int error = fs_read_xml(&reading->source, &(fs_xml_reader){on_open, on_text, {"projected", "partial"}}, &s);
   free(s.kpoints.values);
   free(s.weights.values);
+  free(s.tetrahedra.values);
   FS_TRY(error);
   if (!s.rows) return fs_refuse("it holds no eigenvalues");
   end_step(&s, true);

@@ -2,24 +2,16 @@
 
 /* The poles of f lie pi kT off the axis, so on a panel of 4 kT each node gains a factor of 3.4: 1e-15 in all.
  */
-enum { NODES = 28, PANEL_KT = 4 };
+enum { NODES = FS_PANEL_NODES, PANEL_KT = 4 };
 
-typedef struct {
+typedef struct fs_panel {
   int64_t levels;
   long double weight;    /* extended, since the count is a sum of these */
   double moments[NODES]; /* sum w T_k, from k = 1 */
 } panel;
 
-/* The panels below the lower edge, and then those above the upper one. */
-typedef struct {
-  fs_interval edges;
-  double width;
-  int64_t below, count;
-  panel *panels;
-} panelling;
-
 /* NULL between the edges. *x is the level's place in its panel, from -1 to 1. */
-static panel *panel_of(const panelling *p, double e, double *x) {
+static panel *panel_of(const fs_panels *p, double e, double *x) {
   bool above = e >= p->edges.most;
   if (!above && e > p->edges.least) return NULL;
   double position = (above ? e - p->edges.most : p->edges.least - e) / p->width;
@@ -39,12 +31,12 @@ static void add_moments(panel *into, double x, double w) {
   into->levels++;
 }
 
-static int64_t place_nodes(const panelling *p, double *levels, double *weights) {
+int64_t fs_panel_nodes(const fs_panels *p, int64_t least, double *levels, double *weights) {
   double cosines[4 * NODES];
   int64_t count = 0;
   for (int k = 0; k < 4 * NODES; k++) cosines[k] = cos(M_PI * k / (2 * NODES));
   for (int64_t i = 0; i < p->count; i++)
-    for (int j = 0; p->panels[i].levels > NODES && j < NODES; j++) {
+    for (int j = 0; p->panels[i].levels >= least && j < NODES; j++) {
       double sum = 0, distance = p->width *
                                  ((double)(i < p->below ? i : i - p->below) + 0.5 * (1 + cosines[2 * j + 1]));
       for (int k = 1; k < NODES; k++) sum += p->panels[i].moments[k] * cosines[(2 * j + 1) * k % (4 * NODES)];
@@ -54,18 +46,31 @@ static int64_t place_nodes(const panelling *p, double *levels, double *weights) 
   return count;
 }
 
+bool fs_lay_panels(fs_panels *p, fs_interval edges, fs_interval range, double kT, double most_nodes) {
+  *p = (fs_panels){edges, PANEL_KT * kT, 0, 0, NULL};
+  double depth = fs_max(edges.least - range.least, 0), height = fs_max(range.most - edges.most, 0);
+  if (!(((depth + height) / p->width + 2) * NODES < most_nodes)) return false;
+  p->below = (int64_t)(depth / p->width) + 1;
+  p->count = p->below + (int64_t)(height / p->width) + 1;
+  return (p->panels = calloc((size_t)p->count, sizeof *p->panels));
+}
+
+void fs_add_to_panels(const fs_panels *p, double level, double weight) {
+  double x;
+  panel *own = panel_of(p, level, &x);
+  if (own) add_moments(own, x, weight);
+}
+
 int64_t fs_compress(const fs_system *window, fs_interval edges, double kT, double *levels, double *weights) {
-  panelling p = {edges, PANEL_KT * kT, 0, 0, NULL};
-  double depth = 0, height = 0, x;
+  fs_panels p;
+  fs_interval range = {FS_INFINITY, -FS_INFINITY};
+  double x;
   for (int64_t i = 0; i < window->length; i++) {
     if (fs_weight_at(window, i) == 0) continue;
-    depth = fs_max(edges.least - fs_level_at(window, i), depth);
-    height = fs_max(fs_level_at(window, i) - edges.most, height);
+    range.least = fs_min(range.least, fs_level_at(window, i));
+    range.most = fs_max(range.most, fs_level_at(window, i));
   }
-  if (!(((depth + height) / p.width + 2) * NODES < 0.5 * (double)window->length)) return 0;
-  p.below = (int64_t)(depth / p.width) + 1;
-  p.count = p.below + (int64_t)(height / p.width) + 1;
-  if (!(p.panels = calloc((size_t)p.count, sizeof *p.panels))) return 0;
+  if (!fs_lay_panels(&p, edges, range, kT, 0.5 * (double)window->length)) return 0;
   int64_t count = 0;
   for (int placed = 0; placed < 2; placed++) {
     for (int64_t i = 0; i < window->length; i++) {
@@ -77,7 +82,7 @@ int64_t fs_compress(const fs_system *window, fs_interval edges, double kT, doubl
       levels[count] = e;
       weights[count++] = w;
     }
-    if (!placed) count = place_nodes(&p, levels, weights);
+    if (!placed) count = fs_panel_nodes(&p, NODES + 1, levels, weights);
   }
   free(p.panels);
   return count;

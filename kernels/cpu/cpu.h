@@ -14,6 +14,10 @@ typedef struct {
   int (*solve)(const fs_batch *batch, fs_pool *pool, const atomic_bool *stop);
 } fs_cpu_solver;
 
+int fs_cpu_generic_tetrahedra(const fs_batch *batch, const atomic_bool *stop),
+    fs_cpu_avx2_tetrahedra(const fs_batch *batch, const atomic_bool *stop),
+    fs_cpu_avx512_tetrahedra(const fs_batch *batch, const atomic_bool *stop);
+
 extern const fs_cpu_solver fs_cpu_generic, fs_cpu_avx2, fs_cpu_avx512;
 
 /* Solves a whole batch where it lies, on the pool's threads, with the CPU or the reference backend. */

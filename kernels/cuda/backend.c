@@ -15,7 +15,10 @@ static fs_layout layout(const fs_engine *engine, const fs_job *job) {
   const fs_options *options = &engine->choices.options;
   int64_t bytes = fs_smaller(options->threads, 32) * 2 * FS_RING_BYTES;
   int64_t slots = fs_smaller(128, fs_larger(4, bytes / options->chunk_bytes));
-  int64_t points = job->whole.points > 1 ? ((int64_t)1 << 33) / (job->whole.length + 1) : INT64_MAX;
+  int64_t points =
+      job->whole.points > 1
+          ? fs_larger(1, ((int64_t)1 << (job->whole.method.mesh ? 28 : 33)) / (job->whole.length + 1))
+          : INT64_MAX;
   return (fs_layout){(int)slots, fs_smaller(262144 / slots, points), FS_RING_BYTES / 2};
 }
 

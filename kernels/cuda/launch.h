@@ -1,15 +1,16 @@
-/* The solver's two kernels. A system's length alone picks its team, so its results do not depend on its
+/* The solver's kernels. A system's length alone picks its team, so its results do not depend on its
  * batch.
  */
 #ifndef FS_LAUNCH_H
 #define FS_LAUNCH_H
 
 #include "numerics/pass.h"
+#include "tetrahedra/mesh.h"
 #include <cuda_runtime_api.h>
 
 /* The warps of each kernel that a multiprocessor holds, which set how many registers a thread has. */
 enum { FS_LANE_WARPS = 12, FS_BLOCK_WARPS = 32 };
-enum { FS_BLOCK_BINS = 1024, FS_EXCHANGED_SUMS = 16 };
+enum { FS_MESH_THREADS = 256, FS_BLOCK_BINS = 1024, FS_EXCHANGED_SUMS = 16 };
 
 /* What a team of several blocks shares. It starts zeroed, and the counters only grow. */
 typedef struct {
@@ -38,6 +39,15 @@ FS_CONSTANT int fs_list_capacity(int64_t length, int shares) {
   return ((int)fs_window_capacity(length) / shares / 128 + 3) * 128;
 }
 
+/* The points of one task. There may be none. */
+FS_INLINE fs_range fs_points_of_run(const fs_batch *batch, const fs_launch *launch, int64_t system, int run) {
+  const int64_t start = system * batch->points - batch->first_item, left = batch->items - start;
+  fs_range points = {(start < 0 ? -start : 0) + (int64_t)run * launch->run_points, 0};
+  points.count = (left < batch->points ? left : batch->points) - points.first;
+  if (points.count > launch->run_points) points.count = launch->run_points;
+  return points;
+}
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -45,6 +55,10 @@ extern "C" {
 /* The batch's pointers are the device's. */
 cudaError_t fs_launch_lanes(const fs_batch *batch, const fs_launch *launch, cudaStream_t stream);
 cudaError_t fs_launch_blocks(const fs_batch *batch, const fs_launch *launch, cudaStream_t stream);
+
+/* launch->teams blocks, each with three doubles of launch->windows for every band. */
+cudaError_t fs_launch_mesh(const fs_batch *batch, const fs_launch *launch, const fs_mesh *mesh,
+                           cudaStream_t stream);
 
 /* How many blocks with that many working lanes a multiprocessor holds. Fails if this build has no code for
  * the current device. */

@@ -85,11 +85,34 @@ static int launch_blocks(const fs_batch *batch, const device_facts *facts, int r
   return error;
 }
 
+/* The mesh crosses the bus with each launch. It is small beside the levels. */
+static int launch_mesh(const fs_batch *batch, const device_facts *facts, fs_launch launch,
+                       cudaStream_t stream) {
+  const fs_mesh *host = batch->method.mesh;
+  fs_mesh mesh = *host;
+  cut_into_runs(batch, (int64_t)2 * facts->multiprocessors, &launch);
+  launch.teams = (int)fs_larger(
+      1, fs_smaller((int64_t)2 * facts->multiprocessors, (int64_t)launch.systems * launch.runs));
+  int64_t ranges = 3 * (batch->length / mesh.kpoints) * launch.teams;
+  FS_CUDA(cudaMallocFromPoolAsync((void **)&launch.windows, (size_t)(8 * ranges + mesh.bytes), facts->pool,
+                                  stream));
+  mesh.sizes = launch.windows + ranges;
+  if (host->multiplicity) mesh.multiplicity = mesh.sizes + (host->multiplicity - host->sizes);
+  if (host->indices) mesh.indices = (int *)mesh.sizes + (host->indices - (int *)host->sizes);
+  int error = FS_CUDA_CODE(
+      cudaMemcpyAsync(mesh.sizes, host->sizes, (size_t)mesh.bytes, cudaMemcpyHostToDevice, stream));
+  if (!error) error = FS_CUDA_CODE(fs_launch_mesh(batch, &launch, &mesh, stream));
+  cudaFreeAsync(launch.windows, stream);
+  return error;
+}
+
 int fs_gpu_solve(const fs_batch *batch, void *stream) {
   const device_facts *facts;
   FS_TRY(current_facts(&facts));
   int64_t first = batch->first_item / batch->points;
   int64_t systems = batch->items ? fs_divide_up(batch->first_item + batch->items, batch->points) - first : 0;
+  if (batch->method.mesh)
+    return launch_mesh(batch, facts, (fs_launch){.first_system = first, .systems = (int)systems}, stream);
   for (int t = 0; t < FS_COUNT_OF(teams); t++) {
     fs_launch launch = {t ? teams[t - 1].longest + 1 : 0,
                         teams[t].longest,

@@ -31,8 +31,8 @@ FS_INLINE void fs_solve_run(Team &team, const fs_batch &batch, const fs_launch &
   const int64_t length = max(int64_t(0), min(team.system.length, batch.length));
   if (length < launch.shortest || length > launch.longest) return;
   const int64_t start = system * batch.points - batch.first_item;
-  const int first = int(max(int64_t(0), -start)) + run * launch.run_points,
-            end = int(min(min(batch.points, batch.items - start), int64_t(first) + launch.run_points));
+  const fs_range points = fs_points_of_run(&batch, &launch, system, run);
+  const int first = int(points.first), end = first + int(points.count);
   fs_selection selection = fs_no_selection();
   for (int point = first; point < end; point++) {
     if (length == team.system.length) {

@@ -36,8 +36,8 @@ typedef struct {
   int (*deliver)(void *sink, const fs_delivery *delivery);
   int (*poll)(void *sink);
   void *sink;
-  const uint8_t
-      *method_of; /* NULL, or each system's place among `methods`, which replace the whole batch's */
+  const int32_t
+      *method_of; /* NULL, or each system's place among `methods`, which replace the whole batch's smearing */
   const fs_method *methods;
 } fs_job;
 

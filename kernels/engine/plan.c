@@ -81,6 +81,8 @@ void fs_plan_next(fs_plan *plan, fs_slot *slot) {
                     : fs_larger(first + 1, limit == range_end ? fs_divide_up(limit, points) : limit / points);
   slot->batch = *whole;
   slot->batch.method = *fs_method_of(plan->job, first);
+  slot->batch.method.properties = whole->method.properties;
+  slot->batch.method.mu_given = whole->method.mu_given;
   for (int64_t next = first + 1; plan->job->method_of && next < end; next++)
     if (plan->job->method_of[next] != plan->job->method_of[first]) end = next;
   end = chunk_end(plan, first, end, &slot->batch);

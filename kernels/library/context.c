@@ -125,9 +125,10 @@ static int lay_out(const call *asked, fs_batch *batch) {
 
 /* Levels that lie where the backend computes are solved in place. Only those that must cross the bus go
  * through the engine, or through the combiner if they are one small system. */
-static int route(fermisolve_context *context, const call *asked) {
+static int route(fermisolve_context *context, const call *asked, fs_mesh *mesh) {
   fs_batch batch;
   FS_TRY(lay_out(asked, &batch));
+  if (fs_is_tetrahedral(batch.method.smearing)) FS_TRY(fs_add_mesh(asked->problem, mesh, &batch));
   if (context->backend != FERMISOLVE_BACKEND_GPU && asked->on_device)
     return fs_fail(FERMISOLVE_ERROR_UNAVAILABLE,
                    "device arrays need the gpu backend, and this context uses %s",
@@ -141,8 +142,11 @@ static int route(fermisolve_context *context, const call *asked) {
 
 static int solve(fermisolve_context *context, const call *asked) {
   fs_caller caller;
+  fs_mesh mesh = {0};
   int error = fs_enter(context, &caller);
-  return fs_leave(&caller, error ? error : route(context, asked));
+  if (!error) error = route(context, asked, &mesh);
+  fs_mesh_free(&mesh);
+  return fs_leave(&caller, error);
 }
 
 int fermisolve_solve(fermisolve_context *context, const fermisolve_problem *problem,

@@ -5,6 +5,7 @@
 #include "common.h"
 #include "cuda/gpu.h"
 #include "engine/engine.h"
+#include "tetrahedra/mesh.h"
 #include <fenv.h>
 #include <pthread.h>
 
@@ -20,6 +21,9 @@ int fs_batch_from_problem(const fermisolve_problem *given, bool on_host, fs_batc
 
 /* The same for a problem whose levels a reader will supply. */
 int fs_batch_from_description(const fermisolve_problem *given, bool on_host, fs_batch *batch);
+
+/* For a batch with a tetrahedron method. The mesh starts zeroed, and is to be freed after an error too. */
+int fs_add_mesh(const fermisolve_problem *given, fs_mesh *mesh, fs_batch *batch);
 
 /* What a call borrows from the calling thread. The solver needs IEEE defaults, and a host program may flush
  * subnormal numbers, trap or round otherwise. Threads that a call starts inherit the defaults. */

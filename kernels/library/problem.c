@@ -111,3 +111,12 @@ int fs_batch_from_problem(const fermisolve_problem *given, bool on_host, fs_batc
                      INT32_MAX);
   return !batch->levels && batch->length && batch->items ? fs_refuse("levels is NULL") : 0;
 }
+
+int fs_add_mesh(const fermisolve_problem *given, fs_mesh *mesh, fs_batch *batch) {
+  if (batch->offsets) return fs_refuse("systems of different lengths cannot share a mesh");
+  batch->weights = NULL;
+  batch->shared_weights = false;
+  batch->method.mesh = mesh;
+  return fs_mesh_prepare(mesh, given->size > offsetof(fermisolve_problem, mesh) ? given->mesh : NULL,
+                         batch->method.smearing, batch->length);
+}

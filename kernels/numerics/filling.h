@@ -76,11 +76,6 @@ FS_STEP fs_split fs_split_at(fs_team *team, const fs_method *method, const fs_wi
   return split;
 }
 
-FS_INLINE double fs_just_above(double level) {
-  uint64_t bits = fs_bits(level + 0.0);
-  return level < FS_INFINITY ? fs_from_bits(level < 0 ? bits - 1 : bits + 1) : level;
-}
-
 /* The double halfway between two others in the order of all doubles. */
 FS_INLINE double fs_middle_double(double low, double high) {
   if (low < 0 && high > 0) return 0;

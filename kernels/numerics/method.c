@@ -57,6 +57,9 @@ static const struct {
     [FERMISOLVE_COLD] = {"cold", cold},
     [FERMISOLVE_ABINIT_OCCOPT4] = {"abinit-occopt4", abinit_occopt4},
     [FERMISOLVE_ABINIT_OCCOPT5] = {"abinit-occopt5", abinit_occopt5},
+    [FERMISOLVE_TETRAHEDRA] = {"tetrahedra", fermi_dirac},
+    [FERMISOLVE_TETRAHEDRA_LINEAR] = {"tetrahedra-linear", fermi_dirac},
+    [FERMISOLVE_TETRAHEDRA_OPTIMIZED] = {"tetrahedra-optimized", fermi_dirac},
 };
 
 const char *fermisolve_smearing_name(int smearing) {

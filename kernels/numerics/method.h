@@ -22,6 +22,7 @@ typedef struct {
   bool properties, mu_given;
   double tolerance; /* of a closed shell, as a fraction of the electrons */
   double shift;
+  const struct fs_mesh *mesh; /* for a tetrahedron method, in host memory; else NULL */
   double occupation[FS_MAX_TERMS];
   double entropy[FS_MAX_TERMS + 1];
 } fs_method;

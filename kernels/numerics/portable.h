@@ -21,6 +21,7 @@
 #define FS_UNROLL _Pragma("unroll")
 #define FS_ANY_TEAM template <class fs_team>
 #define FS_LANES 1
+#define FS_SIMD FS_UNROLL
 #else
 #define FS_INLINE static inline __attribute__((always_inline))
 #define FS_STEP static inline
@@ -29,6 +30,7 @@
 #define FS_UNROLL _Pragma("GCC unroll 32")
 #define FS_ANY_TEAM
 #define FS_LANES 8
+#define FS_SIMD _Pragma("omp simd")
 #endif
 
 /* The calling lane's part of sum k. */
@@ -54,6 +56,11 @@ FS_INLINE double fs_from_bits(uint64_t bits) {
   double value;
   memcpy(&value, &bits, sizeof value);
   return value;
+}
+
+FS_INLINE double fs_just_above(double level) {
+  uint64_t bits = fs_bits(level + 0.0);
+  return level < FS_INFINITY ? fs_from_bits(level < 0 ? bits - 1 : bits + 1) : level;
 }
 
 #ifdef __CUDACC__

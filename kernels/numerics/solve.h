@@ -5,10 +5,7 @@
 
 #include "numerics/expansion.h"
 #include "numerics/non_monotone.h"
-#include "numerics/observe.h"
-
-/* The usual window, one three times as wide, and the whole system. */
-enum { FS_WIDTHS = 3 };
+#include "numerics/point.h"
 
 /* A window with its shell. It serves all of a system's points whose kT is in one class, and depends on
  * nothing but those. So it does not matter which points a team gets. */
@@ -23,14 +20,6 @@ FS_INLINE fs_selection fs_no_selection(void) {
   fs_selection none = {{0}};
   none.kT_class = INT32_MIN;
   return none;
-}
-
-/* The kT that the points of a class span. */
-FS_INLINE fs_interval fs_class_range(const fs_batch *batch, int64_t system, int kT_class) {
-  fs_interval kT = fs_swept_range(batch, FS_KT, system);
-  kT.least = fs_max(fs_from_bits((uint64_t)kT_class << 51), kT.least);
-  kT.most = fs_min(fs_from_bits((uint64_t)(kT_class + 1) << 51), kT.most);
-  return kT;
 }
 
 FS_INLINE fs_demand fs_demand_of(const fs_batch *batch, int64_t system, int64_t length, double electrons,
@@ -52,10 +41,6 @@ FS_INLINE fs_demand fs_demand_of(const fs_batch *batch, int64_t system, int64_t 
   return demand;
 }
 
-FS_INLINE bool fs_is_count(double electrons) {
-  return electrons >= 0 && electrons <= DBL_MAX;
-}
-
 /* Widens from selection->width until the window holds the shell, if the system has one. */
 FS_ANY_TEAM
 FS_STEP void fs_select_with_shell(fs_team *team, const fs_batch *batch, int64_t system,
@@ -71,36 +56,6 @@ FS_STEP void fs_select_with_shell(fs_team *team, const fs_batch *batch, int64_t 
         selection->width == FS_WIDTHS - 1)
       return;
   }
-}
-
-/* The status that a point earns before any search. */
-FS_INLINE int fs_classify(const fs_method *method, const fs_window *window, const fs_point *point) {
-  double electrons = point->electrons, excess = point->excess;
-  if (window->status) return window->status;
-  if (!(point->kT >= 0 && point->kT <= DBL_MAX)) return FERMISOLVE_STATUS_BAD_TEMPERATURE;
-  if (method->mu_given && !fs_is_finite(point->mu)) return FERMISOLVE_STATUS_BAD_ELECTRONS;
-  if (method->mu_given && isnan(electrons)) return FERMISOLVE_STATUS_OK;
-  if (!fs_is_count(electrons) || !fs_is_count(electrons + excess)) return FERMISOLVE_STATUS_BAD_ELECTRONS;
-  fs_target neutral = fs_target_from_bottom(electrons, 0), doped = fs_target_from_bottom(electrons, excess);
-  double room = fs_excess_over(window->total_high, window->total_low, &doped);
-  if (fabs(fs_excess_over(window->total_high, window->total_low, &neutral)) <= method->tolerance * electrons)
-    room = -excess;
-  else if (fabs(room) <= method->tolerance * (electrons + excess))
-    room = 0;
-  if (!method->mu_given && electrons + excess == 0) return FERMISOLVE_STATUS_EMPTY;
-  if (room < 0) return FERMISOLVE_STATUS_BAD_ELECTRONS;
-  return room > 0 || method->mu_given ? FERMISOLVE_STATUS_OK : FERMISOLVE_STATUS_FULL;
-}
-
-FS_INLINE fs_balance fs_balance_without_search(double mu) {
-  fs_balance balance = {mu, mu, FS_NAN, mu, 0, {FS_NAN, FS_NAN}, false};
-  return balance;
-}
-
-FS_ANY_TEAM
-FS_STEP void fs_put_results(const fs_team *team, const fs_batch *batch, int64_t row, fs_results results) {
-  results.of[FS_RESULT_PASSES] = fs_from_bits((uint64_t)team->passes);
-  if (fs_team_writes(team)) fs_store_results(&batch->outputs, row, &results);
 }
 
 /* Searches and observes on one window, and stores the results. Returns the status or FS_TOO_NARROW, which is

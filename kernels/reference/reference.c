@@ -256,6 +256,10 @@ static int classify_at_mu(fs_spectrum *s, fs_real tolerance, double mu) {
 
 int fs_reference_solve(const fs_system *system, const fs_point *point, const fs_method *method,
                        fs_results *results, fs_allowance *allowance) {
+  if (method->mesh)
+    return fs_reference_tetrahedra(system, point, method, results,
+                                   allowance ? allowance : &(fs_allowance){{0}}),
+           0;
   fs_spectrum s = {.smearing = method->smearing,
                    .order = method->order,
                    .kT = point->kT,

@@ -13,4 +13,8 @@ typedef fs_results fs_allowance;
 int fs_reference_solve(const fs_system *system, const fs_point *point, const fs_method *method,
                        fs_results *results, fs_allowance *allowance);
 
+/* The same for a method with a mesh, through fs_reference_solve. */
+void fs_reference_tetrahedra(const fs_system *system, const fs_point *point, const fs_method *method,
+                             fs_results *results, fs_allowance *allowance);
+
 #endif

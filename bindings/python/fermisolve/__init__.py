@@ -2,7 +2,18 @@
 
 from ._library import FermisolveError, FermisolveWarning, Status, version
 from .files import Report, read_report, write_input
+from .mesh import Mesh
 from .solver import Result, solve
 
 __version__ = version()
-__all__ = ["FermisolveError", "FermisolveWarning", "Report", "Result", "Status", "read_report", "solve", "write_input"]
+__all__ = [
+    "FermisolveError",
+    "FermisolveWarning",
+    "Mesh",
+    "Report",
+    "Result",
+    "Status",
+    "read_report",
+    "solve",
+    "write_input",
+]

@@ -58,6 +58,22 @@ class Column(Structure):
     _fields_ = (("name", c_char_p), ("data", c_void_p))
 
 
+class MeshRecord(Structure):
+    _fields_ = (
+        ("spins", c_int64),
+        ("kpoints", c_int64),
+        ("degeneracy", c_double),
+        ("share_within", c_double),
+        ("divisions", c_int64 * 3),
+        ("kmap", c_void_p),
+        ("reciprocal", c_double * 9),
+        ("diagonal", c_int64),
+        ("tetrahedra", c_int64),
+        ("corners", c_void_p),
+        ("multiplicity", c_void_p),
+    )
+
+
 class Problem(Structure):
     _fields_ = (
         ("size", c_size_t),
@@ -85,6 +101,7 @@ class Problem(Structure):
         ("excess_scale", Values),
         ("mu", Values),
         ("mu_given", c_int64),
+        ("mesh", POINTER(MeshRecord)),
     )
 
 

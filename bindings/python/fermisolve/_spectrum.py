@@ -19,7 +19,8 @@ def _input_settings(report: Report) -> dict[str, str]:
 
 
 def has_spectrum(report: Report) -> bool:
-    return Path(_input_settings(report)["file"]).is_file()
+    settings = _input_settings(report)
+    return Path(settings["file"]).is_file() and not report.attributes["smearing"].startswith("tetrahedra")
 
 
 def _numbers(dataset: Any, where: Any = ()) -> NDArray[Any]:
@@ -31,7 +32,7 @@ def read_spectrum(report: Report, system: int) -> tuple[NDArray[Any], NDArray[An
     """One system's levels of positive weight, with any corrected gap, and their weights."""
     settings = _input_settings(report)
     if not has_spectrum(report):
-        raise ValueError(f"the density of states needs the run's input file, {settings['file']}")
+        raise ValueError(f"the density of states needs weighted levels in the run's input file, {settings['file']}")
     with h5py.File(settings["file"], "r", locking=False) as file:
         stored, axes = file[settings["levels"]], int(settings["system_axes"])
         where: tuple[Any, ...] = np.unravel_index(system, stored.shape[:axes]) if stored.ndim > 1 and axes else ()

@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ._arrays import filled, joined, without_masks
 from ._library import SMEARINGS, FermisolveWarning, number_of
+from .mesh import Mesh
 from .solver import UNITS
 
 FORMAT_VERSION = 1  # of reports
@@ -75,6 +76,7 @@ def write_input(
     smearing: str = "fermi-dirac",
     order: int = 1,
     unit: str = "eV",
+    mesh: Mesh | None = None,
 ) -> None:
     """Writes an input file, whole or not at all. The arguments mean what they do in `solve`.
 
@@ -100,6 +102,7 @@ def write_input(
         "guess": guess,
         "volume": volume,
         **newer,
+        **(vars(mesh) if mesh else {}),
         "names": None if names is None else np.array([str(name) for name in names], dtype=h5py.string_dtype()),
     }
     final = Path(path).resolve()

@@ -1,5 +1,6 @@
 """Solving arrays in host or GPU memory."""
 
+import ctypes
 import dataclasses
 import math
 import warnings
@@ -20,6 +21,7 @@ from ._library import (
     new_problem,
     number_of,
 )
+from .mesh import Mesh
 
 UNITS = ("eV", "Ry", "Ha")
 _IN_EV = (1, 27.211386245988 / 2, 27.211386245988)
@@ -134,6 +136,9 @@ def solve(
     system_axes: int = 1,
     smearing: str = "fermi-dirac",
     order: int = 1,
+    mesh: Mesh | None = None,
+    diagonal: int | str = "shortest",
+    share_within: float = 0,
     closed_shell_tolerance: float | None = None,
     unit: str = "eV",
     occupations: bool = False,
@@ -151,10 +156,13 @@ def solve(
     Contiguous CuPy and PyTorch levels of float64 or float32 are solved in place on their own GPU, on the current
     stream, and the results stay there. `device` and `threads` apply to host arrays.
 
+    The tetrahedron methods need a `mesh`, use no weights, and have kT = 0 unless you give one.
     Masked levels and weights take no part. `closed_shell_tolerance` is 1e-12, or 1e-6 for float32 weights.
 
     A system with bad numbers raises nothing: it gets NaN results and a `Status` of 16 or more.
     """
+    if mesh is not None and kT is None and temperature is None:
+        kT = 0.0
     if (kT is None) == (temperature is None):
         raise ValueError("give one of kT and temperature")
     levels, weights = without_masks(joined(levels), joined(weights))
@@ -174,6 +182,12 @@ def solve(
         if order != 1 and SMEARINGS[problem.smearing] != "methfessel-paxton":
             raise ValueError(f"order is {order}, but only methfessel-paxton has orders")
         problem.order = order
+        if mesh is not None:
+            if not SMEARINGS[problem.smearing].startswith("tetrahedra"):
+                raise ValueError(f"a mesh needs a tetrahedron method, and the smearing is {smearing}")
+            record, held = mesh.record(tuple(batch.levels.shape[batch.axes :]), diagonal, share_within)
+            problem.mesh = ctypes.pointer(record)
+            batch.held += held
         if closed_shell_tolerance is not None or is_single(weights):
             problem.closed_shell_tolerance = 1e-6 if closed_shell_tolerance is None else closed_shell_tolerance
 

@@ -1,0 +1,65 @@
+/* A checked mesh, and the k-points of each of its tetrahedra. */
+#ifndef FS_MESH_H
+#define FS_MESH_H
+
+#include "numerics/portable.h"
+
+enum { FS_STENCIL = 20, FS_MAX_MESH_POINTS = 1 << 28 };
+
+/* Tetrahedra are generated from the cells, six to each, unless there is a list of them. */
+typedef struct fs_mesh {
+  int spins, kpoints, points; /* a tetrahedron has 4 points, or with the optimized fit FS_STENCIL */
+  bool bloechl;
+  double unit;  /* the electrons in a tetrahedron of multiplicity 1 */
+  double total; /* of the multiplicities */
+  double share_within;
+  int tetrahedra, divisions[3];
+  uint8_t stencil[6][FS_STENCIL][3]; /* each point's place from a cell's origin, plus 1 */
+  int steps[6][FS_STENCIL]; /* the same as a step in the points' order, for a cell whose points do not wrap */
+
+  /* One block of `bytes` holds these, from `sizes` on. */
+  double *sizes;        /* [kpoints]: the multiplicity that belongs to each */
+  double *multiplicity; /* [tetrahedra], or NULL for generated ones */
+  int *indices;         /* [tetrahedra][4] with a list; else the map, or NULL */
+  int64_t bytes;
+} fs_mesh;
+
+/* Checks a caller's mesh for systems of that length. The mesh starts zeroed, and is to be freed after an
+ * error too. */
+int fs_mesh_prepare(fs_mesh *mesh, const fermisolve_mesh *given, int smearing, int64_t length);
+void fs_mesh_free(fs_mesh *mesh);
+
+/* Fills k[points], where `points` is the mesh's, and returns the multiplicity. */
+FS_INLINE double fs_tetrahedron_points(const fs_mesh *mesh, int points, int t, int *k) {
+  if (points == 4 && mesh->multiplicity) {
+    FS_UNROLL
+    for (int i = 0; i < 4; i++) k[i] = mesh->indices[4 * (int64_t)t + i];
+    return mesh->multiplicity[t];
+  }
+  const int *n = mesh->divisions, cell = t / 6,
+            origin[3] = {cell / n[2] / n[1], cell / n[2] % n[1], cell % n[2]};
+  const int kind = t - 6 * cell;
+  if (origin[0] > 0 && origin[1] > 0 && origin[2] > 0 && origin[0] < n[0] - 2 && origin[1] < n[1] - 2 &&
+      origin[2] < n[2] - 2) {
+    FS_UNROLL
+    for (int i = 0; i < points; i++) k[i] = cell + mesh->steps[kind][i];
+  } else {
+    int places[3][4];
+    FS_UNROLL
+    for (int axis = 0; axis < 3; axis++) {
+      places[axis][0] = (origin[axis] ? origin[axis] : n[axis]) - 1;
+      for (int j = 1; j < 4; j++)
+        places[axis][j] = places[axis][j - 1] + 1 < n[axis] ? places[axis][j - 1] + 1 : 0;
+    }
+    FS_UNROLL
+    for (int i = 0; i < points; i++) {
+      const uint8_t *place = mesh->stencil[kind][i];
+      k[i] = (places[0][place[0]] * n[1] + places[1][place[1]]) * n[2] + places[2][place[2]];
+    }
+  }
+  FS_UNROLL
+  for (int i = 0; i < points; i++) k[i] = mesh->indices ? mesh->indices[k[i]] : k[i];
+  return 1;
+}
+
+#endif
