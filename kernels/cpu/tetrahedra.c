@@ -65,12 +65,14 @@ static void fs_team_count(fs_team *team, fs_request *request, double *sums) {
   const bool wide = request->low < request->high;
   if (!(request->pivot >= team->kept_range.least && request->pivot <= team->kept_range.most) ||
       request->source != FS_KEPT_LEVELS) {
-    for (int k = 0; k < FS_MESH_SUMS; k++) team->others[k] = k < FS_MESH_MINIMA ? FS_INFINITY : 0.0;
+    double others[FS_MESH_SUMS]; /* local, so that they stay in registers */
+    for (int k = 0; k < FS_MESH_SUMS; k++) others[k] = k < FS_MESH_MINIMA ? FS_INFINITY : 0.0;
     team->kept_count = 0;
     team->keeping = wide && request->source == FS_KEPT_LEVELS;
     team->overflowed = false;
     team->kept_range = (fs_interval){request->low, request->high};
-    fs_pass_over_mesh(team, FS_PASS_COUNT, NULL, request, team->kept_range, team->others);
+    fs_pass_over_mesh(team, FS_PASS_COUNT, NULL, request, team->kept_range, others);
+    memcpy(team->others, others, sizeof others);
   }
   request->low = team->kept_range.least;
   request->high = team->kept_range.most;

@@ -38,17 +38,18 @@ FS_INLINE void fs_corner_levels(const void *band, bool single, int bands, int po
   }
 }
 
-FS_INLINE void fs_order_pair(double *a, double *b) {
-  double low = fs_min(*a, *b);
-  *b = fs_max(*a, *b);
-  *a = low;
-}
-
-FS_INLINE void fs_sort_corners(const double *e, double *sorted) {
-  FS_UNROLL
-  for (int i = 0; i < 4; i++) sorted[i] = e[i];
-  fs_order_pair(sorted, sorted + 1), fs_order_pair(sorted + 2, sorted + 3), fs_order_pair(sorted, sorted + 2);
-  fs_order_pair(sorted + 1, sorted + 3), fs_order_pair(sorted + 1, sorted + 2);
+/* Both arrays are [4][width]. */
+FS_INLINE void fs_sort_corners(const double *e, ptrdiff_t width, double *sorted) {
+  FS_SIMD
+  for (int lane = 0; lane < width; lane++) {
+    const double a = fs_min(e[lane], e[width + lane]), b = fs_max(e[lane], e[width + lane]);
+    const double c = fs_min(e[2 * width + lane], e[3 * width + lane]),
+                 d = fs_max(e[2 * width + lane], e[3 * width + lane]);
+    sorted[lane] = fs_min(a, c);
+    sorted[width + lane] = fs_min(fs_max(a, c), fs_min(b, d));
+    sorted[2 * width + lane] = fs_max(fs_max(a, c), fs_min(b, d));
+    sorted[3 * width + lane] = fs_max(b, d);
+  }
 }
 
 /* The share below an energy is whole + part, so that a nearly full tetrahedron keeps the digits of its

@@ -102,9 +102,7 @@ FS_INLINE void fs_smear_weights(const fs_quadrature *rule, const fs_request *req
 
 /* Fills w[4], which are `stride` apart, unless the tetrahedron is empty. Returns whether it did. */
 FS_INLINE bool fs_corner_weights(const fs_mesh_part *part, const fs_request *request, const double *corners,
-                                 double *w, ptrdiff_t stride) {
-  double e[4];
-  fs_sort_corners(corners, e);
+                                 const double *e, double *w, ptrdiff_t stride) {
   if (e[0] > request->high) return false;
   fs_cut cut;
   FS_UNROLL
@@ -148,22 +146,23 @@ FS_INLINE void fs_visit_tetrahedron(fs_team *team, fs_pass pass, int points, int
                                     double size, int start, fs_range rows, double *sums) {
   const fs_mesh_part *part = &team->part;
   const int64_t first = fs_level_index(part, start, 0);
-  double levels[4 * FS_LANES], w[4 * FS_LANES];
+  double levels[4 * FS_LANES], sorted[4 * FS_LANES], w[4 * FS_LANES];
   bool occupied = false;
   if (part->system.single)
     fs_corner_levels((const float *)part->system.levels + first, true, part->bands, points, width, k, levels);
   else
     fs_corner_levels((const double *)part->system.levels + first, false, part->bands, points, width, k,
                      levels);
+  fs_sort_corners(levels, width, sorted);
   for (int i = 0; pass == FS_PASS_OCCUPY && i < 4 * width; i++) w[i] = 0;
   for (int lane = width == 1 ? 0 : (int)rows.first - start;
        lane < (width == 1 ? 1 : rows.first + rows.count - start); lane++) {
     const double corners[4] = {levels[lane], levels[width + lane], levels[2 * width + lane],
                                levels[3 * width + lane]};
-    double e[4];
-    fs_sort_corners(corners, e);
+    const double e[4] = {sorted[lane], sorted[width + lane], sorted[2 * width + lane],
+                         sorted[3 * width + lane]};
     if (pass == FS_PASS_OCCUPY)
-      occupied |= fs_corner_weights(part, request, corners, w + lane, width);
+      occupied |= fs_corner_weights(part, request, corners, e, w + lane, width);
     else if (pass != FS_PASS_COUNT)
       fs_smear_tetrahedron(team, pass, method, request, e, size * part->mesh->unit, sums);
     else if (e[3] < request->low || e[0] > request->high || !fs_team_keep(team, e, size))

@@ -60,17 +60,29 @@ FS_INLINE double fs_filling_error(const fs_filling *at) {
          at->sums[FS_MESH_PART];
 }
 
-/* Between the bands if the count fills a whole number of them, and else that far into the one it ends in. */
-FS_INLINE double fs_first_guess(const fs_mesh_part *part, double count) {
-  const int spins = part->mesh->spins;
-  double filled = count / (part->mesh->total * spins), guess = 0;
-  int band = (int)fs_min(fs_max(filled + 1e-6, 0), part->bands - 1);
-  for (int spin = 0; spin < spins; spin++) {
-    const fs_band *own = part->ranges + spin * part->bands + band;
-    guess += band && fabs(filled - band) < 1e-6 ? 0.5 * own[-1].most + 0.5 * own->least
-                                                : own->least + (own->most - own->least) * (filled - band);
+/* Where the levels of some thousands of k-points hold the count, which on a fine mesh is close to mu. */
+FS_ANY_TEAM
+FS_STEP double fs_first_guess(fs_team *team, double count) {
+  const fs_mesh_part *part = &team->part;
+  const int rows = part->mesh->spins * part->bands, step = part->mesh->kpoints / 4096 | 1;
+  fs_interval bracket = {FS_INFINITY, -FS_INFINITY};
+  for (int row = 0; row < rows; row++) {
+    bracket.least = fs_min(bracket.least, part->ranges[row].least);
+    bracket.most = fs_max(bracket.most, part->ranges[row].most);
   }
-  return guess / spins;
+  for (int round = 0;; round++) {
+    double middle = 0.5 * bracket.least + 0.5 * bracket.most, sums[2] = {0, 0};
+    for (int k = part->first * step; k < part->mesh->kpoints; k += part->stride * step) {
+      int below = 0;
+      for (int row = 0; row < rows; row++)
+        below += fs_level_at(&part->system, fs_level_index(part, row, k)) < middle;
+      sums[0] += part->mesh->sizes[k] * below, sums[1] += part->mesh->sizes[k];
+    }
+    fs_team_join(team, sums, 2, 0);
+    const double error = sums[0] / sums[1] - count / part->mesh->total;
+    if (round == 12 || fabs(error) < 1e-6) return middle;
+    *(error < 0 ? &bracket.least : &bracket.most) = middle;
+  }
 }
 
 /* The next energy to try inside the bracket. Newton's step is used where it gains. The count has a triple
@@ -103,7 +115,7 @@ FS_STEP bool fs_fill_mesh(fs_team *team, double slack, fs_filling *at) {
   }
   double steps[2] = {FS_INFINITY, FS_INFINITY}, scale = 1e-3 * (bracket.most - bracket.least);
   for (int passes = 0; passes < 400; passes++) {
-    fs_count_at(team, at->mu, passes && steps[0] < 100 * scale ? steps[0] : 0, at->sums);
+    fs_count_at(team, at->mu, !passes ? 2 * scale : steps[0] < 100 * scale ? steps[0] : 0, at->sums);
     double error = fs_filling_error(at), jump = sums[FS_MESH_JUMP];
     at->below = at->above = at->mu;
     if (sums[FS_MESH_CUT] == 0 && (fabs(error) <= slack || fabs(error + jump) <= slack)) {
@@ -358,7 +370,7 @@ FS_STEP void fs_solve_mesh_point(fs_team *team, const fs_batch *batch, int64_t s
     neutral->base = fs_min(states, point.electrons / mesh->unit); /* NaN stays */
     neutral->extra = 0;
     fs_team_forget(team);
-    if (!isnan(point.electrons)) neutral->mu = fs_first_guess(&team->part, neutral->base);
+    if (!isnan(point.electrons)) neutral->mu = fs_first_guess(team, neutral->base);
     selection->filled =
         isnan(point.electrons) ||
         fs_fill_mesh(team, fs_max(method->tolerance, 2 * DBL_EPSILON) * neutral->base, neutral);

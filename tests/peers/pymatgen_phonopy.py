@@ -57,9 +57,8 @@ def compare_free_energy(folder):
         run.parameters["NELECT"],
     )
     theirs = np.array([peer.run(kelvin) or peer.free_energy for kelvin in temperatures])
-    print(
-        f"fe-v.dat differs from phonopy's by at most {abs(np.loadtxt(io.StringIO(text))[:, 1] - (run.final_energy + theirs - theirs[0])).max():.2g} eV"
-    )
+    difference = abs(np.loadtxt(io.StringIO(text))[:, 1] - (run.final_energy + theirs - theirs[0])).max()
+    print(f"fe-v.dat differs from phonopy's by at most {difference:.2g} eV")
 
 
 with tempfile.TemporaryDirectory() as scratch:

@@ -35,7 +35,8 @@ class Mesh:
         k_axes = 3 if self.kmap is None and self.tetrahedra is None else 1
         if len(shape) - k_axes not in (1, 2):
             raise ValueError(
-                f"with this mesh a system's axes must be [spin,] {'k' if k_axes == 1 else 'n1, n2, n3'}, band, and are {shape}; pass system_axes=0 if the levels are one system"
+                f"with this mesh a system's axes must be [spin,] {'k' if k_axes == 1 else 'n1, n2, n3'}, band, "
+                f"and are {shape}; pass system_axes=0 if the levels are one system"
             )
         if diagonal not in ("shortest", 0, 1, 2, 3) or (self.degeneracy is not None and not self.degeneracy > 0):
             raise ValueError("diagonal must be 'shortest' or from 0 to 3, and degeneracy positive")
