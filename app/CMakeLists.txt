@@ -5,8 +5,9 @@ string(REPLACE "\n" "\\n\"\n\"" spectra "${spectra}")
 file(CONFIGURE OUTPUT spectra_text.c CONTENT "const char fs_spectra_text[] = \"@spectra@\";\n" @ONLY)
 
 add_library(fermisolve_app STATIC
-  commands.c generate.c import.c run.c scissor.c show.c show_fe_v.c solve.c terminal.c validate.c
-  bench/bench.c bench/files.c bench/host.c bench/meshes.c bench/spectra.c bench/sweeps.c bench/trajectories.c
+  commands.c device.c generate.c import.c methods.c run.c scissor.c show.c show_fe_v.c solve.c terminal.c validate.c
+  bench/bench.c bench/files.c bench/host.c bench/meshes.c bench/runs.c bench/spectra.c bench/streams.c bench/sweeps.c
+  bench/trajectories.c
   ${CMAKE_CURRENT_BINARY_DIR}/spectra_text.c)
 target_link_libraries(fermisolve_app PUBLIC fermisolve_io fermisolve_mpi)
 if(FERMISOLVE_CUDA)
@@ -18,4 +19,8 @@ add_executable(fermisolve_program main.c)
 target_link_libraries(fermisolve_program PRIVATE fermisolve_app)
 set_target_properties(fermisolve_program PROPERTIES
   OUTPUT_NAME fermisolve RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} INSTALL_RPATH_USE_LINK_PATH ON)
-install(TARGETS fermisolve_program)
+if(SKBUILD)
+  install(TARGETS fermisolve_program DESTINATION ${SKBUILD_SCRIPTS_DIR})
+else()
+  install(TARGETS fermisolve_program)
+endif()

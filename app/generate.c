@@ -155,7 +155,7 @@ int fs_write_input(fs_draft *draft, int version, int (*write)(hid_t, const fs_dr
                    void *context) {
   hid_t file = -1;
   int error = fs_draft_open(draft, draft->fresh);
-  if (!error) error = fs_hdf5_create(draft->fresh, &file);
+  if (!error) error = fs_hdf5_create(draft->fresh, 1, &file);
   if (!error) error = fs_hdf5_set_integer(file, "/", "format_version", version);
   if (!error) error = write(file, draft, context);
   error = fs_hdf5_finish(file, error);

@@ -1,16 +1,21 @@
 /* The phases of a run. The ranks agree on a code after each, so that none waits for one that has given up. */
 #include "app/commands.h"
+#include "app/device.h"
+#include "app/methods.h"
 #include "app/scissor.h"
 #include "app/terminal.h"
 #include "app/validate.h"
 #include "common.h"
 #include "io/fingerprint.h"
-#include "library/context.h"
 #include "mpi/gather.h"
+
+/* From this size of results, output.writers = auto lets every rank write. */
+#define LARGE_REPORT (64 * FS_MIB)
 
 typedef struct {
   fs_rank_record record;
   fs_validation validation;
+  fs_tally tally;
 } rank_account;
 
 typedef struct {
@@ -19,11 +24,11 @@ typedef struct {
   double started, next_checkpoint, next_progress;
   fs_config config;
   fs_input input;
-  fs_engine *engine;
+  fs_device device;
   fs_range *ranges;
   fs_job job;
-  fs_method *methods; /* and their meshes, one for each of the input's */
-  fs_mesh *meshes;
+  fs_methods methods;
+  fs_writer writer;
   fs_gather gather;
   fs_validator validator;
   rank_account own;
@@ -34,19 +39,20 @@ typedef struct {
   fs_rank_record *records;
 } run_state;
 
-static int put_results(void *state, fs_range items, const fs_table *results) {
-  return fs_report_put_results(&((run_state *)state)->report, items, results);
+static int write_bytes(void *state, const void *data, int64_t bytes, int64_t offset) {
+  const fs_draft *draft = &((run_state *)state)->report.draft;
+  return fs_write_at(draft->descriptor, data, bytes, offset, draft->path);
 }
 
-static int put_occupations(void *state, fs_range levels, const double *occupations) {
-  return fs_report_put_occupations(&((run_state *)state)->report, levels, occupations);
+static void mark(void *state, fs_range items) {
+  fs_report_mark(&((run_state *)state)->report, items);
 }
 
 static int tick(void *state) {
   run_state *run = state;
   double now = fs_seconds() - run->started;
   if (now >= run->next_progress && !run->invocation->quiet) {
-    fs_print_progress(&run->report, now);
+    fs_print_progress(&run->report, run->gather.solved, now);
     run->next_progress = now + fmin(60, fmax(2, now / 5));
   }
   if (now < run->next_checkpoint) return 0;
@@ -59,58 +65,16 @@ static int deliver(void *state, const fs_delivery *delivery) {
   run_state *run = state;
   fs_validator_keep(&run->validator, delivery);
   fs_mark_gapless(&run->input, &run->job, delivery);
-  return fs_gather_deliver(&run->gather, delivery);
+  return fs_writer_put(&run->writer, delivery->items, &delivery->results, delivery->levels,
+                       delivery->occupations);
 }
 
 static int poll_others(void *state) {
   run_state *run = state;
-  return run->invocation->stop && *run->invocation->stop ? FS_STOPPED : fs_gather_poll(&run->gather);
-}
-
-static int open_engine(run_state *run) {
-  const fs_setting *of = run->config.of;
-  fs_options options = {(int)of[FS_KEY_BACKEND].integer, 0, (int)of[FS_KEY_THREADS].integer,
-                        (int)of[FS_KEY_TRANSFER].integer, of[FS_KEY_CHUNK_SIZE].integer};
-  if (!options.threads) options.threads = (int)fs_smaller(run->world->threads, FS_MAX_THREADS);
-  int gpus = options.backend <= FERMISOLVE_BACKEND_GPU ? fs_gpu_count() : 0;
-  if (gpus) options.device = run->world->local_rank % gpus;
-  int error = fs_engine_open(&options, &run->engine);
-  if (error)
-    return error == FERMISOLVE_ERROR_UNAVAILABLE
-               ? fs_fail(error, "run.backend = gpu, but there is no GPU to use: %s", fermisolve_last_error())
-               : error;
-
-  char number[32];
-  bool named = options.backend != FERMISOLVE_BACKEND_AUTO;
-  options = fs_engine_choices(run->engine)->options;
-  FS_TRY(fs_config_set(&run->config, FS_KEY_BACKEND, fs_backend_name(options.backend)));
-  run->config.of[FS_KEY_BACKEND].given = named;
-  FS_TRY(fs_config_set(&run->config, FS_KEY_TRANSFER, fs_transfer_name(options.transfer)));
-  snprintf(number, sizeof number, "%lld", (long long)options.chunk_bytes);
-  FS_TRY(fs_config_set(&run->config, FS_KEY_CHUNK_SIZE, number));
-  snprintf(number, sizeof number, "%d", options.threads);
-  FS_TRY(fs_config_set(&run->config, FS_KEY_THREADS, number));
-  return fs_input_share(&run->input, options.threads);
-}
-
-static int prepare_methods(run_state *run) {
-  const fs_input *input = &run->input;
-  const fs_batch *whole = &run->job.whole;
-  run->methods = fs_allocate(input->method_count, sizeof *run->methods);
-  run->meshes = calloc((size_t)input->method_count, sizeof *run->meshes);
-  if (!run->methods || !run->meshes) return fs_out_of_memory("the methods");
-  for (int64_t i = 0; i < input->method_count; i++) {
-    const fs_input_method *given = &input->methods[i];
-    fs_method *method = &run->methods[i];
-    FS_TRY(fs_method_init(method, given->smearing, given->order, whole->method.tolerance));
-    method->properties = whole->method.properties;
-    method->mu_given = whole->method.mu_given;
-    if (!fs_is_tetrahedral(given->smearing)) continue;
-    method->mesh = &run->meshes[i];
-    int error = fs_mesh_prepare(&run->meshes[i], &given->mesh, given->smearing, fs_levels_of(whole, i).count);
-    if (error) return fs_fail(error, "%s: %s", input->files.items[0], fermisolve_last_error());
-  }
-  return 0;
+  if (run->invocation->stop && *run->invocation->stop) return FS_STOPPED;
+  FS_TRY(fs_validator_poll(&run->validator));
+  FS_TRY(fs_writer_flush(&run->writer, fmin(0.25, run->gather.interval)));
+  return fs_gather_poll(&run->gather);
 }
 
 static int prepare(run_state *run) {
@@ -121,23 +85,20 @@ static int prepare(run_state *run) {
             "give srun the --mpi option of this build's MPI");
   FS_TRY(fs_config_load(&run->config, run->invocation->config_path, run->invocation->override_count,
                         run->invocation->overrides));
+  fs_device_start(&run->device, run->world, &run->config);
   FS_TRY(fs_input_open(&run->input, &run->config));
-  FS_TRY(fs_batch_from_description(&run->input.problem, true, &run->job.whole));
-  FS_TRY(prepare_methods(run));
-  FS_TRY(open_engine(run));
-  double interval = run->next_checkpoint = run->config.of[FS_KEY_CHECKPOINT_INTERVAL].number;
-  FS_TRY(fs_gather_init(&run->gather, run->world, (fs_outlet){run, put_results, put_occupations, tick},
-                        fs_report_columns(&run->input), fmin(0.25, interval / 2)));
+  FS_TRY(fs_methods_prepare(&run->methods, &run->input));
+  FS_TRY(fs_input_share(&run->input, run->device.options.threads + 1)); /* the validator reads too */
+  run->next_checkpoint = run->config.of[FS_KEY_CHECKPOINT_INTERVAL].number;
+  FS_TRY(fs_gather_init(&run->gather, run->world, (fs_outlet){run, write_bytes, mark, tick},
+                        run->next_checkpoint / 2));
+  FS_TRY(fs_writer_init(&run->writer, &run->input, (fs_sink){&run->gather, fs_gather_write, fs_gather_done}));
   if (run->world->rank > 0) return 0;
   size_t ranks = (size_t)run->world->size;
   run->placements = calloc(ranks, sizeof *run->placements);
   run->accounts = calloc(ranks, sizeof *run->accounts);
   run->records = calloc(ranks, sizeof *run->records);
-  if (!run->placements || !run->accounts || !run->records) return fs_out_of_memory("the ranks' records");
-  const fs_range all = {0, run->input.problem.systems};
-  FS_TRY(fs_input_load(&run->input, FS_INPUT_VOLUME, all));
-  FS_TRY(fs_input_load(&run->input, FS_INPUT_AREA, all));
-  return fs_input_load(&run->input, FS_INPUT_METAL, all);
+  return run->placements && run->accounts && run->records ? 0 : fs_out_of_memory("the ranks' records");
 }
 
 /* Collective. Ranks may read their own copies of the files, from other folders. The backend is compared
@@ -170,25 +131,48 @@ static int open_report(run_state *run) {
                    fs_backend_name(run->placements->choices.options.backend), rank, placement->world.host,
                    fs_backend_name(placement->choices.options.backend));
   }
-  FS_TRY(fs_report_open(&run->report, &run->input, run->invocation->config_path,
-                        run->placements->choices.device));
+  FS_TRY(fs_report_open(&run->report, run->placements->choices.device));
+  run->writer.places = run->report.places;
   if (!run->invocation->quiet) fs_print_banner(&run->report, run->placements, run->world->size);
   fs_warnings_print(&run->config.warnings, "warning", stderr);
   return fs_report_unfinished(&run->report, &run->ranges, &run->job.range_count);
 }
 
+/* Collective. Each rank writes its own results if that is asked for or pays, and all find rank 0's token in
+ * the file. */
+static int choose_writers(run_state *run) {
+  const fs_world *world = run->world;
+  fs_report *report = &run->report;
+  fs_token token;
+  int64_t writers = run->config.of[FS_KEY_WRITERS].integer;
+  if (world->size == 1) return 0;
+  if (world->rank == 0 && writers == FS_WRITERS_AUTO && fs_report_bytes(report) < LARGE_REPORT)
+    writers = FS_WRITERS_ROOT;
+  fs_world_broadcast(world, &writers, sizeof writers);
+  if (writers == FS_WRITERS_ROOT) return 0;
+  FS_TRY(fs_world_agree(world, world->rank == 0 ? fs_report_leave_token(report, &token) : 0));
+  fs_world_broadcast(world, &token, sizeof token);
+  int error = fs_world_agree(world, fs_find_token(&token));
+  if (!error) error = fs_world_agree(world, world->rank == 0 ? fs_draft_share(&report->draft) : 0);
+  if (!error) error = fs_world_agree(world, fs_shared_open(token.path, &run->gather.file));
+  if (error) fs_shared_close(&run->gather.file);
+  report->shared = !error;
+  return writers == FS_WRITERS_ALL ? error : 0;
+}
+
 static int take_share(run_state *run) {
   fs_input *input = &run->input;
-  int64_t count = run->job.range_count, total = 0, points = input->problem.points;
+  int64_t count = run->job.range_count, total = 0, before, points = input->problem.points;
   fs_world_broadcast(run->world, run->ranges, count * (int64_t)sizeof *run->ranges);
   for (int64_t r = 0; r < count; r++) total += run->ranges[r].count;
-  int64_t before = fs_take_slice(run->world, &run->job.whole, run->ranges, &count);
-  if (count) {
-    int64_t first = run->ranges[0].first / points,
-            end = fs_divide_up(run->ranges[count - 1].first + run->ranges[count - 1].count, points);
+  FS_TRY(fs_whole_batch(&run->methods, input, &run->job.whole));
+  FS_TRY(fs_take_share(run->world, &run->job.whole, &run->ranges, &count, &before));
+  for (const fs_range *range = run->ranges; range < run->ranges + count; range++)
     for (int c = 0; c < FS_INPUT_COLUMNS; c++)
-      FS_TRY(fs_input_load(input, c, (fs_range){first, end - first}));
-  }
+      FS_TRY(
+          fs_input_load(input, c,
+                        (fs_range){range->first / points, fs_divide_up(range->first + range->count, points) -
+                                                              range->first / points}));
   run->job = (fs_job){{{0}},
                       input->level_weights,
                       run->config.of[FS_KEY_OCCUPATIONS].integer,
@@ -201,29 +185,40 @@ static int take_share(run_state *run) {
                       poll_others,
                       run,
                       input->method_of,
-                      run->methods};
-  FS_TRY(fs_batch_from_description(&input->problem, true, &run->job.whole));
-  run->job.whole.method = *run->methods;
-  if (input->columns[FS_INPUT_CORRECTION].present) FS_TRY(fs_find_scissors(run->engine, &run->job, input));
+                      run->methods.each};
+  FS_TRY(fs_whole_batch(&run->methods, input, &run->job.whole));
+  if (input->columns[FS_INPUT_CORRECTION].present)
+    FS_TRY(fs_find_scissors(run->device.engine, &run->job, input));
   int64_t wanted = run->config.of[FS_KEY_VALIDATE].integer;
   if (wanted == FS_VALIDATE_AUTO && run->config.of[FS_KEY_BACKEND].integer == FERMISOLVE_BACKEND_REFERENCE)
     wanted = 0;
-  return fs_validator_plan(&run->validator, &run->job, wanted, total, before);
+  return fs_validator_start(&run->validator, &run->job, wanted, total, before);
+}
+
+/* What was solved before a fault is still written, and the fault stays the one reported. */
+static int flush_results(run_state *run, int error) {
+  char message[FS_MESSAGE_SIZE];
+  snprintf(message, sizeof message, "%s", fermisolve_last_error());
+  const int unwritten = fs_writer_flush(&run->writer, 0);
+  return unwritten && (!error || error == FS_STOPPED) ? unwritten : fs_fail(error, "%s", message);
 }
 
 static int solve_share(run_state *run) {
-  const fs_choices *choices = fs_engine_choices(run->engine);
+  const fs_choices *choices = fs_engine_choices(run->device.engine);
   fs_rank_record *record = &run->own.record;
   int error = take_share(run);
-  if (!error) error = fs_engine_run(run->engine, &run->job, &record->timing);
-  if (!error)
-    error = fs_validator_check(&run->validator, &run->job, fs_engine_pool(run->engine),
-                               choices->options.threads, &run->own.validation);
+  if (!error) error = fs_engine_run(run->device.engine, &run->job, &record->timing);
+  error = flush_results(run, error);
+  error = fs_validator_finish(&run->validator, error, fs_engine_pool(run->device.engine),
+                              0.02 + (fs_seconds() - run->started) / 10, &run->own.validation);
+  run->own.tally = run->writer.tally;
   record->wall = fs_seconds() - run->started;
   snprintf(record->host, sizeof record->host, "%s", run->world->host);
   snprintf(record->device, sizeof record->device, "%s%s%s", choices->device,
            *choices->identity ? " GPU-" : "", choices->identity);
-  return fs_gather_finish(&run->gather, error);
+  error = fs_gather_finish(&run->gather, error);
+  record->sent = run->gather.sent;
+  return error;
 }
 
 /* On rank 0. */
@@ -236,9 +231,10 @@ static int publish(run_state *run, fs_outcome *outcome) {
     outcome->timing.bytes = bytes;
     run->records[rank] = run->accounts[rank].record;
     fs_validation_merge(&outcome->validation, &run->accounts[rank].validation);
+    fs_tally_merge(&run->report.tally, &run->accounts[rank].tally);
   }
   if (fs_report_check_input(&run->report)) return FS_INVALID;
-  FS_TRY(fs_report_count_statuses(&run->report, outcome->statuses));
+  memcpy(outcome->statuses, run->report.tally.statuses, sizeof outcome->statuses);
   FS_TRY(fs_report_publish(&run->report, run->records, run->world->size, &outcome->validation));
   if (!run->invocation->quiet) fs_print_summary(&run->report, outcome);
   fs_warnings_print(&run->config.warnings, "warning", stderr);
@@ -254,9 +250,15 @@ static int run_phases(run_state *run, fs_outcome *outcome) {
   const fs_world *world = run->world;
   FS_TRY(fs_world_agree(world, prepare(run)));
   FS_TRY(fs_world_agree(world, check_same_job(run)));
-  fs_world_gather(world, &(fs_placement){*world, *fs_engine_choices(run->engine)}, sizeof(fs_placement),
-                  run->placements);
+  FS_TRY(fs_world_agree(world, world->rank == 0
+                                   ? fs_report_begin(&run->report, &run->input, run->invocation->config_path)
+                                   : 0));
+  FS_TRY(fs_world_agree(world, fs_device_wait(&run->device, &run->config)));
+  fs_world_gather(world, &(fs_placement){*world, *fs_engine_choices(run->device.engine)},
+                  sizeof(fs_placement), run->placements);
   FS_TRY(fs_world_agree(world, world->rank == 0 ? open_report(run) : 0));
+  FS_TRY(choose_writers(run));
+  fs_world_broadcast(world, &run->writer.places, sizeof run->writer.places);
   fs_world_broadcast(world, &run->job.range_count, sizeof run->job.range_count);
   if (!run->ranges) run->ranges = fs_allocate(run->job.range_count, sizeof *run->ranges);
   FS_TRY(fs_world_agree(world, run->ranges ? 0 : fs_out_of_memory("the unfinished work")));
@@ -293,14 +295,13 @@ int fs_run(const fs_world *world, const fs_invocation *invocation, fs_outcome *o
   *outcome = (fs_outcome){0};
   int code = run_phases(&run, outcome);
   code = fs_world_agree(world, world->rank == 0 ? wind_up(&run, code) : 0);
-  fs_engine_close(run.engine);
+  fs_device_close(&run.device);
+  fs_writer_free(&run.writer);
   fs_gather_free(&run.gather);
-  for (int64_t i = 0; run.meshes && i < run.input.method_count; i++) fs_mesh_free(&run.meshes[i]);
-  free(run.meshes);
-  free(run.methods);
+  fs_methods_free(&run.methods);
   fs_input_close(&run.input);
   fs_config_free(&run.config);
-  free(run.validator.sample);
+
   free(run.ranges);
   free(run.placements);
   free(run.accounts);

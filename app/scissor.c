@@ -32,24 +32,24 @@ int fs_find_scissors(fs_engine *engine, const fs_job *job, fs_input *input) {
   const int64_t systems = input->problem.systems, points = job->whole.points;
   edges found = {input, job, fs_allocate(systems, sizeof(double)), fs_allocate(systems, sizeof(double))};
   fs_range *ranges = fs_allocate(job->range_count, sizeof *ranges);
-  fs_job cold = {job->whole,  job->level_weights,
-                 false,       fs_columns_of_kind(FERMISOLVE_COLUMN_PROPERTY),
-                 ranges,      0,
-                 job->read,   job->source,
-                 take_edges,  poll_job,
-                 &found,      job->method_of,
+  fs_job cold = {fs_neutral_batch(&job->whole),
+                 job->level_weights,
+                 false,
+                 {fs_columns_of_kind(FERMISOLVE_COLUMN_PROPERTY)},
+                 ranges,
+                 0,
+                 job->read,
+                 job->source,
+                 take_edges,
+                 poll_job,
+                 &found,
+                 job->method_of,
                  job->methods};
   for (int64_t r = 0, done = 0; ranges && r < job->range_count; r++) {
     int64_t first = fs_larger(done, job->ranges[r].first / points);
     done = fs_divide_up(job->ranges[r].first + job->ranges[r].count, points);
     ranges[cold.range_count++] = (fs_range){first, done - first};
   }
-  memset(cold.whole.axes, 0, sizeof cold.whole.axes);
-  cold.whole.points = 1;
-  cold.whole.items = systems;
-  cold.whole.inputs[FS_KT] = cold.whole.inputs[FS_EXCESS] = (fermisolve_values){0};
-  cold.whole.method.mu_given = false;
-  cold.whole.method.properties = true;
   int error = ranges && found.cuts && found.scissors ? fs_engine_run(engine, &cold, &(fs_timing){0})
                                                      : fs_out_of_memory("the band edges");
   input->cuts = found.cuts;
@@ -67,6 +67,9 @@ void fs_mark_gapless(const fs_input *input, const fs_job *job, const fs_delivery
         fs_bits(outputs.columns[FS_RESULT_STATUS][row]) >= FERMISOLVE_STATUS_BAD_ELECTRONS)
       continue;
     fs_store_results(&outputs, row, &refused);
+    for (int list = 0; list < FS_LISTS; list++)
+      for (int entry = 0; entry < delivery->results.columns.entries[list]; entry++)
+        *fs_list_entry(&outputs.lists[list], row, entry) = FS_NAN;
     fs_range levels = fs_levels_of(&job->whole, system);
     for (int64_t i = 0; delivery->occupations && i < levels.count; i++)
       delivery->occupations[levels.first - delivery->levels.first + i] = FS_NAN;

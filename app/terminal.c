@@ -36,6 +36,11 @@ void fs_print_banner(const fs_report *report, const fs_placement *placements, in
   if (input->swept)
     printf(", sweep of %lld x %lld", (long long)problem->kT_axis.count,
            (long long)problem->excess_axis.count);
+  if (input->defects)
+    printf(" x %lld x %lld\ndefects  %lld in %lld states, with %s statistics",
+           (long long)input->defects->anneals, (long long)input->defects->points,
+           (long long)problem->defects->defects, (long long)problem->defects->rows,
+           problem->defects->dilute ? "dilute" : "exclusion");
   const fs_setting *weights = &input->config->of[FS_KEY_WEIGHTS];
   if (!input->own_smearings && fs_is_tetrahedral(problem->smearing))
     printf("\nweights  from the mesh");
@@ -56,10 +61,10 @@ void fs_print_banner(const fs_report *report, const fs_placement *placements, in
     printf("resuming with %lld of %lld done\n", (long long)report->resumed, (long long)fs_input_items(input));
 }
 
-void fs_print_progress(const fs_report *report, double seconds) {
-  int64_t items = fs_input_items(report->input), done = report->finished - report->resumed;
-  printf("progress %.1f%% after %.0f s", 100.0 * (double)report->finished / (double)items, seconds);
-  if (done) printf(", about %.0f s to go", seconds * (double)(items - report->finished) / (double)done);
+void fs_print_progress(const fs_report *report, int64_t solved, double seconds) {
+  const int64_t items = fs_input_items(report->input), left = items - report->resumed - solved;
+  printf("progress %.1f%% after %.0f s", 100.0 * (double)(items - left) / (double)items, seconds);
+  if (solved) printf(", about %.0f s to go", seconds * (double)left / (double)solved);
   putchar('\n');
 }
 

@@ -11,7 +11,7 @@ typedef struct {
 } fs_placement;
 
 void fs_print_banner(const fs_report *report, const fs_placement *placements, int count);
-void fs_print_progress(const fs_report *report, double seconds);
+void fs_print_progress(const fs_report *report, int64_t solved, double seconds);
 void fs_print_summary(const fs_report *report, const fs_outcome *outcome);
 
 #endif

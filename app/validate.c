@@ -4,55 +4,26 @@
 #include "reference/reference.h"
 #include "tetrahedra/mesh.h"
 
-/* The reference is thousands of times slower than the CPU backend, so the automatic sample holds this
- * many levels, and one more for every LEVELS_PER_CHECKED of the job. */
-enum { FREE_LEVELS = 20000, LEVELS_PER_CHECKED = 50000, LONGEST_ANYWAY = 131072, MOST_AUTOMATIC = 256 };
+/* Costs are in levels of a Fermi-Dirac solve by the reference, which takes a few microseconds for each. The
+ * automatic sample has FREE_COST, and one more for every LEVELS_PER_CHECKED of the job. */
+enum {
+  FREE_COST = 20000,
+  LEVELS_PER_CHECKED = 50000,
+  MOST_AUTOMATIC = 256,
+  DEAREST_MESH = 131072,
+  SPOT_BLOCK = 1 << 16
+};
 
-/* In levels. The reference walks every band of every tetrahedron some twenty times, and at kT > 0 integrates
- * each. */
 static int64_t cost_of(const fs_job *job, int64_t item) {
-  const int64_t system = item / job->whole.points, length = fs_levels_of(&job->whole, system).count;
-  const fs_mesh *mesh = fs_method_of(job, system)->mesh;
-  if (!mesh) return length;
-  bool warm = fs_batch_point(&job->whole, system, (uint32_t)(item % job->whole.points)).kT > 0;
-  return length / mesh->kpoints * mesh->tetrahedra * (warm ? 16 : mesh->points / 4);
-}
-
-int fs_validator_plan(fs_validator *validator, const fs_job *job, int64_t wanted, int64_t total,
-                      int64_t before) {
-  const fs_batch *whole = &job->whole;
-  int64_t own = 0, longest = INT64_MAX, systems = whole->items / whole->points;
-  for (int64_t r = 0; r < job->range_count; r++) own += job->ranges[r].count;
-  if (wanted == FS_VALIDATE_AUTO) {
-    int64_t mean = fs_first_level(whole, systems) / systems + 16,
-            budget = FREE_LEVELS + (int64_t)((double)mean * (double)total / LEVELS_PER_CHECKED);
-    wanted = fs_larger(1, fs_smaller(MOST_AUTOMATIC, budget / mean));
-    if (whole->method.mesh) wanted = 1;
-    longest = fs_larger(LONGEST_ANYWAY, budget);
-  }
-  if (wanted == FS_VALIDATE_ALL || wanted > total) wanted = total;
-  if (!wanted || !own) return 0;
-  long double spacing = (long double)total / wanted;
-  if (!(validator->sample = fs_allocate((int64_t)(own / spacing) + 2, sizeof *validator->sample)))
-    return fs_out_of_memory("the validation sample");
-  int64_t r = 0, passed = before;
-  for (int64_t k = fs_larger(0, (int64_t)(before / spacing) - 1); k < wanted; k++) {
-    int64_t place = (int64_t)((k + 0.5L) * spacing);
-    if (place >= before + own) break;
-    if (place < before) continue;
-    while (place >= passed + job->ranges[r].count) passed += job->ranges[r++].count;
-    int64_t item = job->ranges[r].first + place - passed;
-    if (cost_of(job, item) <= longest) validator->sample[validator->count++].item = item;
-  }
-  return 0;
-}
-
-void fs_validator_keep(fs_validator *validator, const fs_delivery *delivery) {
-  for (; validator->kept < validator->count; validator->kept++) {
-    fs_sampled *sampled = &validator->sample[validator->kept];
-    if (sampled->item >= delivery->items.first + delivery->items.count) return;
-    sampled->results = fs_table_row(&delivery->results, sampled->item - delivery->items.first);
-  }
+  const int64_t system = item / job->whole.points, length = fs_levels_of(&job->whole, system).count,
+                rows = job->whole.defects.rows;
+  const fs_method *method = fs_method_of(job, system);
+  if (!method->mesh) return 16 + rows * rows + length * (rows ? 4 : method->family >= FS_FEW_TERMS ? 8 : 1);
+  const bool warm = fs_batch_point(&job->whole, system, (uint32_t)(item % job->whole.points)).kT > 0;
+  return length / method->mesh->kpoints * method->mesh->tetrahedra *
+         (rows   ? 1024
+          : warm ? 16
+                 : method->mesh->points / 4);
 }
 
 void fs_validation_merge(fs_validation *into, const fs_validation *other) {
@@ -61,73 +32,239 @@ void fs_validation_merge(fs_validation *into, const fs_validation *other) {
                           fmax(into->share, other->share)};
 }
 
-int fs_validate_result(const fs_system *system, const fs_point *point, const fs_method *method,
-                       const fs_results *got, fs_validation *validation) {
-  fs_results right;
-  fs_allowance allowed;
+/* All three are rows of the same columns. */
+static int compare(const fs_table *got, const double *right, const double *allowed,
+                   fs_validation *validation) {
   double *largest[FS_RESULTS] = {[FS_RESULT_MU] = &validation->mu,
                                  [FS_RESULT_ENERGY] = &validation->energy,
                                  [FS_RESULT_ENTROPY] = &validation->entropy};
-  FS_TRY(fs_reference_solve(system, point, method, &right, &allowed));
+  const ptrdiff_t status = fs_table_column(got, FS_RESULT_STATUS) - got->cells;
   validation->checked++;
-  if (fs_status_of(got) != fs_status_of(&right))
+  if (fs_bits(got->cells[status]) != fs_bits(right[status]))
     return fs_fail(FS_INVALID, "its status is %s, and the reference's is %s",
-                   fermisolve_status_name(fs_status_of(got)), fermisolve_status_name(fs_status_of(&right)));
-  for (int c = 0; c < FS_RESULTS; c++) {
-    if (isnan(allowed.of[c]) || got->of[c] == right.of[c]) continue;
-    double difference = fabs(got->of[c] - right.of[c]);
-    if (!isfinite(difference) || difference > allowed.of[c])
+                   fermisolve_status_name((int)fs_bits(got->cells[status])),
+                   fermisolve_status_name((int)fs_bits(right[status])));
+  uint32_t left = got->columns.present;
+  for (int64_t i = 0; i < fs_table_width(got->columns); i++, left &= left - 1) {
+    const double difference = fabs(got->cells[i] - right[i]);
+    if (isnan(allowed[i]) || got->cells[i] == right[i]) continue;
+    if (!isfinite(difference) || difference > allowed[i])
       return fs_fail(FS_INVALID, "its %s is %.17g, and the reference's is %.17g, give or take %.2g",
-                     fermisolve_describe_column(c)->name, got->of[c], right.of[c], allowed.of[c]);
-    if (largest[c]) *largest[c] = fmax(*largest[c], difference);
-    validation->share = fmax(validation->share, difference / allowed.of[c]);
+                     left ? fermisolve_describe_column(__builtin_ctz(left))->name : "density of a defect",
+                     got->cells[i], right[i], allowed[i]);
+    double *own = left ? largest[__builtin_ctz(left)] : NULL;
+    if (own) *own = fmax(*own, difference);
+    validation->share = fmax(validation->share, difference / allowed[i]);
   }
   return 0;
 }
 
-typedef struct {
-  const fs_job *job;
-  const fs_sampled *sample;
-  fs_validation *each;
-} round_of_checks;
-
-static int check_one(void *context, int64_t index) {
-  const round_of_checks *round = context;
-  const fs_job *job = round->job;
-  const fs_sampled *got = &round->sample[index];
-  int64_t points = job->whole.points;
-  fs_range range = fs_levels_of(&job->whole, got->item / points);
-  fs_system system = fs_batch_system(&job->whole, got->item / points);
-  fs_point point = fs_batch_point(&job->whole, got->item / points, (uint32_t)(got->item % points));
-  double *levels = fs_allocate(range.count * (job->level_weights ? 2 : 1), sizeof *levels);
-  if (!levels) return fs_out_of_memory("validation");
-  double *weights = job->level_weights ? levels + range.count : NULL;
-  system.levels = levels;
-  if (weights) system.weights = weights;
-  int error = job->read(job->source, range, levels, weights);
-  if (!error)
-    error = fs_validate_result(&system, &point, fs_method_of(job, got->item / points), &got->results,
-                               &round->each[index]);
-  free(levels);
-  if (error != FS_INVALID) return error;
-  if (points == 1)
-    return fs_fail(error, "validation failed for system %lld: %s", (long long)got->item,
-                   fermisolve_last_error());
-  return fs_fail(error, "validation failed for system %lld at sweep point %lld: %s",
-                 (long long)(got->item / points), (long long)(got->item % points), fermisolve_last_error());
+int fs_validate_item(const fs_batch *batch, const fs_method *method, const fs_system *system, int64_t item,
+                     const fs_table *got, fs_validation *validation) {
+  const int64_t width = fs_table_width(got->columns);
+  double *cells = fs_allocate(2 * width, sizeof *cells);
+  if (!cells) return fs_out_of_memory("validation");
+  const fs_outputs right = fs_outputs_to(&(fs_table){cells, 1, got->columns}),
+                   allowed = fs_outputs_to(&(fs_table){cells + width, 1, got->columns});
+  int error = fs_reference_item(batch, method, system, item, &right, 0, &allowed);
+  if (!error) error = compare(got, cells, cells + width, validation);
+  free(cells);
+  return error;
 }
 
-int fs_validator_check(const fs_validator *validator, const fs_job *job, fs_pool *pool, int threads,
-                       fs_validation *validation) {
-  int64_t per_round = threads * fs_larger(1, fs_smaller(16, 16384 / (job->whole.length + 1)));
-  round_of_checks round = {job, validator->sample, calloc((size_t)per_round, sizeof *round.each)};
-  int error = round.each ? 0 : fs_out_of_memory("validation");
-  for (int64_t done = 0; done < validator->count && !error; done += per_round) {
-    round.sample = validator->sample + done;
-    error = job->poll(job->sink);
-    if (!error) error = fs_pool_run(pool, fs_smaller(per_round, validator->count - done), check_one, &round);
+/* Reads `range` of a system's levels into `memory`, which has room for their weights too. */
+static int read_levels(const fs_job *job, int64_t index, fs_range range, double *memory, fs_system *system) {
+  *system = fs_batch_system(&job->whole, index);
+  system->levels = memory;
+  system->length = range.count;
+  if (system->weights) system->weights += range.first;
+  if (job->level_weights) system->weights = memory + range.count;
+  range.first += fs_first_level(&job->whole, index);
+  return job->read(job->source, range, memory, job->level_weights ? memory + range.count : NULL);
+}
+
+/* A system too long to solve again in time is summed once at the mu that it got. */
+static int spot_check(const fs_job *job, int64_t item, const fs_table *got, double *memory,
+                      fs_validation *validation) {
+  const int64_t index = item / job->whole.points, length = fs_levels_of(&job->whole, index).count;
+  const fs_results claimed = fs_table_row(got, 0);
+  fs_point point = fs_batch_point(&job->whole, index, (uint32_t)(item % job->whole.points));
+  if (job->whole.defects.rows) point.excess = claimed.of[FS_RESULT_N] - claimed.of[FS_RESULT_P];
+  fs_spot spot = {fs_method_of(job, index), point, claimed};
+  for (int64_t first = 0; first < length; first += SPOT_BLOCK) {
+    fs_system part;
+    FS_TRY(read_levels(job, index, (fs_range){first, fs_smaller(SPOT_BLOCK, length - first)}, memory, &part));
+    fs_spot_add(&spot, &part);
   }
-  for (int64_t i = 0; round.each && i < per_round; i++) fs_validation_merge(validation, &round.each[i]);
-  free(round.each);
+  double cells[2][FS_RESULTS];
+  const fs_table scalars = {got->cells, 1, {got->columns.present}};
+  const fs_outputs right = fs_outputs_to(&(fs_table){cells[0], 1, scalars.columns}),
+                   allowed = fs_outputs_to(&(fs_table){cells[1], 1, scalars.columns});
+  fs_spot_store(&spot, &right, &allowed);
+  return compare(&scalars, cells[0], cells[1], validation);
+}
+
+static int bracket_check(const fs_job *job, int64_t item, const fs_table *got, const fs_system *system,
+                         fs_validation *validation) {
+  const fs_method *method = fs_method_of(job, item / job->whole.points);
+  const fs_point point =
+      fs_batch_point(&job->whole, item / job->whole.points, (uint32_t)(item % job->whole.points));
+  const fs_results claimed = fs_table_row(got, 0);
+  const double *of = claimed.of,
+               count = method->mu_given
+                           ? of[FS_RESULT_ELECTRONS]
+                           : point.electrons +
+                                 (job->whole.defects.rows ? of[FS_RESULT_N] - of[FS_RESULT_P] : point.excess);
+  double counts[2];
+  if (!isfinite(of[FS_RESULT_MU])) return 0;
+  FS_TRY(fs_reference_bracket(system, &point, method, of[FS_RESULT_MU], counts));
+  validation->checked++;
+  return count >= counts[0] && count <= counts[1]
+             ? 0
+             : fs_fail(FS_INVALID, "its count is %.17g, and at its mu the reference has from %.17g to %.17g",
+                       count, counts[0], counts[1]);
+}
+
+static int check(const fs_validator *validator, int64_t number, fs_validation *validation) {
+  const fs_job *job = validator->job;
+  const int64_t item = validator->items[number], points = job->whole.points,
+                length = fs_levels_of(&job->whole, item / points).count;
+  const fs_method *method = fs_method_of(job, item / points);
+  const fs_table got = {validator->cells + number * fs_table_width(job->columns), 1, job->columns};
+  const bool spot = validator->automatic && !method->mesh && cost_of(job, item) > (int64_t)2 * FREE_COST;
+  fs_system system;
+  double *memory = fs_allocate((spot ? SPOT_BLOCK : length) * (1 + job->level_weights), sizeof *memory);
+  int error = !memory ? fs_out_of_memory("validation")
+              : spot  ? spot_check(job, item, &got, memory, validation)
+                      : read_levels(job, item / points, (fs_range){0, length}, memory, &system);
+  if (memory && !error && !spot)
+    error = validator->automatic && method->mesh && cost_of(job, item) > DEAREST_MESH
+                ? bracket_check(job, item, &got, &system, validation)
+                : fs_validate_item(&job->whole, method, &system, item, &got, validation);
+  free(memory);
+  if (error != FS_INVALID) return error;
+  if (points == 1)
+    return fs_fail(error, "validation failed for system %lld: %s", (long long)item, fermisolve_last_error());
+  return fs_fail(error, "validation failed for system %lld at sweep point %lld: %s",
+                 (long long)(item / points), (long long)(item % points), fermisolve_last_error());
+}
+
+/* Holds the lock on entry and on return. Returns whether there was one to check. */
+static bool check_next(fs_validator *validator) {
+  if (validator->error || validator->taken == validator->kept) return false;
+  const int64_t number = validator->taken++;
+  fs_validation validation = {0};
+  pthread_mutex_unlock(&validator->lock);
+  const int error = check(validator, number, &validation);
+  pthread_mutex_lock(&validator->lock);
+  fs_validation_merge(&validator->validation, &validation);
+  if (error && !validator->error)
+    validator->error = error,
+    snprintf(validator->message, sizeof validator->message, "%s", fermisolve_last_error());
+  return true;
+}
+
+static void *check_beside(void *argument) {
+  fs_validator *validator = argument;
+  pthread_mutex_lock(&validator->lock);
+  while (!validator->closed)
+    if (!check_next(validator)) pthread_cond_wait(&validator->arrival, &validator->lock);
+  pthread_mutex_unlock(&validator->lock);
+  return NULL;
+}
+
+/* An automatic sample lies early in each stretch, so that little of it is left when the solve ends. */
+static void choose_sample(fs_validator *validator, int64_t wanted, long double spacing, fs_range own) {
+  const fs_job *job = validator->job;
+  int64_t r = 0, passed = own.first;
+  for (int64_t k = fs_larger(0, (int64_t)(own.first / spacing) - 1); k < wanted; k++) {
+    const int64_t place = (int64_t)((k + (validator->automatic ? 0.25L : 0.5L)) * spacing);
+    if (place >= own.first + own.count) break;
+    if (place < own.first) continue;
+    while (place >= passed + job->ranges[r].count) passed += job->ranges[r++].count;
+    validator->items[validator->count++] = job->ranges[r].first + place - passed;
+  }
+}
+
+int fs_validator_start(fs_validator *validator, const fs_job *job, int64_t wanted, int64_t total,
+                       int64_t before) {
+  const fs_batch *whole = &job->whole;
+  *validator = (fs_validator){job, wanted == FS_VALIDATE_AUTO, .lock = PTHREAD_MUTEX_INITIALIZER,
+                              .arrival = PTHREAD_COND_INITIALIZER};
+  int64_t own = 0, systems = whole->items / whole->points;
+  for (int64_t r = 0; r < job->range_count; r++) own += job->ranges[r].count;
+  if (validator->automatic) {
+    const int64_t mean = fs_first_level(whole, systems) / systems + 16;
+    wanted = whole->method.mesh
+                 ? 1
+                 : fs_larger(1, fs_smaller(MOST_AUTOMATIC, FREE_COST / mean + total / LEVELS_PER_CHECKED));
+  }
+  if (wanted == FS_VALIDATE_ALL || wanted > total) wanted = total;
+  if (!wanted || !own) return 0;
+  const long double spacing = (long double)total / wanted;
+  const int64_t most = (int64_t)(own / spacing) + 2;
+  validator->items = fs_allocate(most, sizeof *validator->items);
+  validator->cells = fs_allocate(most * fs_table_width(job->columns), sizeof *validator->cells);
+  if (!validator->items || !validator->cells) return fs_out_of_memory("the validation sample");
+  choose_sample(validator, wanted, spacing, (fs_range){before, own});
+  /* Without the thread, all is checked last. */
+  validator->running =
+      validator->count && pthread_create(&validator->thread, NULL, check_beside, validator) == 0;
+  return 0;
+}
+
+void fs_validator_keep(fs_validator *validator, const fs_delivery *delivery) {
+  const fs_table *results = &delivery->results;
+  const int64_t width = fs_table_width(results->columns);
+  int64_t kept = validator->kept;
+  for (; kept < validator->count && validator->items[kept] < delivery->items.first + delivery->items.count;
+       kept++)
+    for (int64_t c = 0; c < width; c++)
+      validator->cells[kept * width + c] =
+          results->cells[c * results->stride + validator->items[kept] - delivery->items.first];
+  if (kept == validator->kept) return;
+  pthread_mutex_lock(&validator->lock);
+  validator->kept = kept;
+  pthread_cond_signal(&validator->arrival);
+  pthread_mutex_unlock(&validator->lock);
+}
+
+int fs_validator_poll(fs_validator *validator) {
+  if (!validator->count) return 0;
+  pthread_mutex_lock(&validator->lock);
+  const int error = validator->error ? fs_fail(validator->error, "%s", validator->message) : 0;
+  pthread_mutex_unlock(&validator->lock);
   return error;
+}
+
+/* Checks for a hundredth of a second. */
+static int check_a_while(void *context, int64_t thread) {
+  fs_validator *validator = context;
+  const double until = fs_seconds() + 0.01;
+  (void)thread;
+  pthread_mutex_lock(&validator->lock);
+  while (check_next(validator) && fs_seconds() < until) continue;
+  pthread_mutex_unlock(&validator->lock);
+  return 0;
+}
+
+int fs_validator_finish(fs_validator *validator, int code, fs_pool *pool, double seconds,
+                        fs_validation *validation) {
+  const double until = fs_seconds() + seconds;
+  for (bool more = validator->count; more;) {
+    pthread_mutex_lock(&validator->lock);
+    const int64_t left = validator->kept - validator->taken;
+    validator->closed = true;
+    pthread_cond_signal(&validator->arrival);
+    more = !code && left && !(validator->automatic && validator->taken && fs_seconds() > until);
+    pthread_mutex_unlock(&validator->lock);
+    if (more) fs_pool_run(pool, fs_smaller(left, fs_pool_threads(pool)), check_a_while, validator);
+    if (more) code = validator->job->poll(validator->job->sink);
+  }
+  if (validator->running) pthread_join(validator->thread, NULL);
+  if ((!code || code == FS_STOPPED) && validator->error) code = fs_validator_poll(validator);
+  *validation = validator->validation;
+  free(validator->items);
+  free(validator->cells);
+  return code;
 }

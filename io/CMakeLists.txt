@@ -1,17 +1,10 @@
-# Only HDF5's serial API is used, so either build of that library will do.
-find_package(HDF5 1.10.7 REQUIRED COMPONENTS C HL)
-find_package(EXPAT REQUIRED)
-find_package(ZLIB REQUIRED)
-find_package(LibLZMA REQUIRED)
-find_package(BZip2 REQUIRED)
-find_path(NETCDF_INCLUDE_DIR netcdf_mem.h REQUIRED)
-find_library(NETCDF_LIBRARY netcdf REQUIRED)
 file(REAL_PATH ${NETCDF_LIBRARY} netcdf)
 string(REGEX REPLACE "(\\.so\\.[0-9]+)\\..*" "\\1" netcdf ${netcdf})
 
 add_library(fermisolve_io STATIC
-  broadcast.c chunks.c config.c config_keys.c dataset.c draft.c files.c fingerprint.c hdf5_support.c input.c
-  input_mesh.c input_settings.c report.c report_layout.c sheet.c storage.c text.c units.c warnings.c
+  broadcast.c chunks.c config.c config_keys.c dataset.c defect_table.c defects.c draft.c files.c fingerprint.c
+  hdf5_support.c input.c input_mesh.c input_settings.c report.c report_axes.c report_layout.c report_record.c results.c
+  sheet.c storage.c text.c units.c warnings.c
   import/abinit.c import/audit.c import/collection.c import/dos_table.c import/doscar.c import/eigenval.c
   import/espresso.c import/folder.c import/formats.c import/kpoints.c import/mesh.c import/native.c import/netcdf.c import/outcar.c
   import/parts.c import/pw_text.c import/source.c import/systems.c import/vasp.c import/vaspout.c import/vasprun.c
@@ -21,12 +14,7 @@ target_include_directories(fermisolve_io SYSTEM PUBLIC ${HDF5_C_INCLUDE_DIRS} PR
 target_compile_definitions(fermisolve_io PRIVATE FS_NETCDF_PATH="${netcdf}" H5Dread_chunk_vers=1)
 target_link_libraries(fermisolve_io PUBLIC fermisolve_core hdf5::hdf5_hl hdf5::hdf5 ZLIB::ZLIB PRIVATE EXPAT::EXPAT ${CMAKE_DL_LIBS})
 
-# Static where possible, since few clusters have these.
-foreach(name_and_header inih:ini.h csv:csv.h archive:archive.h)
-  string(REGEX MATCH "(.*):(.*)" name ${name_and_header})
-  string(TOUPPER ${CMAKE_MATCH_1} name)
-  find_path(${name}_INCLUDE_DIR ${CMAKE_MATCH_2} REQUIRED)
-  find_library(${name}_LIBRARY NAMES lib${CMAKE_MATCH_1}.a ${CMAKE_MATCH_1} REQUIRED)
+foreach(name INIH CSV ARCHIVE)
   target_include_directories(fermisolve_io SYSTEM PRIVATE ${${name}_INCLUDE_DIR})
   target_link_libraries(fermisolve_io PRIVATE ${${name}_LIBRARY})
 endforeach()

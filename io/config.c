@@ -46,6 +46,11 @@ static int find_key(const char *section, const char *name, fs_key *found) {
                    fs_key_section(*found), fs_key_name(*found));
 }
 
+static bool names_element(const char *section, const char *name) {
+  return strcasecmp(section, "potentials") == 0 && fs_edit_distance(name, "file") > 0 &&
+         fs_edit_distance(name, "combine") > 2;
+}
+
 /* Makes a path absolute. A relative one starts at the folder of `beside`, or at the working directory. */
 static int set_path(fs_config *config, fs_key key, const char *beside, const char *value) {
   const char *slash = strrchr(beside, '/'), *home = getenv("HOME");
@@ -108,7 +113,7 @@ static bool continues_list(const char *comment) {
 }
 
 /* Takes the quotes or the comment off what follows a key's = sign. */
-static int bare_value(parser *p, fs_key key, char *text, char **value) {
+static int bare_value(parser *p, fs_key key, const char *name, char *text, char **value) {
   bool is_path = fs_key_is_path(key);
   *value = text = fs_trim(text);
   if (*text == '"' || *text == '\'') {
@@ -127,7 +132,12 @@ static int bare_value(parser *p, fs_key key, char *text, char **value) {
     fs_warn(&p->config->warnings, NULL,
             "%s line %d: \"%.40s\" is a comment, and no part of %s.%s; put commas between the values of a "
             "sweep, or # before a comment",
-            p->path, p->number, end, fs_key_section(key), fs_key_name(key));
+            p->path, p->number, end, fs_key_section(key), name);
+  if ((key == FS_KEY_FIXED && *end == ';' && strchr(end, ':') && strpbrk(strchr(end, ':'), "0123456789")) ||
+      (key == FS_KEY_MOBILE && *end == ';' && !isspace((unsigned char)end[-1])))
+    return fs_refuse("\"%.40s\" could be a comment or more of defects.%s; put commas between the entries, or "
+                     "# before a comment",
+                     end, fs_key_name(key));
   *end = 0;
   fs_trim(text);
   return 0;
@@ -169,9 +179,13 @@ static int take_pair(void *user, const char *section, const char *name, const ch
   char trimmed[64], *value = NULL;
   fs_key key = 0;
   snprintf(trimmed, sizeof trimmed, "%s", section);
-  int error = find_key(fs_trim(trimmed), name, &key);
-  if (!error) error = bare_value(p, key, p->line + strcspn(p->line, "=:") + 1, &value);
-  if (!error) error = assign(p->config, key, value, p->path, p->number);
+  const bool element = names_element(fs_trim(trimmed), name);
+  int error = element ? 0 : find_key(fs_trim(trimmed), name, &key);
+  if (!error)
+    error = bare_value(p, element ? FS_KEY_COMBINE : key, name, p->line + strcspn(p->line, "=:") + 1, &value);
+  if (!error)
+    error = element ? fs_config_set_potential(p->config, name, value, p->number)
+                    : assign(p->config, key, value, p->path, p->number);
   if (error)
     p->error = fs_fail(error, "%s line %d: %s%s", p->path, p->number, fermisolve_last_error(),
                        value && strstr(value, HARD_SPACE) ? " (it holds a non-breaking space)" : "");
@@ -207,16 +221,19 @@ static int apply_override(fs_config *config, const char *argument) {
                   : fs_refuse("\"%.100s\" is not of the form section.key=value", argument);
   if (!error) {
     *equals = *dot = 0;
-    error = find_key(fs_trim(copy), fs_trim(dot + 1), &key);
+    const char *section = fs_trim(copy), *name = fs_trim(dot + 1), *value = fs_trim(equals + 1);
+    if (names_element(section, name))
+      error = fs_config_set_potential(config, name, value, 0);
+    else if (!(error = find_key(section, name, &key)))
+      error = assign(config, key, value, "", 0);
   }
-  if (!error) error = assign(config, key, fs_trim(equals + 1), "", 0);
   free(copy);
   return error ? fs_fail(error, "command line: %s", fermisolve_last_error()) : 0;
 }
 
 int fs_config_load(fs_config *config, const char *path, int override_count, char *const *overrides) {
   const fs_setting *of = config->of;
-  FS_TRY(read_file(config, path));
+  FS_TRY(read_file(config, config->path = path));
   for (int i = 0; i < override_count; i++) FS_TRY(apply_override(config, overrides[i]));
   if (!of[FS_KEY_FILE].text) return fs_refuse("%s names no input: add file = NAME.h5 under [input]", path);
   if (!of[FS_KEY_OUTPUT_FILE].text) FS_TRY(set_path(config, FS_KEY_OUTPUT_FILE, path, "report.h5"));
@@ -227,7 +244,7 @@ int fs_config_load(fs_config *config, const char *path, int override_count, char
   if (temperatures * excesses > FS_MAX_POINTS)
     return fs_refuse("the sweep has %lld x %lld points; the limit is %d", (long long)temperatures,
                      (long long)excesses, FS_MAX_POINTS);
-  if (temperatures + excesses && of[FS_KEY_OCCUPATIONS].integer)
+  if (temperatures + excesses && !of[FS_KEY_DEFECTS_FILE].text && of[FS_KEY_OCCUPATIONS].integer)
     return fs_refuse("output.occupations cannot be combined with a sweep");
   return 0;
 }

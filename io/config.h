@@ -35,6 +35,16 @@ typedef enum {
   FS_KEY_SWEEP_EXCESS_CM2,
   FS_KEY_SWEEP_EXCESS,
   FS_KEY_SWEEP_MU,
+  FS_KEY_ANNEAL_TEMPERATURE,
+  FS_KEY_ANNEAL_GAP_CHANGE,
+  FS_KEY_DEFECTS_FILE,
+  FS_KEY_VBM,
+  FS_KEY_STATISTICS,
+  FS_KEY_FIXED,
+  FS_KEY_FREEZE,
+  FS_KEY_MOBILE,
+  FS_KEY_POTENTIALS_FILE,
+  FS_KEY_COMBINE,
   FS_KEY_BACKEND,
   FS_KEY_TRANSFER,
   FS_KEY_CHUNK_SIZE,
@@ -45,10 +55,13 @@ typedef enum {
   FS_KEY_OUTPUT_FILE,
   FS_KEY_OCCUPATIONS,
   FS_KEY_PROPERTIES,
+  FS_KEY_CHARGE_STATES,
+  FS_KEY_WRITERS,
   FS_KEYS
 } fs_key;
 
 enum { FS_VALIDATE_AUTO = -1, FS_VALIDATE_ALL = -2, FS_MAX_CONFIG_BYTES = 1 << 20 };
+enum { FS_WRITERS_AUTO, FS_WRITERS_ROOT, FS_WRITERS_ALL };
 #define FS_MAX_POINTS 100000000
 
 typedef struct {
@@ -62,8 +75,17 @@ typedef struct {
   fs_list list;
 } fs_setting;
 
+/* Any other key under [potentials] names an element. */
 typedef struct {
+  char element[32];
+  fs_setting setting;
+} fs_potential;
+
+typedef struct {
+  const char *path;
   fs_setting of[FS_KEYS];
+  fs_potential potentials[FERMISOLVE_MAX_ELEMENTS];
+  int potential_count;
   fs_warnings warnings; /* the whole run's */
 } fs_config;
 
@@ -75,6 +97,16 @@ void fs_config_free(fs_config *config);
 /* Sets a key from text, as a default that was resolved. */
 int fs_config_set(fs_config *config, fs_key key, const char *text);
 void fs_config_unset(fs_config *config, fs_key key);
+
+/* Sets an element's list, as the user gave it on that line. */
+int fs_config_set_potential(fs_config *config, const char *element, const char *text, int line);
+
+/* Puts where a key was set before the present error's message. `line` is 0 for the command line. */
+int fs_config_blame(const fs_config *config, int line, const char *section, const char *name);
+
+#define fs_refuse_key(config, key, ...)                                                                      \
+  (fs_set_error(__VA_ARGS__),                                                                                \
+   fs_config_blame(config, (config)->of[key].line, fs_key_section(key), fs_key_name(key)))
 
 /* Keys of which at most one may be set. */
 typedef enum {

@@ -5,7 +5,7 @@
 #include <strings.h>
 #include <zlib.h>
 
-typedef enum { PATH, DATASET, DATASET_OR_NUMBER, NUMBER, INTEGER, NAME, TRUTH, SIZE, LIST } value_kind;
+typedef enum { PATH, DATASET, DATASET_OR_NUMBER, NUMBER, INTEGER, NAME, TRUTH, SIZE, LIST, TEXT } value_kind;
 
 const char *fs_transfer_name(int transfer) {
   static const char *const names[] = {"auto", "copy", "mapped"};
@@ -16,6 +16,22 @@ const char *fs_transfer_name(int transfer) {
 static const char *diagonal_name(int number) {
   static const char *const names[] = {"shortest", "0", "1", "2", "3"};
   return number < FS_COUNT_OF(names) ? names[number] : NULL;
+}
+
+static const char *writers_name(int number) {
+  static const char *const names[] = {"auto", "root", "all"};
+  return number < FS_COUNT_OF(names) ? names[number] : NULL;
+}
+
+/* In each pair, the first is the default. */
+static const char *statistics_name(int number) {
+  return number == 0 ? "exclusion" : number == 1 ? "dilute" : NULL;
+}
+static const char *freeze_name(int number) {
+  return number == 0 ? "totals" : number == 1 ? "states" : NULL;
+}
+static const char *combine_name(int number) {
+  return number == 0 ? "points" : number == 1 ? "grid" : NULL;
 }
 
 static const struct {
@@ -59,6 +75,16 @@ static const struct {
     [FS_KEY_SWEEP_EXCESS_CM2] = {"sweep", "excess_cm2", LIST, .rivals = FS_SWEPT_FILLINGS},
     [FS_KEY_SWEEP_EXCESS] = {"sweep", "excess", LIST, .rivals = FS_SWEPT_FILLINGS},
     [FS_KEY_SWEEP_MU] = {"sweep", "mu", LIST, .rivals = FS_SWEPT_FILLINGS},
+    [FS_KEY_ANNEAL_TEMPERATURE] = {"sweep", "anneal_temperature", LIST, .nonnegative = true},
+    [FS_KEY_ANNEAL_GAP_CHANGE] = {"sweep", "anneal_gap_change", .kind = LIST},
+    [FS_KEY_DEFECTS_FILE] = {"defects", "file", .kind = PATH},
+    [FS_KEY_VBM] = {"defects", "vbm", DATASET_OR_NUMBER, .optional = true},
+    [FS_KEY_STATISTICS] = {"defects", "statistics", NAME, .names = statistics_name},
+    [FS_KEY_FIXED] = {"defects", "fixed_cm3", TEXT, .optional = true},
+    [FS_KEY_FREEZE] = {"defects", "freeze", NAME, .names = freeze_name},
+    [FS_KEY_MOBILE] = {"defects", "mobile", TEXT, .optional = true},
+    [FS_KEY_POTENTIALS_FILE] = {"potentials", "file", .kind = PATH},
+    [FS_KEY_COMBINE] = {"potentials", "combine", NAME, .names = combine_name},
     [FS_KEY_BACKEND] = {"run", "backend", NAME, .names = fs_backend_name},
     [FS_KEY_TRANSFER] = {"run", "transfer", NAME, .names = fs_transfer_name},
     [FS_KEY_CHUNK_SIZE] = {"run", "chunk_size", SIZE, .automatic = true},
@@ -69,6 +95,8 @@ static const struct {
     [FS_KEY_OUTPUT_FILE] = {"output", "file", .kind = PATH},
     [FS_KEY_OCCUPATIONS] = {"output", "occupations", .kind = TRUTH},
     [FS_KEY_PROPERTIES] = {"output", "properties", .kind = TRUTH},
+    [FS_KEY_CHARGE_STATES] = {"output", "charge_states", .kind = TRUTH},
+    [FS_KEY_WRITERS] = {"output", "writers", NAME, .names = writers_name},
 };
 
 const char *fs_key_section(fs_key key) {
@@ -138,7 +166,34 @@ int fs_config_set(fs_config *config, fs_key key, const char *text) {
   return copy ? parse(key, &config->of[key]) : fs_out_of_memory("the config");
 }
 
+int fs_config_set_potential(fs_config *config, const char *element, const char *text, int line) {
+  fs_potential *own = config->potentials, *end = own + config->potential_count;
+  while (own < end && strcasecmp(own->element, element) != 0) own++;
+  if (own < end && (line || !own->setting.line)) return fs_refuse("potentials.%s is repeated", own->element);
+  if (own == config->potentials + FERMISOLVE_MAX_ELEMENTS || strlen(element) >= sizeof own->element)
+    return fs_refuse("there may be %d elements, with names of up to %d bytes", FERMISOLVE_MAX_ELEMENTS,
+                     (int)sizeof own->element - 1);
+  config->potential_count += own == end;
+  snprintf(own->element, sizeof own->element, "%s", element);
+  free(own->setting.text);
+  free(own->setting.list.values);
+  own->setting = (fs_setting){strdup(text), line, true};
+  if (!own->setting.text) return fs_out_of_memory("the config");
+  return parse(FS_KEY_ANNEAL_GAP_CHANGE, &own->setting)
+             ? fs_refuse("potentials.%s: %s", element, fermisolve_last_error())
+             : 0;
+}
+
+int fs_config_blame(const fs_config *config, int line, const char *section, const char *name) {
+  return line ? fs_refuse("%s line %d: %s.%s: %s", config->path, line, section, name, fermisolve_last_error())
+              : fs_refuse("command line: %s.%s: %s", section, name, fermisolve_last_error());
+}
+
 void fs_config_free(fs_config *config) {
+  for (int p = 0; p < config->potential_count; p++) {
+    free(config->potentials[p].setting.text);
+    free(config->potentials[p].setting.list.values);
+  }
   for (fs_key key = 0; key < FS_KEYS; key++) fs_config_unset(config, key);
   fs_warnings_free(&config->warnings);
 }
@@ -147,10 +202,14 @@ void fs_config_print(const fs_config *config, FILE *out) {
   const char *section = "";
   for (fs_key key = 0; key < FS_KEYS; key++) {
     const fs_setting *setting = &config->of[key];
-    if (!setting->text) continue;
+    const int elements = key == FS_KEY_COMBINE ? config->potential_count : 0;
+    if (!setting->text && !elements) continue;
     if (strcmp(section, keys[key].section) != 0)
       fprintf(out, "%s[%s]\n", *section ? "\n" : "", keys[key].section);
     section = keys[key].section;
+    for (int p = 0; p < elements; p++)
+      fprintf(out, "%s = %s\n", config->potentials[p].element, config->potentials[p].setting.text);
+    if (!setting->text) continue;
     const char *quote = !strpbrk(setting->text, ";#\"'") ? "" : strchr(setting->text, '"') ? "'" : "\"";
     fprintf(out, "%s = %s%s%s\n", keys[key].name, quote,
             keys[key].kind == NAME ? keys[key].names((int)setting->integer) : setting->text, quote);
@@ -161,7 +220,9 @@ void fs_config_fingerprint(const fs_config *config, FILE *out) {
   for (fs_key key = 0; key < FS_KEYS; key++) {
     const fs_setting *setting = &config->of[key];
     value_kind kind = keys[key].kind;
-    if (kind == PATH || (strcmp(keys[key].section, "run") == 0 && key != FS_KEY_BACKEND)) continue;
+    if (kind == PATH || kind == TEXT || key == FS_KEY_WRITERS ||
+        (strcmp(keys[key].section, "run") == 0 && key != FS_KEY_BACKEND))
+      continue;
     fprintf(out, "%s.%s: ", keys[key].section, keys[key].name);
     if (!setting->text || setting->none)
       fputs("not set\n", out);

@@ -38,6 +38,7 @@ int fs_draft_plan(fs_draft *draft, const char *path) {
     return fs_refuse("cannot write %s: folder %s: %s", path, folder, strerror(errno));
   snprintf(draft->partial, sizeof draft->partial, "%s.partial", draft->path);
   snprintf(draft->fresh, sizeof draft->fresh, "%s.partial.new", draft->path);
+  snprintf(draft->lock, sizeof draft->lock, "%s.partial.lock", draft->path);
   snprintf(draft->undo, sizeof draft->undo, "%s.partial.undo", draft->path);
   const char *kind = fs_native_kind(draft->path);
   return kind ? fs_refuse("the output %s is %s, which is never overwritten; name a new file", path, kind) : 0;
@@ -45,7 +46,8 @@ int fs_draft_plan(fs_draft *draft, const char *path) {
 
 bool fs_draft_threatens(const fs_draft *draft, const char *other) {
   return fs_same_file(draft->path, other) || fs_same_file(draft->partial, other) ||
-         fs_same_file(draft->fresh, other) || fs_same_file(draft->undo, other);
+         fs_same_file(draft->fresh, other) || fs_same_file(draft->undo, other) ||
+         fs_same_file(draft->lock, other);
 }
 
 /* Where the file system has no locks, runs go unguarded. */
@@ -53,10 +55,15 @@ static bool locked_by_another(int descriptor) {
   return flock(descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
 }
 
+static bool is_taken(const char *name) {
+  const int descriptor = open(name, O_RDWR | O_CLOEXEC);
+  const bool taken = descriptor >= 0 && locked_by_another(descriptor);
+  if (descriptor >= 0) close(descriptor);
+  return taken;
+}
+
 int fs_draft_open(fs_draft *draft, const char *name) {
-  int earlier = name == draft->fresh ? open(draft->partial, O_RDWR | O_CLOEXEC) : -1;
-  bool taken = earlier >= 0 && locked_by_another(earlier);
-  if (earlier >= 0) close(earlier);
+  bool taken = (name == draft->fresh && is_taken(draft->partial)) || is_taken(draft->lock);
   if (!taken) {
     draft->descriptor =
         open(name, O_RDWR | O_CLOEXEC | O_NOFOLLOW | (name == draft->fresh ? O_CREAT : 0), 0666);
@@ -70,6 +77,14 @@ int fs_draft_open(fs_draft *draft, const char *name) {
   if (taken) return fs_refuse("another run is writing %s", draft->path);
   draft->open = true;
   draft->present = name;
+  return 0;
+}
+
+int fs_draft_share(fs_draft *draft) {
+  draft->lock_descriptor = open(draft->lock, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0666);
+  if (draft->lock_descriptor < 0) return fs_cannot_write(draft->lock);
+  flock(draft->lock_descriptor, LOCK_EX);
+  flock(draft->descriptor, LOCK_UN);
   return 0;
 }
 
@@ -166,6 +181,8 @@ void fs_draft_close(fs_draft *draft, bool keep_partial) {
   bool discarded = draft->present == draft->partial && !keep_partial;
   if (discarded || draft->present == draft->fresh) unlink(draft->present);
   if (discarded || (draft->present == draft->path && access(draft->partial, F_OK))) unlink(draft->undo);
+  unlink(draft->lock);
+  if (draft->lock_descriptor > 0) close(draft->lock_descriptor);
   close(draft->descriptor);
   draft->open = false;
 }

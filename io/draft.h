@@ -15,7 +15,9 @@ typedef struct {
   char partial[FS_DRAFT_NAME]; /* path.partial: whole as a file, but with results missing */
   char fresh[FS_DRAFT_NAME];   /* path.partial.new: not yet whole */
   char undo[FS_DRAFT_NAME]; /* path.partial.undo: what restores the partial file while it is being finished */
-  const char *present;      /* which of the first three it is now */
+  char lock[FS_DRAFT_NAME]; /* path.partial.lock: locked in its place, while others write to it */
+  int lock_descriptor;      /* or 0 */
+  const char *present;      /* its name now */
 } fs_draft;
 
 /* Works out the names, and refuses a path that could not take the file or holds a DFT program's own. Touches
@@ -27,6 +29,9 @@ bool fs_draft_threatens(const fs_draft *draft, const char *other);
 
 /* Opens draft->fresh, creating it, or an existing draft->partial. */
 int fs_draft_open(fs_draft *draft, const char *name);
+
+/* Moves the lock to a file of its own. On a network file system, MPI-IO's locks would wait for it forever. */
+int fs_draft_share(fs_draft *draft);
 
 /* Claims disk space for the file as it stands and a little more, so that a full disk shows now. */
 int fs_draft_claim_space(const fs_draft *draft);

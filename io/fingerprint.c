@@ -52,6 +52,8 @@ char *fs_fingerprint(const fs_input *input, const char *hardware) {
   if (!input->level_weights) content = sample_dataset(content, &input->weights);
   fprintf(out, "the program version: %s\n", FERMISOLVE_VERSION);
   fs_config_fingerprint(input->config, out);
+  if (input->defects)
+    fprintf(out, "the defects and their potentials: checksum %08lx\n", input->defects->checksum);
   fprintf(out, "input.file: content %08lx\n", content);
   if (hardware) fprintf(out, "input.file: time stamp %08lx\nthe hardware: %s\n", stamps, hardware);
   fclose(out);

@@ -58,8 +58,11 @@ int fs_hdf5_open(const char *path, const char *what, bool writable, hid_t *file)
   return fs_refuse("cannot open %s %s: %s", what, path, reason);
 }
 
-int fs_hdf5_create(const char *path, hid_t *file) {
-  *file = H5Fcreate(path, H5F_ACC_TRUNC, H5P_DEFAULT, H5P_DEFAULT);
+int fs_hdf5_create(const char *path, int64_t alignment, hid_t *file) {
+  hid_t access = H5Pcreate(H5P_FILE_ACCESS);
+  H5Pset_alignment(access, 1, (hsize_t)alignment);
+  *file = H5Fcreate(path, H5F_ACC_TRUNC, H5P_DEFAULT, access);
+  fs_hdf5_close(access);
   return *file >= 0 ? 0 : fs_fail(FERMISOLVE_ERROR_IO, "cannot create %s: %s", path, reason);
 }
 
@@ -204,7 +207,8 @@ static hid_t text_type(void) {
 
 int fs_hdf5_write_strings(hid_t file, const char *path, int64_t count, char *const *items) {
   hid_t type = text_type();
-  int error = fs_hdf5_write(file, path, type, 1, &(hsize_t){(hsize_t)count}, items);
+  int error =
+      fs_hdf5_write(file, path, type, 1, &(hsize_t){(hsize_t)count}, count ? (const void *)items : "");
   fs_hdf5_close(type);
   return error;
 }

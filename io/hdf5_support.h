@@ -27,7 +27,9 @@ void fs_hdf5_close(hid_t id);
 
 /* `what` names the file in messages. */
 int fs_hdf5_open(const char *path, const char *what, bool writable, hid_t *file);
-int fs_hdf5_create(const char *path, hid_t *file);
+
+/* All that the file holds starts at multiples of `alignment`. */
+int fs_hdf5_create(const char *path, int64_t alignment, hid_t *file);
 
 /* Whether a link of that path exists, even one that leads nowhere. */
 bool fs_hdf5_has(hid_t location, const char *path);

@@ -115,13 +115,18 @@ bool fs_input_fits_systems(const fs_input *input, const fs_dataset *dataset) {
 
 /* From the config's unit to the problem's. */
 static double factor_of(const fs_input *input, fs_input_number number, int64_t system) {
-  if (number == FS_INPUT_EXCESS && input->measure) return fs_input_value(input, input->measure, system);
+  if (number == FS_INPUT_EXCESS && input->measure && !(input->defects && input->measure == FS_INPUT_VOLUME))
+    return fs_input_value(input, input->measure, system);
   return number == FS_INPUT_VOLUME ? 1e-24 : number == FS_INPUT_AREA ? 1e-16 : 1;
 }
 
 static int check_measure(const fs_input *input, fs_input_number number, int64_t system) {
   double value = fs_input_value(input, number, system) / factor_of(input, number, system);
-  if (!number || number != input->measure || (value > 0 && isfinite(value))) return 0;
+  if (!number || (value > 0 && isfinite(value))) return 0;
+  if (number == FS_INPUT_VOLUME && input->defects)
+    return fs_refuse("defects need a positive input.volume, and that of system %lld is %g", (long long)system,
+                     value);
+  if (number != input->measure) return 0;
   return fs_refuse("an excess per %s, and that of system %lld is %g",
                    number == FS_INPUT_VOLUME ? "cm^3 needs a positive input.volume"
                                              : "cm^2 needs a positive input.area",
@@ -159,6 +164,13 @@ static void bind_columns(fs_input *input) {
   problem->guess = input->columns[FS_INPUT_GUESS].held;
   problem->mu = input->columns[FS_INPUT_MU].held;
   if (input->measure) problem->excess_scale = input->columns[input->measure].held;
+  if (!input->defects) return;
+  fermisolve_defects *defects = &input->defects->problem;
+  problem->defects = defects;
+  defects->volume = input->columns[FS_INPUT_VOLUME].held;
+  defects->vbm = input->columns[FS_INPUT_VBM].held;
+  defects->vbm_given = input->columns[FS_INPUT_VBM].present;
+  defects->excess_is_density = input->measure == FS_INPUT_VOLUME;
 }
 
 static const fs_setting *chosen(const fs_input *input, fs_rivals rivals) {
@@ -180,6 +192,9 @@ static int find_columns(fs_input *input) {
     return fs_refuse("%s", input->measure == FS_INPUT_VOLUME
                                ? "excess_cm3 needs the cell volume; set input.volume, in cubic angstroms"
                                : "excess_cm2 needs the cell's area; set input.area, in square angstroms");
+  if (input->defects && !input->columns[FS_INPUT_VOLUME].present)
+    return fs_refuse("defects need the cell volume; set input.volume, in cubic angstroms");
+  FS_TRY(find_column(input, FS_INPUT_VBM, &of[FS_KEY_VBM], FS_NAN));
   FS_TRY(find_column(input, FS_INPUT_EXCESS, chosen(input, FS_EXCESSES), 0));
   FS_TRY(find_column(input, FS_INPUT_KT, chosen(input, FS_WIDTHS), FS_NAN));
   FS_TRY(find_column(input, FS_INPUT_GUESS, &of[FS_KEY_GUESS], FS_NAN));
@@ -205,9 +220,15 @@ static int find_sweep(fs_input *input) {
         kT.values[t] * (of[FS_KEY_SWEEP_TEMPERATURE].text ? fs_boltzmann(fs_input_unit(input)) : 1);
   problem->excess_axis = problem->mu_axis = (fermisolve_axis){NULL, fs_larger(1, filling.count), 1};
   (of[FS_KEY_SWEEP_MU].text ? &problem->mu_axis : &problem->excess_axis)->values = filling.values;
-  problem->kT_axis = (fermisolve_axis){input->sweep_kT, fs_larger(1, kT.count), problem->excess_axis.count};
-  problem->points = problem->kT_axis.count * problem->excess_axis.count;
-  input->swept = kT.count || filling.count;
+  if (input->defects) problem->excess_axis.repeat = input->defects->anneals * input->defects->points;
+  const double points = (double)fs_larger(1, kT.count) * (double)problem->excess_axis.count *
+                        (double)problem->excess_axis.repeat;
+  if (points > FS_MAX_POINTS)
+    return fs_refuse("the sweep has %.0f points; the limit is %d", points, FS_MAX_POINTS);
+  problem->kT_axis = (fermisolve_axis){input->sweep_kT, fs_larger(1, kT.count),
+                                       problem->excess_axis.count * problem->excess_axis.repeat};
+  problem->points = (int64_t)points;
+  input->swept = kT.count || filling.count || input->defects;
   double results = (double)problem->systems * (double)problem->points;
   return results <= FS_MAX_RESULTS
              ? 0
@@ -233,13 +254,17 @@ static int check_names(fs_input *input) {
   return error;
 }
 
-static int inspect(fs_input *input) {
+static int inspect_settings(fs_input *input) {
   const fs_setting *of = input->config->of;
-  fermisolve_problem *problem = &input->problem;
-  FERMISOLVE_PROBLEM_INIT(problem);
+  FERMISOLVE_PROBLEM_INIT(&input->problem);
   FS_TRY(fs_hdf5_check_version(input->file, FS_INPUT_VERSION, &input->version));
   FS_TRY(fs_dataset_open(&input->levels, input->file, of[FS_KEY_LEVELS].dataset, &input->files));
-  FS_TRY(fs_input_resolve_settings(input));
+  return fs_input_resolve_settings(input);
+}
+
+static int inspect_systems(fs_input *input) {
+  const fs_setting *of = input->config->of;
+  fermisolve_problem *problem = &input->problem;
   FS_TRY(find_systems(input));
   FS_TRY(check_names(input));
   FS_TRY(fs_input_read_smearings(input));
@@ -263,7 +288,9 @@ int fs_input_open(fs_input *input, fs_config *config) {
   input->config = config;
   FS_TRY(fs_hdf5_open(path, "input file", false, &input->file));
   FS_TRY(fs_strings_add(&input->files, path));
-  int error = inspect(input);
+  int error = inspect_settings(input);
+  if (!error) FS_TRY(fs_defects_open(config, &input->defects));
+  if (!error) error = inspect_systems(input);
   if (error == FERMISOLVE_ERROR_IO)
     error = FERMISOLVE_ERROR_ARGUMENT; /* what cannot be read at the start is a bad file */
   return error ? fs_fail(error, "%s: %s", path, fermisolve_last_error()) : 0;
@@ -278,6 +305,7 @@ void fs_input_close(fs_input *input) {
   }
   fs_strings_free(&input->files);
   fs_hdf5_close(input->file);
+  fs_defects_close(input->defects);
   free(input->offsets);
   free(input->shared_weights);
   free(input->sweep_kT);

@@ -3,7 +3,7 @@
 #define FS_INPUT_H
 
 #include "io/broadcast.h"
-#include "io/config.h"
+#include "io/defects.h"
 
 #define FS_MAX_SYSTEMS 1000000000
 #define FS_MAX_RESULTS 1e10
@@ -22,6 +22,7 @@ typedef enum {
   FS_INPUT_MU,
   FS_INPUT_CORRECTION, /* the gap or the scissor */
   FS_INPUT_METAL,      /* nonzero where import saw bands cross the Fermi level */
+  FS_INPUT_VBM,        /* of the defects */
   FS_INPUT_COLUMNS
 } fs_input_number;
 
@@ -53,6 +54,7 @@ typedef struct {
   fs_broadcast broadcast;
   int64_t *offsets;
   double *shared_weights, *sweep_kT;
+  fs_input_defects *defects; /* or NULL */
 
   bool own_smearings;
   int32_t *method_of; /* NULL, or each system's place among the methods */

@@ -230,7 +230,7 @@ static int resolve_filling(const fs_input *input) {
   fs_key swept = fs_config_chosen(config, FS_SWEPT_FILLINGS), excess = fs_config_chosen(config, FS_EXCESSES);
   if (swept == FS_KEY_SWEEP_MU)
     fs_config_unset(config, FS_KEY_MU);
-  else if (swept == FS_KEYS && excess == FS_KEYS)
+  else if (swept == FS_KEYS && excess == FS_KEYS && !of[FS_KEY_DEFECTS_FILE].text)
     FS_TRY(of[FS_KEY_ELECTRONS].text ? default_new_dataset(input, FS_KEY_MU)
                                      : default_dataset(input, FS_KEY_MU));
   if (swept != FS_KEY_SWEEP_MU && !fs_is_set(&of[FS_KEY_MU])) {
@@ -256,6 +256,7 @@ static int resolve_datasets(const fs_input *input) {
   if (input->version > 1 || config->of[FS_KEY_AREA].text || fs_hdf5_has(input->file, "/native_mu") ||
       config->of[FS_KEY_EXCESS_CM2].text || config->of[FS_KEY_SWEEP_EXCESS_CM2].text)
     FS_TRY(default_dataset(input, FS_KEY_AREA));
+  if (config->of[FS_KEY_DEFECTS_FILE].text) FS_TRY(default_dataset(input, FS_KEY_VBM));
   FS_TRY(resolve_filling(input));
   FS_TRY(default_rivals(input, FS_CORRECTIONS, FS_NO_RIVALS));
   FS_TRY(default_rivals(input, FS_WIDTHS, FS_SWEPT_WIDTHS));

@@ -1,6 +1,7 @@
 #include "io/report.h"
 #include "io/fingerprint.h"
-#include "io/units.h"
+#include <fcntl.h>
+#include <sys/random.h>
 #include <unistd.h>
 
 enum { BLOCK = 8192 };
@@ -10,12 +11,23 @@ static int64_t done_bytes(const fs_report *report) {
 }
 
 static int find_places(fs_report *report, hid_t file) {
-  for (int f = 0; f < report->field_count; f++)
-    FS_TRY(fs_hdf5_offset(file, report->fields[f].name, &report->fields[f].at));
+  fs_places *places = &report->places;
+  for (int f = 0; f < places->field_count; f++)
+    FS_TRY(fs_hdf5_offset(file, places->fields[f].name, &places->fields[f].at));
   if (report->input->config->of[FS_KEY_OCCUPATIONS].integer)
-    FS_TRY(fs_hdf5_offset(file, "occupations", &report->occupations_at));
-  FS_TRY(fs_hdf5_offset(file, "status", &report->status_at));
+    FS_TRY(fs_hdf5_offset(file, "occupations", &places->occupations_at));
+  FS_TRY(fs_hdf5_offset(file, "status", &places->status_at));
+  FS_TRY(fs_hdf5_offset(file, "token", &report->token_at));
   return fs_hdf5_offset(file, "checkpoint", &report->done_at);
+}
+
+int64_t fs_report_bytes(const fs_report *report) {
+  const fs_input *input = report->input;
+  int64_t bytes =
+      fs_input_items(input) + 8 * input->levels.count * input->config->of[FS_KEY_OCCUPATIONS].integer;
+  for (int f = 0; f < report->places.field_count; f++)
+    bytes += fs_field_bytes(input, &report->places.fields[f]);
+  return bytes;
 }
 
 /* A file that cannot be read might hold some. */
@@ -48,18 +60,46 @@ static int keep_earlier_checkpoint(const fs_report *report) {
   return 0;
 }
 
-static int start_afresh(fs_report *report) {
+/* Hosts cache whole pages, so results that other ranks may write share none with the rest. */
+static int lay_out(fs_report *report) {
   fs_draft *draft = &report->draft;
+  const bool paged = fs_report_bytes(report) >= FS_MIB ||
+                     report->input->config->of[FS_KEY_WRITERS].integer == FS_WRITERS_ALL;
   hid_t file = -1;
   FS_TRY(fs_draft_open(draft, draft->fresh));
-  int error = fs_hdf5_create(draft->fresh, &file);
+  int error = fs_hdf5_create(draft->fresh, paged ? 4096 : 1, &file);
   if (!error) error = fs_report_lay_out(file, report);
   if (!error) error = find_places(report, file);
   FS_TRY(fs_hdf5_finish(file, error));
-  FS_TRY(fs_draft_claim_space(draft));
+  return fs_draft_claim_space(draft);
+}
+
+static int start_afresh(fs_report *report) {
+  fs_draft *draft = &report->draft;
+  hid_t file = -1;
+  int error = fs_hdf5_open(draft->fresh, "report", true, &file)
+                  ? FERMISOLVE_ERROR_IO
+                  : fs_hdf5_set_text(file, "checkpoint", "fingerprint", report->fingerprint);
+  FS_TRY(fs_hdf5_finish(file, error));
   FS_TRY(fs_write_at(draft->descriptor, report->done, done_bytes(report), report->done_at, draft->path));
   FS_TRY(keep_earlier_checkpoint(report));
   return fs_draft_move(draft, draft->partial);
+}
+
+static int count_earlier_results(fs_report *report) {
+  uint8_t statuses[BLOCK];
+  for (int64_t first = 0, items = fs_input_items(report->input); first < items; first += BLOCK) {
+    const int64_t count = fs_smaller(BLOCK, items - first);
+    FS_TRY(fs_read_at(report->draft.descriptor, statuses, count, report->places.status_at + first,
+                      report->draft.partial));
+    for (int64_t i = 0; i < count; i++) {
+      const int done = report->done[(first + i) / 8] >> i % 8 & 1;
+      report->tally.statuses[statuses[i] % FS_STATUS_LIMIT] += done;
+      report->resumed += done;
+    }
+  }
+  report->finished = report->resumed;
+  return 0;
 }
 
 static int take_up(fs_report *report) {
@@ -77,32 +117,36 @@ static int take_up(fs_report *report) {
   if (!error) error = find_places(report, file);
   if (!error)
     error = fs_read_at(draft->descriptor, report->done, done_bytes(report), report->done_at, draft->partial);
-  for (int64_t i = 0; !error && i < done_bytes(report); i++)
-    report->resumed += __builtin_popcount(report->done[i]);
-  report->finished = report->resumed;
+  if (!error) error = count_earlier_results(report);
   free(earlier);
   fs_hdf5_close(file);
   if (error) fs_draft_close(draft, true);
   return error;
 }
 
-int fs_report_open(fs_report *report, const fs_input *input, const char *config_path, const char *hardware) {
+int fs_report_begin(fs_report *report, const fs_input *input, const char *config_path) {
   const fs_setting *of = input->config->of;
   fs_draft *draft = &report->draft;
   report->input = input;
-  fs_report_choose_fields(report);
+  report->places = fs_choose_fields(input);
   FS_TRY(fs_draft_plan(draft, of[FS_KEY_OUTPUT_FILE].text));
   if (fs_draft_threatens(draft, config_path))
     return fs_refuse("output.file %s is the config file", draft->path);
   for (int64_t i = 0; i < input->files.count; i++)
     if (fs_draft_threatens(draft, input->files.items[i]))
       return fs_refuse("output.file %s is the input file, or holds part of the input", draft->path);
+  for (fs_key key = FS_KEY_DEFECTS_FILE; key <= FS_KEY_POTENTIALS_FILE; key++)
+    if (fs_key_is_path(key) && of[key].text && fs_draft_threatens(draft, of[key].text))
+      return fs_refuse("output.file %s is %s.file", draft->path, fs_key_section(key));
+  return of[FS_KEY_RESUME].integer && access(draft->partial, F_OK) == 0 ? 0 : lay_out(report);
+}
+
+int fs_report_open(fs_report *report, const char *hardware) {
   report->dirty_first = INT64_MAX;
   report->done = calloc((size_t)done_bytes(report), 1);
-  report->fingerprint = fs_fingerprint(input, report->hardware = hardware);
+  report->fingerprint = fs_fingerprint(report->input, report->hardware = hardware);
   if (!report->done || !report->fingerprint) return fs_out_of_memory("the checkpoint");
-  return of[FS_KEY_RESUME].integer && access(draft->partial, F_OK) == 0 ? take_up(report)
-                                                                        : start_afresh(report);
+  return report->draft.open ? start_afresh(report) : take_up(report);
 }
 
 int fs_report_check_input(const fs_report *report) {
@@ -137,84 +181,37 @@ int fs_report_unfinished(const fs_report *report, fs_range **ranges, int64_t *co
   return 0;
 }
 
-int fs_report_put_occupations(fs_report *report, fs_range levels, const double *occupations) {
-  return fs_write_at(report->draft.descriptor, occupations, levels.count * 8,
-                     report->occupations_at + levels.first * 8, report->draft.path);
+int fs_report_leave_token(const fs_report *report, fs_token *token) {
+  *token = (fs_token){.at = report->token_at};
+  memcpy(token->path, report->draft.partial, sizeof token->path);
+  if (getrandom(token->bytes, sizeof token->bytes, 0) < 0) return fs_cannot_write(token->path);
+  FS_TRY(fs_write_at(report->draft.descriptor, token->bytes, sizeof token->bytes, token->at, token->path));
+  return fs_draft_sync(&report->draft);
 }
 
-static int put_derived(const fs_report *report, const fs_field *field, fs_range items,
-                       const fs_table *results) {
-  const fs_input *input = report->input;
-  const double *own = fs_table_column(results, field->column),
-               *vbm = fs_table_column(results, fs_column_number("vbm"));
-  double values[BLOCK];
-  for (int64_t done = 0; done < items.count; done += BLOCK) {
-    int64_t count = fs_smaller(BLOCK, items.count - done), first = items.first + done;
-    for (int64_t i = 0; i < count; i++) {
-      double of_system = fs_input_value(input, field->gap ? FS_INPUT_METAL : field->per,
-                                        (first + i) / input->problem.points);
-      values[i] = field->gap ? (own[done + i] - vbm[done + i]) * (of_system == 0) : own[done + i] / of_system;
-    }
-    FS_TRY(
-        fs_write_at(report->draft.descriptor, values, count * 8, field->at + first * 8, report->draft.path));
+int fs_find_token(const fs_token *token) {
+  unsigned char found[sizeof token->bytes];
+  const int descriptor = open(token->path, O_RDWR | O_CLOEXEC | O_NOFOLLOW);
+  const bool same = descriptor >= 0 && !fs_read_at(descriptor, found, sizeof found, token->at, token->path) &&
+                    memcmp(found, token->bytes, sizeof found) == 0;
+  if (descriptor >= 0) close(descriptor);
+  return same ? 0
+              : fs_refuse("output.writers = all, but this rank does not share rank 0's %s; use a folder that "
+                          "all ranks can write to, or output.writers = root",
+                          token->path);
+}
+
+void fs_report_mark(fs_report *report, fs_range items) {
+  const int64_t end = items.first + items.count;
+  for (int64_t item = items.first; item < end;) {
+    const int64_t bytes = item % 8 ? 0 : (end - item) / 8;
+    memset(report->done + item / 8, 255, (size_t)bytes);
+    if (!bytes) report->done[item / 8] |= (unsigned char)(1 << item % 8);
+    item += bytes ? 8 * bytes : 1;
   }
-  return 0;
-}
-
-/* Gaps under 0.05 eV are the spacing of a metal's levels. A system counts at its first point. */
-static void count_missed_gaps(fs_report *report, fs_range items, const double *gaps) {
-  const int64_t points = report->input->problem.points;
-  const double least = 0.05 / fs_unit_in_ev(fs_input_unit(report->input));
-  for (int64_t item = fs_divide_up(items.first, points) * points; item < items.first + items.count;
-       item += points)
-    if (gaps[item - items.first] > least &&
-        (!report->missed_gaps++ || item / points < report->first_missed_gap))
-      report->first_missed_gap = item / points;
-}
-
-static void warn_of_missed_gaps(const fs_report *report) {
-  const char *path = report->input->config->of[FS_KEY_NAMES].dataset;
-  fs_strings names = {0};
-  char number[32];
-  if (!report->missed_gaps) return;
-  snprintf(number, sizeof number, "number %lld", (long long)report->first_missed_gap);
-  bool named = path && fs_hdf5_read_strings(report->input->file, path, &names) == 0;
-  for (int64_t i = 0; i < report->missed_gaps; i++)
-    fs_warn(&report->input->config->warnings, named ? names.items[report->first_missed_gap] : number,
-            "the count misses a closed shell at a gap by under 1e-6 of itself, which dopes the system; if "
-            "rounded weights are the cause, set solver.closed_shell_tolerance = 1e-6, and if it is meant, "
-            "give it as input.excess");
-  fs_strings_free(&names);
-}
-
-static int put_statuses(const fs_report *report, fs_range items, const double *cells) {
-  uint8_t statuses[BLOCK];
-  for (int64_t done = 0; done < items.count; done += BLOCK) {
-    int64_t count = fs_smaller(BLOCK, items.count - done), status;
-    for (int64_t i = 0; i < count; i++)
-      statuses[i] = (uint8_t) * (int64_t *)memcpy(&status, cells + done + i, sizeof status);
-    FS_TRY(fs_write_at(report->draft.descriptor, statuses, count, report->status_at + items.first + done,
-                       report->draft.path));
-  }
-  return 0;
-}
-
-int fs_report_put_results(fs_report *report, fs_range items, const fs_table *results) {
-  int64_t end = items.first + items.count;
-  for (const fs_field *field = report->fields; field < report->fields + report->field_count; field++) {
-    const double *values = fs_table_column(results, field->column);
-    FS_TRY(field->per || field->gap ? put_derived(report, field, items, results)
-                                    : fs_write_at(report->draft.descriptor, values, items.count * 8,
-                                                  field->at + items.first * 8, report->draft.path));
-  }
-  FS_TRY(put_statuses(report, items, fs_table_column(results, fs_column_number("status"))));
-  count_missed_gaps(report, items, fs_table_column(results, fs_column_number("missed_gap")));
-  for (int64_t item = items.first; item < end; item++)
-    report->done[item / 8] |= (unsigned char)(1 << item % 8);
   report->finished += items.count;
   report->dirty_first = fs_smaller(report->dirty_first, items.first / 8);
   report->dirty_end = fs_larger(report->dirty_end, fs_divide_up(end, 8));
-  return 0;
 }
 
 int fs_report_checkpoint(fs_report *report) {
@@ -228,26 +225,16 @@ int fs_report_checkpoint(fs_report *report) {
   return fs_draft_sync(&report->draft);
 }
 
-int fs_report_count_statuses(const fs_report *report, int64_t counts[FS_STATUS_LIMIT]) {
-  uint8_t statuses[BLOCK];
-  for (int64_t first = 0, items = fs_input_items(report->input); first < items; first += BLOCK) {
-    int64_t count = fs_smaller(BLOCK, items - first);
-    FS_TRY(fs_read_at(report->draft.descriptor, statuses, count, report->status_at + first,
-                      report->draft.partial));
-    for (int64_t i = 0; i < count; i++) counts[statuses[i] % FS_STATUS_LIMIT]++;
-  }
-  return 0;
-}
-
 /* HDF5's changes to its metadata are not atomic, so all but the results is saved first. */
 static int prepare_undo(const fs_report *report) {
   const fs_input *input = report->input;
+  const fs_places *places = &report->places;
   fs_range fixed[FS_MOST_FIELDS + 2] = {
-      {report->status_at, fs_input_items(input)},
-      {report->occupations_at, report->occupations_at > 0 ? input->levels.count * 8 : 0}};
-  for (int f = 0; f < report->field_count; f++)
-    fixed[2 + f] = (fs_range){report->fields[f].at, fs_input_items(input) * 8};
-  return fs_draft_prepare_undo(&report->draft, fixed, 2 + report->field_count);
+      {places->status_at, fs_input_items(input)},
+      {places->occupations_at, places->occupations_at > 0 ? input->levels.count * 8 : 0}};
+  for (int f = 0; f < places->field_count; f++)
+    fixed[2 + f] = (fs_range){places->fields[f].at, fs_field_bytes(input, &places->fields[f])};
+  return fs_draft_prepare_undo(&report->draft, fixed, 2 + places->field_count);
 }
 
 int fs_report_publish(fs_report *report, const fs_rank_record *ranks, int count,
@@ -257,7 +244,7 @@ int fs_report_publish(fs_report *report, const fs_rank_record *ranks, int count,
   if (report->finished != fs_input_items(report->input))
     return fs_fail(FERMISOLVE_ERROR_IO, "%lld results are missing",
                    (long long)(fs_input_items(report->input) - report->finished));
-  warn_of_missed_gaps(report);
+  fs_warn_of_doubts(report->input, &report->tally);
   FS_TRY(fs_report_checkpoint(report));
   FS_TRY(prepare_undo(report));
   int error = fs_hdf5_open(draft->partial, "report", true, &file)

@@ -1,5 +1,6 @@
 #include "io/sheet.h"
 #include "common.h"
+#include "io/import/source.h"
 #include <csv.h>
 #include <ctype.h>
 
@@ -98,13 +99,22 @@ int fs_sheet_parse(fs_sheet *sheet, char *text, size_t size) {
     return fs_refuse("a table may have at most %d MiB", FS_MAX_SHEET_BYTES >> 20);
   if (memchr(text, 0, size)) return fs_refuse("it is binary or UTF-16; save the table as CSV in UTF-8");
   simplify(text);
-  char separator = choose_separator(text);
+  const char separator = sheet->separator = choose_separator(text);
   builder b = {.sheet = sheet, .skip_empty = separator == ' '};
   csv_init(&parser, CSV_APPEND_NULL | CSV_REPALL_NL);
   csv_set_delim(&parser, (unsigned char)separator);
   int error = parse_lines(&parser, &b, text);
   csv_free(&parser);
   fs_strings_free(&b.row.cells);
+  return error;
+}
+
+int fs_sheet_read(fs_sheet *sheet, const char *path) {
+  fs_source source;
+  int error = fs_source_open(&source, path);
+  if (!error) error = fs_source_whole(&source, FS_MAX_SHEET_BYTES, 0);
+  if (!error) error = fs_sheet_parse(sheet, source.data, source.end);
+  fs_source_close(&source);
   return error;
 }
 

@@ -17,11 +17,15 @@ typedef struct {
 typedef struct {
   fs_row_of_cells *rows;
   int64_t count;
+  char separator;
   char decimal_mark; /* of the numbers read so far, or 0 */
 } fs_sheet;
 
 /* Changes the text. The sheet starts zeroed, and is to be freed after an error too. */
 int fs_sheet_parse(fs_sheet *sheet, char *text, size_t size);
+
+/* The same from a file. Errors do not name it. */
+int fs_sheet_read(fs_sheet *sheet, const char *path);
 void fs_sheet_free(fs_sheet *sheet);
 
 /* "" past the row's end. */

@@ -1,11 +1,12 @@
-# The solver: an internal static library for the program, and the shared library that is installed.
+# The solver: an internal static library for the program, and the library that is installed.
 find_package(Threads REQUIRED)
 
 add_library(fermisolve_objects OBJECT
-  common.c numerics/method.c numerics/results.c tetrahedra/mesh.c
+  common.c defects/table.c numerics/method.c numerics/results.c tetrahedra/mesh.c
   engine/engine.c engine/pipeline.c engine/plan.c engine/pool.c
   cpu/backend.c cpu/compress.c
-  reference/count.c reference/reference.c reference/search.c reference/tetrahedra.c
+  reference/count.c reference/defects.c reference/reference.c reference/search.c reference/spot.c
+  reference/tetrahedra.c
   library/context.c library/problem.c library/resident.c)
 target_include_directories(fermisolve_objects PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(fermisolve_objects PUBLIC Threads::Threads m)
@@ -13,10 +14,11 @@ set(objects $<TARGET_OBJECTS:fermisolve_objects>)
 
 # The CPU solver, once for each instruction set. None of these options changes how NaN or infinity behaves.
 function(add_vector_unit unit name)
-  add_library(fermisolve_${unit} OBJECT cpu/solve.c cpu/tetrahedra.c)
+  add_library(fermisolve_${unit} OBJECT cpu/defects.c cpu/solve.c cpu/tetrahedra.c)
   target_include_directories(fermisolve_${unit} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
   target_compile_definitions(fermisolve_${unit} PRIVATE
-    FS_CPU_SOLVER=fs_cpu_${unit} FS_CPU_TETRAHEDRA=fs_cpu_${unit}_tetrahedra FS_VECTOR_NAME="${name}")
+    FS_CPU_SOLVER=fs_cpu_${unit} FS_CPU_TETRAHEDRA=fs_cpu_${unit}_tetrahedra FS_CPU_DEFECTS=fs_cpu_${unit}_defects
+    FS_VECTOR_NAME="${name}")
   target_compile_options(fermisolve_${unit} PRIVATE
     -O3 -fopenmp-simd -ffp-contract=fast -fno-trapping-math -fno-math-errno ${ARGN})
   if(CMAKE_C_COMPILER_ID STREQUAL GNU) # these passes turn the loops' selects into branches, which do not vectorise
@@ -39,7 +41,7 @@ endif()
 if(FERMISOLVE_CUDA)
   target_sources(fermisolve_objects PRIVATE
     cuda/backend.c cuda/combiner.c cuda/gpu.c cuda/resources.c cuda/solve.c cuda/span.c
-    cuda/block.cu cuda/lanes.cu cuda/tetrahedra.cu)
+    cuda/block.cu cuda/defects.cu cuda/lanes.cu cuda/tetrahedra.cu)
   target_link_libraries(fermisolve_objects PUBLIC CUDA::cudart_static CUDA::nvtx3 ${CMAKE_DL_LIBS})
 else()
   target_sources(fermisolve_objects PRIVATE cuda/absent.c)
@@ -48,11 +50,22 @@ endif()
 add_library(fermisolve_core STATIC ${objects})
 target_link_libraries(fermisolve_core PUBLIC fermisolve_objects)
 
-add_library(fermisolve SHARED ${objects})
-target_link_libraries(fermisolve PRIVATE $<BUILD_INTERFACE:fermisolve_objects>)
+if(FERMISOLVE_STATIC)
+  add_library(fermisolve STATIC ${objects})
+  set(needed pthread m)
+  if(FERMISOLVE_CUDA)
+    list(APPEND needed ${CUDA_cudart_static_LIBRARY} stdc++ rt ${CMAKE_DL_LIBS})
+  endif()
+  target_link_libraries(fermisolve INTERFACE ${needed})
+  set_target_properties(fermisolve PROPERTIES LINKER_LANGUAGE C)
+else()
+  add_library(fermisolve SHARED ${objects})
+  target_link_libraries(fermisolve PRIVATE $<BUILD_INTERFACE:fermisolve_objects>)
+  target_link_options(fermisolve PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/library/exports.map)
+endif()
+add_library(fermisolve::fermisolve ALIAS fermisolve)
 target_include_directories(fermisolve INTERFACE
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-target_link_options(fermisolve PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/library/exports.map)
 set_target_properties(fermisolve PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 if(NOT SKBUILD)
   set_target_properties(fermisolve PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})

@@ -38,11 +38,13 @@ const char *fermisolve_status_name(int status) {
   case FERMISOLVE_STATUS_EMPTY: return "empty";
   case FERMISOLVE_STATUS_FULL: return "full";
   case FERMISOLVE_STATUS_INEXACT: return "inexact";
+  case FERMISOLVE_STATUS_CROWDED: return "crowded";
   case FERMISOLVE_STATUS_BAD_ELECTRONS: return "bad_electrons";
   case FERMISOLVE_STATUS_BAD_LEVEL: return "bad_level";
   case FERMISOLVE_STATUS_BAD_WEIGHT: return "bad_weight";
   case FERMISOLVE_STATUS_BAD_TEMPERATURE: return "bad_temperature";
   case FERMISOLVE_STATUS_NOT_CONVERGED: return "not_converged";
+  case FERMISOLVE_STATUS_BAD_CONCENTRATION: return "bad_concentration";
   case FERMISOLVE_STATUS_NO_GAP: return "no_gap";
   default: return NULL;
   }

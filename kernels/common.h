@@ -49,22 +49,37 @@ typedef struct {
   int64_t items, bytes;
 } fs_timing;
 
-/* Some of the result columns, one after another and `stride` cells apart. Bit c of `present` stands for
- * column number c. */
+/* The results that have several numbers at each point: one for each defect, and one for each row of their
+ * table. */
+enum { FS_TOTALS, FS_STATES, FS_LISTS };
+
+/* A choice of results. Bit c of `present` stands for column number c. */
+typedef struct {
+  uint32_t present;
+  int entries[FS_LISTS];
+} fs_columns;
+
+/* The chosen columns and then the lists' entries, one after another and `stride` cells apart. */
 typedef struct {
   double *cells;
   int64_t stride;
-  uint32_t present;
+  fs_columns columns;
 } fs_table;
 
-static inline int64_t fs_table_width(uint32_t present) {
-  return __builtin_popcount(present);
+static inline int64_t fs_table_width(fs_columns columns) {
+  return __builtin_popcount(columns.present) + columns.entries[FS_TOTALS] + columns.entries[FS_STATES];
 }
 
 /* NULL if the table lacks the column. */
 static inline double *fs_table_column(const fs_table *table, int column) {
-  if (!(table->present >> column & 1)) return NULL;
-  return table->cells + fs_table_width(table->present & ((1U << column) - 1)) * table->stride;
+  if (!(table->columns.present >> column & 1)) return NULL;
+  return table->cells + __builtin_popcount(table->columns.present & ((1U << column) - 1)) * table->stride;
+}
+
+/* A list's first entry, or NULL. */
+static inline double *fs_table_list(const fs_table *table, int list) {
+  const fs_columns before = {table->columns.present, {list ? table->columns.entries[FS_TOTALS] : 0}};
+  return table->columns.entries[list] ? table->cells + fs_table_width(before) * table->stride : NULL;
 }
 
 static inline bool fs_is_tetrahedral(int smearing) {

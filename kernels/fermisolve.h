@@ -21,6 +21,8 @@
 #define FERMISOLVE_VERSION "1.1.0"
 #define FERMISOLVE_MAX_LEVELS 1000000000 /* per system */
 #define FERMISOLVE_MAX_ORDER 8
+#define FERMISOLVE_MAX_DEFECT_ROWS 4096
+#define FERMISOLVE_MAX_ELEMENTS 32
 
 #ifdef __cplusplus
 extern "C" {
@@ -41,12 +43,14 @@ typedef enum {
   FERMISOLVE_STATUS_EMPTY = 1,   /* no electrons: mu = -inf */
   FERMISOLVE_STATUS_FULL = 2,    /* every level full: mu = +inf */
   FERMISOLVE_STATUS_INEXACT = 3, /* the gap holds no root: mu is where the count is closest */
+  FERMISOLVE_STATUS_CROWDED = 4, /* solved, but dilute statistics put more defects on a site than it has */
   FERMISOLVE_STATUS_BAD_ELECTRONS = 16,
   FERMISOLVE_STATUS_BAD_LEVEL = 17,
   FERMISOLVE_STATUS_BAD_WEIGHT = 18,
   FERMISOLVE_STATUS_BAD_TEMPERATURE = 19,
   FERMISOLVE_STATUS_NOT_CONVERGED = 20,
-  FERMISOLVE_STATUS_NO_GAP = 22 /* a corrected gap was asked for, and there is none */
+  FERMISOLVE_STATUS_BAD_CONCENTRATION = 21, /* fixed concentrations use up a site */
+  FERMISOLVE_STATUS_NO_GAP = 22             /* a corrected gap was asked for, and there is none */
 } fermisolve_status;
 
 typedef enum {
@@ -67,6 +71,14 @@ typedef enum {
   FERMISOLVE_BACKEND_CPU = 2,
   FERMISOLVE_BACKEND_REFERENCE = 3 /* slow, in extended precision */
 } fermisolve_backend;
+
+/* What fixes mu, and so its derivatives: the column "condition". Only the smearings whose count is not
+ * monotone give any but the first. */
+typedef enum {
+  FERMISOLVE_CONDITION_ROOT = 0,    /* the count is met */
+  FERMISOLVE_CONDITION_MINIMUM = 1, /* the count is as close as it comes */
+  FERMISOLVE_CONDITION_GAUSSIAN = 2 /* the Gaussian count is met, and the smearing's own is near enough */
+} fermisolve_condition;
 
 typedef enum { FERMISOLVE_FLOAT64 = 0, FERMISOLVE_FLOAT32 = 1 } fermisolve_type;
 
@@ -105,6 +117,37 @@ typedef struct {
   const double *multiplicity; /* [tetrahedra] on any scale, or NULL for equal ones */
 } fermisolve_mesh;
 
+/* Point defects, one row for each charge state, which make the count n - p = excess + sum of charge *
+ * concentration. They need Fermi-Dirac or a tetrahedron method, and kT > 0. Energies are in the levels' unit,
+ * and densities are numbers per cell over `volume`. Start from zeros. Its arrays are in host memory, but for
+ * those of `volume` and `vbm`, which lie with the levels. */
+typedef struct {
+  int64_t rows, defects, elements;
+  const int64_t *defect;    /* [rows]: whose state each is, from 0 */
+  const int64_t *site;      /* [rows]: defects with one number, from 0 to rows - 1, compete; or NULL */
+  const int64_t *charge;    /* [rows], from -16 to 16 */
+  const double *energy;     /* [rows]: of formation, with mu at vbm and every potential 0 */
+  const double *sites;      /* [rows]: per cell */
+  const double *degeneracy; /* [rows], or NULL for 1 */
+  const double *atoms;      /* [rows][elements] added */
+  const fermisolve_axis *potentials; /* [elements] */
+  fermisolve_values volume, vbm;
+  int64_t vbm_given; /* 0: vbm is the highest filled level */
+  int64_t dilute;    /* 0: defects exclude each other from a site */
+  int64_t
+      excess_is_density; /* nonzero: so are the problem's excess and its axis, and excess_scale is not used */
+
+  /* Densities, with NaN for what is free; or NULL. A state's holds all rows of its defect and charge
+   * together. */
+  const double *fixed_totals; /* [defects] */
+  const double *fixed_states; /* [rows] */
+
+  /* With an anneal, each defect keeps the total that it has there, or with freeze_states each row its own. */
+  fermisolve_axis anneal_kT_axis, anneal_gap_change_axis;
+  int64_t freeze_states;
+  const int64_t *mobile; /* [defects]: nonzero for those that do not freeze; or NULL */
+} fermisolve_defects;
+
 /* A batch of systems. Start from FERMISOLVE_PROBLEM_INIT. The caller owns every array. */
 typedef struct {
   size_t size; /* sizeof(fermisolve_problem) as the caller knows it */
@@ -137,9 +180,12 @@ typedef struct {
   int64_t mu_given;
 
   const fermisolve_mesh *mesh; /* for the tetrahedron methods. It rules out offsets and resident batches */
+  const fermisolve_defects *defects; /* or NULL. They rule out a given mu, occupations and resident batches */
 } fermisolve_problem;
 
-/* A column of results, with one double for each system and point. "status" and "passes" hold int64_t. */
+/* A column of results, with one double for each system and point. Those without a unit hold int64_t. With
+ * defects, "total_densities" has a double for each defect at each point, and "state_densities" one for each
+ * row. */
 typedef struct {
   const char *name;
   void *data;
@@ -147,9 +193,11 @@ typedef struct {
 
 typedef enum {
   FERMISOLVE_COLUMN_BASIC = 0,
-  FERMISOLVE_COLUMN_PROPERTY = 1,  /* asking for one implies `properties` */
-  FERMISOLVE_COLUMN_AT_MU = 2,     /* NaN unless mu is given */
-  FERMISOLVE_COLUMN_DIAGNOSTIC = 3 /* about the input or the work, and no part of the answer */
+  FERMISOLVE_COLUMN_PROPERTY = 1,   /* asking for one implies `properties` */
+  FERMISOLVE_COLUMN_AT_MU = 2,      /* NaN unless mu is given */
+  FERMISOLVE_COLUMN_DIAGNOSTIC = 3, /* about the input or the work, and no part of the answer */
+  FERMISOLVE_COLUMN_DEFECT =
+      4 /* NaN without defects. With them, the other numbers are mu, vbm, cbm, n and p */
 } fermisolve_column_kind;
 
 typedef struct {

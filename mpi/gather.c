@@ -3,27 +3,27 @@
 #include <mpi.h>
 #include <stdio.h>
 
-enum { MESSAGE_BYTES = 1 << 20, MESSAGE_CELLS = MESSAGE_BYTES / sizeof(double) };
+enum { MESSAGE_BYTES = 1 << 20 };
 enum { TAG_HEADER = 1, TAG_BODY, TAG_RELEASE };
-typedef enum { RESULTS, OCCUPATIONS, FINISHED, GAVE_UP } kind;
+typedef enum { BYTES, DONE, FINISHED, GAVE_UP } kind;
 
 typedef struct {
-  int64_t kind;
-  fs_range range;
+  int64_t kind, solved;
+  fs_range range; /* of bytes in the file, which follow, or of items */
 } header;
 
-int fs_gather_init(fs_gather *gather, const fs_world *world, fs_outlet outlet, uint32_t columns,
-                   double patience) {
-  *gather = (fs_gather){.world = world,
-                        .outlet = outlet,
-                        .patience = patience,
-                        .waiting = {malloc(MESSAGE_BYTES), MESSAGE_CELLS / fs_table_width(columns), columns},
-                        .inbox = malloc(MESSAGE_BYTES)};
-  return gather->waiting.cells && gather->inbox ? 0 : fs_out_of_memory("messages");
+int fs_gather_init(fs_gather *gather, const fs_world *world, fs_outlet outlet, double interval) {
+  *gather = (fs_gather){world,
+                        outlet,
+                        malloc(MESSAGE_BYTES),
+                        .interval = interval,
+                        .saved_at = fs_seconds(),
+                        .told_at = fs_seconds()};
+  return gather->inbox ? 0 : fs_out_of_memory("messages");
 }
 
 void fs_gather_free(fs_gather *gather) {
-  free(gather->waiting.cells);
+  fs_shared_close(&gather->file);
   free(gather->inbox);
 }
 
@@ -42,59 +42,57 @@ static int note_outlet(fs_gather *gather, int error) {
   return error;
 }
 
-/* After the outlet fails, what still arrives is dropped. Results are a table with no room to spare. */
-static int put(fs_gather *gather, kind what, fs_range range, double *cells) {
+/* After the outlet fails, what still arrives is dropped. */
+static int put(fs_gather *gather, kind what, fs_range range, const void *data) {
   const fs_outlet *outlet = &gather->outlet;
-  if (gather->outlet_error) return gather->outlet_error;
-  return note_outlet(gather, what == RESULTS
-                                 ? outlet->results(outlet->target, range,
-                                                   &(fs_table){cells, range.count, gather->waiting.present})
-                                 : outlet->occupations(outlet->target, range, cells));
-}
-
-/* Above rank 0, the cells must fit in one message. */
-static int pass_on(fs_gather *gather, kind what, fs_range range, double *cells) {
-  if (!range.count) return 0;
-  if (gather->world->rank == 0) return put(gather, what, range, cells);
-  int64_t count = range.count * (what == RESULTS ? fs_table_width(gather->waiting.present) : 1);
-  MPI_Send(&(header){what, range}, sizeof(header), MPI_BYTE, 0, TAG_HEADER, MPI_COMM_WORLD);
-  MPI_Ssend(cells, (int)count * 8, MPI_BYTE, 0, TAG_BODY, MPI_COMM_WORLD);
+  if (gather->outlet_error || !range.count) return gather->outlet_error;
+  if (what == BYTES)
+    return note_outlet(gather, outlet->write(outlet->target, data, range.count, range.first));
+  outlet->mark(outlet->target, range);
   return 0;
 }
 
-static int flush(fs_gather *gather) {
-  fs_range items = gather->waiting_items;
-  const fs_table *waiting = &gather->waiting;
-  for (int64_t c = 1; c < fs_table_width(waiting->present) && items.count < waiting->stride; c++)
-    memmove(waiting->cells + c * items.count, waiting->cells + c * waiting->stride, (size_t)items.count * 8);
-  gather->waiting_items.count = 0;
-  return pass_on(gather, RESULTS, items, waiting->cells);
+/* Above rank 0, any bytes must fit in one message. */
+static int pass_on(fs_gather *gather, kind what, fs_range range, const void *data) {
+  if (gather->world->rank == 0) return put(gather, what, range, data);
+  MPI_Send(&(header){what, gather->solved, range}, sizeof(header), MPI_BYTE, 0, TAG_HEADER, MPI_COMM_WORLD);
+  if (what == BYTES) MPI_Ssend(data, (int)range.count, MPI_BYTE, 0, TAG_BODY, MPI_COMM_WORLD);
+  gather->sent += (int64_t)sizeof(header) + (what == BYTES ? range.count : 0);
+  gather->solved = 0;
+  gather->told_at = fs_seconds();
+  return 0;
 }
 
-int fs_gather_deliver(fs_gather *gather, const fs_delivery *delivery) {
-  fs_range *held = &gather->waiting_items, items = delivery->items, levels = delivery->levels;
-  const fs_table *waiting = &gather->waiting, *results = &delivery->results;
-  int64_t most = gather->world->rank == 0 ? levels.count : MESSAGE_CELLS;
-  for (int64_t done = 0; delivery->occupations && done < levels.count; done += most)
-    FS_TRY(pass_on(gather, OCCUPATIONS,
-                   (fs_range){levels.first + done, fs_smaller(most, levels.count - done)},
-                   delivery->occupations + done));
-  if (held->first + held->count != items.first) FS_TRY(flush(gather));
-  if (gather->world->rank == 0 && items.count > waiting->stride / 2)
-    return put(gather, RESULTS, items, results->cells);
-  for (int64_t done = 0, count; done < items.count; done += count) {
-    if (!held->count) {
-      held->first = items.first + done;
-      gather->waiting_since = fs_seconds();
-    }
-    count = fs_smaller(items.count - done, waiting->stride - held->count);
-    for (int64_t c = 0; c < fs_table_width(waiting->present); c++)
-      memcpy(waiting->cells + c * waiting->stride + held->count, results->cells + c * results->stride + done,
-             (size_t)count * 8);
-    held->count += count;
-    if (held->count == waiting->stride) FS_TRY(flush(gather));
-  }
+int fs_gather_write(void *target, const void *data, int64_t bytes, int64_t offset) {
+  fs_gather *gather = target;
+  if (gather->file) return fs_shared_write(gather->file, data, bytes, offset);
+  const int64_t most = gather->world->rank == 0 ? bytes : MESSAGE_BYTES;
+  for (int64_t done = 0; done < bytes; done += most)
+    FS_TRY(pass_on(gather, BYTES, (fs_range){offset + done, fs_smaller(most, bytes - done)},
+                   (const char *)data + done));
   return 0;
+}
+
+/* Rank 0 cannot flush another host's cache, so it hears of items only once they are on disk. */
+static int save(fs_gather *gather) {
+  const int count = gather->unsaved_count;
+  gather->unsaved_count = 0;
+  if (count) FS_TRY(fs_shared_sync(gather->file));
+  for (int i = 0; i < count; i++) FS_TRY(pass_on(gather, DONE, gather->unsaved[i], NULL));
+  gather->saved_at = fs_seconds();
+  return 0;
+}
+
+int fs_gather_done(void *target, fs_range items) {
+  fs_gather *gather = target;
+  gather->solved += items.count;
+  if (!gather->file) return pass_on(gather, DONE, items, NULL);
+  fs_range *last = gather->unsaved + fs_larger(0, gather->unsaved_count - 1);
+  if (gather->unsaved_count && last->first + last->count == items.first)
+    last->count += items.count;
+  else
+    gather->unsaved[gather->unsaved_count++] = items;
+  return gather->unsaved_count == FS_MOST_UNSAVED ? save(gather) : 0;
 }
 
 /* On rank 0: takes one message if one is there. */
@@ -107,13 +105,12 @@ static bool receive(fs_gather *gather) {
   if (!arrived) return false;
   MPI_Recv(&head, sizeof head, MPI_BYTE, status.MPI_SOURCE, TAG_HEADER, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
   if (head.kind == GAVE_UP) release_all(gather);
-  if (head.kind >= FINISHED) {
-    gather->finished_ranks++;
-  } else {
+  if (head.kind == BYTES)
     MPI_Recv(gather->inbox, MESSAGE_BYTES, MPI_BYTE, status.MPI_SOURCE, TAG_BODY, MPI_COMM_WORLD,
              MPI_STATUS_IGNORE);
-    put(gather, (kind)head.kind, head.range, gather->inbox);
-  }
+  gather->finished_ranks += head.kind >= FINISHED;
+  gather->solved += head.solved;
+  put(gather, (kind)head.kind, head.range, gather->inbox);
   return true;
 }
 
@@ -131,7 +128,8 @@ static void serve(fs_gather *gather) {
 }
 
 int fs_gather_poll(fs_gather *gather) {
-  if (fs_seconds() - gather->waiting_since >= gather->patience) FS_TRY(flush(gather));
+  if (gather->file && fs_seconds() - gather->saved_at >= gather->interval) FS_TRY(save(gather));
+  if (gather->solved && fs_seconds() - gather->told_at >= 2) pass_on(gather, DONE, (fs_range){0, 0}, NULL);
   serve(gather);
   return gather->released ? FS_STOPPED : 0;
 }
@@ -140,10 +138,12 @@ int fs_gather_finish(fs_gather *gather, int code) {
   const fs_world *world = gather->world;
   char message[FS_MESSAGE_SIZE];
   snprintf(message, sizeof message, "%s", fermisolve_last_error());
-  flush(gather);
+  const int unsaved = save(gather);
+  if (unsaved && (!code || code == FS_STOPPED))
+    code = unsaved, snprintf(message, sizeof message, "%s", fermisolve_last_error());
+  fs_shared_close(&gather->file);
   if (world->rank > 0)
-    MPI_Send(&(header){.kind = code ? GAVE_UP : FINISHED}, sizeof(header), MPI_BYTE, 0, TAG_HEADER,
-             MPI_COMM_WORLD);
+    pass_on(gather, code ? GAVE_UP : FINISHED, (fs_range){0, 0}, NULL);
   else if (code)
     release_all(gather);
   /* Napping leaves the cores to ranks that still work; a blocking call would spin. */

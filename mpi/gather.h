@@ -1,48 +1,56 @@
-/* Streams every rank's results to rank 0 while the run goes on, and carries a stop or a fault back.
+/* Brings every rank's bytes to the report while the run goes on, and carries a stop or a fault back.
  *
- * Messages are small and synchronous, so rank 0's memory does not depend on the job and no count nears 2^31.
- */
+ * Either rank 0 receives and writes them, in small synchronous messages, so that its memory does not depend
+ * on the job and no count nears 2^31. Or each rank writes its own through MPI-IO, and tells rank 0 only which
+ * items are safe on disk. */
 #ifndef FS_GATHER_H
 #define FS_GATHER_H
 
 #include "common.h"
+#include "mpi/shared_file.h"
 #include "mpi/world.h"
 
-/* Where rank 0 puts things. `tick` runs often, to keep checkpoints and progress going. */
+/* Rank 0's report. `tick` runs often, to keep checkpoints and progress going. */
 typedef struct {
   void *target;
-  int (*results)(void *target, fs_range items, const fs_table *results);
-  int (*occupations)(void *target, fs_range levels, const double *occupations);
+  int (*write)(void *target, const void *data, int64_t bytes, int64_t offset);
+  void (*mark)(void *target, fs_range items);
   int (*tick)(void *target);
 } fs_outlet;
+
+enum { FS_MOST_UNSAVED = 256 };
 
 typedef struct {
   const fs_world *world;
   fs_outlet outlet;
-  double patience; /* seconds for which results may wait for more to join them */
-  fs_table waiting;
-  fs_range waiting_items;
-  double waiting_since;
-  double *inbox;
+  char *inbox;
+  int64_t solved; /* items: on rank 0 all that it has heard of, and elsewhere those that it has not */
+  int64_t sent;   /* bytes, to rank 0 */
   int finished_ranks;
   bool released; /* rank 0 has told the others to stop, or this rank has heard so */
   int outlet_error;
   char outlet_message[FS_MESSAGE_SIZE];
+
+  fs_shared_file *file; /* or NULL, where rank 0 writes */
+  fs_range unsaved[FS_MOST_UNSAVED];
+  int unsaved_count;
+  double interval, saved_at, told_at; /* seconds */
 } fs_gather;
 
-/* Local. The gather is to be freed after an error too. */
-int fs_gather_init(fs_gather *gather, const fs_world *world, fs_outlet outlet, uint32_t columns,
-                   double patience);
+/* Local. A rank that writes for itself saves about every `interval` seconds. The gather is to be freed after
+ * an error too. */
+int fs_gather_init(fs_gather *gather, const fs_world *world, fs_outlet outlet, double interval);
 void fs_gather_free(fs_gather *gather);
 
-/* Local. Passes on this rank's own results. */
-int fs_gather_deliver(fs_gather *gather, const fs_delivery *delivery);
+/* Local. These two make an fs_sink, whose target is the gather. */
+int fs_gather_write(void *target, const void *data, int64_t bytes, int64_t offset);
+int fs_gather_done(void *target, fs_range items);
 
 /* Local. Returns FS_STOPPED once another rank has stopped or failed. */
 int fs_gather_poll(fs_gather *gather);
 
 /* Collective: each rank calls it once, with how its own work ended. It returns when all results have reached
- * rank 0, with the code that the ranks agree on. */
+ * the report, with the code that the ranks agree on. */
 int fs_gather_finish(fs_gather *gather, int code);
 
 #endif

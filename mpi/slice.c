@@ -4,6 +4,9 @@
 
 enum { OVERHEAD = 32 }; /* what solving a system costs beside its levels, counted in levels */
 
+/* Each rank gets up to this many turns, none of fewer levels than would repay a launch and a write. */
+enum { ROUNDS = 32, LEAST_TURN = 1 << 16 };
+
 /* The cost of all items before this one. */
 static long double cost_before(const fs_batch *whole, int64_t item) {
   int64_t points = whole->points, system = item / points, point = item % points;
@@ -29,18 +32,45 @@ static long double cost_of(const fs_batch *whole, fs_range range) {
   return cost_before(whole, range.first + range.count) - cost_before(whole, range.first);
 }
 
-int64_t fs_take_slice(const fs_world *world, const fs_batch *whole, fs_range *ranges, int64_t *count) {
-  long double total = 0, passed = 0;
-  for (int64_t r = 0; r < *count; r++) total += cost_of(whole, ranges[r]);
-  long double from = total * world->rank / world->size, to = total * (world->rank + 1) / world->size;
-  int64_t kept = 0, before = 0;
-  for (int64_t r = 0; r < *count; r++) {
-    fs_range range = ranges[r];
-    int64_t first = cut(whole, range, from - passed), end = cut(whole, range, to - passed);
-    if (end > first) ranges[kept++] = (fs_range){first, end - first};
-    before += first - range.first;
-    passed += cost_of(whole, range);
-  }
-  *count = kept;
-  return before;
+/* A rank's share so far. */
+typedef struct {
+  long double cost;
+  int64_t items;
+} hand;
+
+/* In each round, each rank takes what brings it level with an even share of the work so far. So one that drew
+ * a long system sits out. Every rank plays the whole deal. */
+static int64_t deal(const fs_world *world, const fs_batch *whole, const fs_range *ranges, int64_t count,
+                    hand *hands, fs_range *own) {
+  long double total = 0;
+  for (int64_t r = 0; r < count; r++) total += cost_of(whole, ranges[r]);
+  const int64_t rounds =
+      world->size == 1 ? 1 : fs_larger(1, fs_smaller(ROUNDS, (int64_t)(total / world->size / LEAST_TURN)));
+  int64_t kept = 0, turn = 0, turns = rounds * world->size;
+  for (int64_t r = 0; r < count; r++)
+    for (int64_t first = ranges[r].first, last = first + ranges[r].count, end; first < last; first = end) {
+      const int64_t rank = turn % world->size, round = turn / world->size;
+      const long double due = total * (round + 1) / turns - hands[rank].cost;
+      end = turn == turns - 1 ? last
+            : due < 1         ? first
+                              : fs_larger(first + 1, cut(whole, (fs_range){first, last - first}, due));
+      turn += end < last;
+      hands[rank].cost += cost_of(whole, (fs_range){first, end - first});
+      hands[rank].items += end - first;
+      if (rank == world->rank && end > first) own[kept++] = (fs_range){first, end - first};
+    }
+  return kept;
+}
+
+int fs_take_share(const fs_world *world, const fs_batch *whole, fs_range **ranges, int64_t *count,
+                  int64_t *before) {
+  hand *hands = calloc((size_t)world->size, sizeof *hands);
+  fs_range *own = fs_allocate(*count + (int64_t)ROUNDS * world->size, sizeof *own);
+  if (hands && own) *count = deal(world, whole, *ranges, *count, hands, own);
+  *before = 0;
+  for (int rank = 0; hands && rank < world->rank; rank++) *before += hands[rank].items;
+  free(*ranges);
+  free(hands);
+  *ranges = own;
+  return hands && own ? 0 : fs_out_of_memory("this rank's share");
 }

@@ -38,8 +38,9 @@ void fs_world_broadcast(const fs_world *world, void *data, int64_t bytes);
 /* Rank 0's `all` receives one record from each rank. */
 void fs_world_gather(const fs_world *world, const void *record, int size, void *all);
 
-/* Local: cuts the ranges down to this rank's share of them, balanced by level count. Returns how many items
- * come before that share. */
-int64_t fs_take_slice(const fs_world *world, const fs_batch *whole, fs_range *ranges, int64_t *count);
+/* Local: replaces the ranges by this rank's share of them, which is dealt from all over the file and balanced
+ * by level count. *before is how many items the lower ranks have. */
+int fs_take_share(const fs_world *world, const fs_batch *whole, fs_range **ranges, int64_t *count,
+                  int64_t *before);
 
 #endif

@@ -9,8 +9,9 @@ endforeach()
 
 if(FERMISOLVE_PROGRAM)
   add_executable(fermisolve_faulty c/faults.c ${PROJECT_SOURCE_DIR}/app/main.c)
-  target_link_libraries(fermisolve_faulty PRIVATE fermisolve_app)
-  target_link_options(fermisolve_faulty PRIVATE LINKER:--wrap=pread,--wrap=pwrite,--wrap=fs_validator_keep,--wrap=fs_hdf5_finish)
+  target_link_libraries(fermisolve_faulty PRIVATE fermisolve_app MPI::MPI_C)
+  target_link_options(fermisolve_faulty PRIVATE LINKER:--wrap=pread,--wrap=pwrite,--wrap=fs_validator_keep,--wrap=fs_hdf5_finish
+    LINKER:--wrap=MPI_File_write_at)
   if(FERMISOLVE_CUDA)
     target_compile_definitions(fermisolve_faulty PRIVATE FS_TEST_GPU)
     target_link_options(fermisolve_faulty PRIVATE LINKER:--wrap=cudaMalloc,--wrap=cudaGetDeviceCount,--wrap=fs_launch_lanes)

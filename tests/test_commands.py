@@ -66,6 +66,7 @@ def test_the_report_and_the_terminal(job):
         "write",
         "systems",
         "bytes",
+        "sent",
         "host",
         "device",
     }

@@ -9,7 +9,8 @@ static const char usage[] =
     "Measures this machine's ceilings, then each workload beside them. Without a GPU it skips what needs "
     "one.\n\n"
     "  --csv FILE      where to write the table (bench.csv)\n"
-    "  --only GROUPS   some of spectra,cpu,resident,transfers,library,memory,files,gzip,sweeps,tetrahedra\n"
+    "  --only GROUPS   some of "
+    "spectra,cpu,resident,transfers,library,memory,streams,files,gzip,sweeps,tetrahedra\n"
     "  --size SIZE     of the streamed file (2GiB); it must fit in the page cache\n"
     "  --scratch DIR   for that file ($TMPDIR, or /tmp)\n"
     "  --repeats N     timed runs after the warm-up (5)\n"
@@ -33,6 +34,7 @@ static const struct {
               {"transfers", ON_GPU(fs_bench_transfers), true},
               {"library", ON_GPU(fs_bench_library), true},
               {"memory", fs_bench_host_ceilings, false},
+              {"streams", fs_bench_streams, false},
               {"files", fs_bench_files, false},
               {"gzip", fs_bench_gzip, false},
               {"sweeps", fs_bench_sweeps, false},

@@ -15,7 +15,7 @@ typedef struct {
   fs_validation validation;
 } fs_row;
 
-enum { FS_MOST_ROWS = 160, FS_MOST_REPEATS = 100 };
+enum { FS_MOST_ROWS = 256, FS_MOST_REPEATS = 100 };
 
 typedef struct {
   bool quick, gpu;
@@ -53,6 +53,12 @@ fermisolve_problem fs_standard_problem(const double *levels, int64_t systems);
 int fs_measure_run(fs_bench *bench, const char *name, const char *baseline, double bytes, double solves,
                    const char *settings);
 
+/* The same for a run that writes that many bytes, beside one process that only writes them. */
+int fs_measure_writing(fs_bench *bench, const char *what, int64_t bytes, const char *settings);
+
+/* The whole run, with default validation and with none. */
+int fs_measure_validation(fs_bench *bench, const char *name, double bytes, const char *settings);
+
 #define FS_PINNED_ROW "ceiling: pinned host to device"
 #define FS_NAIVE_ROW "naive port, 256 threads"
 #define FS_MEMORY_ROW "ceiling: host memory, all threads"
@@ -61,6 +67,7 @@ int fs_bench_gpu_trajectories(fs_bench *bench);
 int fs_bench_cpu_trajectories(fs_bench *bench);
 int fs_bench_host_ceilings(fs_bench *bench);
 int fs_bench_files(fs_bench *bench);
+int fs_bench_streams(fs_bench *bench);
 int fs_bench_gzip(fs_bench *bench);
 int fs_bench_sweeps(fs_bench *bench);
 int fs_bench_meshes(fs_bench *bench);

@@ -1,50 +1,8 @@
-/* Workloads that go from a file in the page cache to a report, through the program's own pipeline. */
+/* Standard systems from a file, under each setting that bears on the pipeline's speed. */
 #include "app/bench/bench.h"
 #include "app/generate.h"
-#include "app/run.h"
 #include <fcntl.h>
 #include <unistd.h>
-
-typedef struct {
-  const fs_bench *bench;
-  const char *settings;                /* overrides, separated by spaces */
-  double writing[FS_MOST_REPEATS + 1]; /* each run's seconds in that stage */
-  int runs, replayed;
-  fs_validation validation;
-} file_run;
-
-static int run_once(void *context, double *seconds, fs_validation *check) {
-  file_run *run = context;
-  char input[PATH_MAX + 16], output[PATH_MAX + 16], words[512], *overrides[24] = {input, output},
-                                                                *rest = words;
-  int count = 2;
-  snprintf(input, sizeof input, "input.file=%s", run->bench->input);
-  snprintf(output, sizeof output, "output.file=%s", run->bench->output);
-  snprintf(words, sizeof words, "run.validate=%d %s", check ? 2 : 0, run->settings);
-  while (rest && count < FS_COUNT_OF(overrides)) overrides[count++] = strsep(&rest, " ");
-  fs_world world = fs_world_alone();
-  fs_outcome outcome;
-  world.threads = (int)run->bench->threads;
-  int error = fs_run(&world, &(fs_invocation){"/dev/null", count, overrides, NULL, true}, &outcome);
-  unlink(run->bench->output);
-  *seconds = outcome.timing.pipeline;
-  run->writing[run->runs++] = outcome.timing.write;
-  if (check) *check = run->validation = outcome.validation;
-  return error;
-}
-
-static int replay_writing(void *context, double *seconds, fs_validation *check) {
-  file_run *run = context;
-  if (check) *check = run->validation;
-  *seconds = run->writing[run->replayed++];
-  return 0;
-}
-
-int fs_measure_run(fs_bench *bench, const char *name, const char *baseline, double bytes, double solves,
-                   const char *settings) {
-  return fs_measure(bench, name, baseline, bytes, solves, run_once,
-                    &(file_run){.bench = bench, .settings = settings});
-}
 
 /* Makes the scratch input, of standard systems up to that size. */
 static int generate(const fs_bench *bench, int64_t bytes, fs_recipe *recipe) {
@@ -57,46 +15,6 @@ static int measure(fs_bench *bench, const fs_recipe *recipe, const char *name, c
   return fs_measure_run(bench, name, baseline,
                         (double)(recipe->systems * recipe->levels * (recipe->single ? 4 : 8)),
                         (double)recipe->systems, settings);
-}
-
-typedef struct {
-  const fs_bench *bench;
-  const double *levels;
-  int64_t systems, bytes;
-} plain_write;
-
-/* Writes as much as the occupations take, the way a report is written. */
-static int write_alone(void *context, double *seconds, fs_validation *check) {
-  (void)check;
-  const plain_write *w = context;
-  int descriptor = open(w->bench->output, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600), error = 0;
-  if (descriptor < 0) return fs_fail(FERMISOLVE_ERROR_IO, "cannot write %s", w->bench->output);
-  (void)fallocate(descriptor, 0, 0, w->bytes);
-  int64_t block = w->systems * FS_STANDARD_LEVELS * 8;
-  double start = fs_seconds();
-  for (int64_t done = 0; done < w->bytes && !error; done += block)
-    error = fs_write_at(descriptor, w->levels, fs_smaller(block, w->bytes - done), done, w->bench->output);
-  *seconds = fs_seconds() - start;
-  close(descriptor);
-  unlink(w->bench->output);
-  return error;
-}
-
-/* The kernel's rate of writing varies from file to file, so the runs are also set beside their own writing.
- */
-static int bench_occupations(fs_bench *bench, const fs_recipe *recipe) {
-  const char *alone = "ceiling: writing the occupations alone", *whole = "file, occupations",
-             *within = "the writing within those runs";
-  int64_t systems = fs_smaller(recipe->systems, 256);
-  double *levels = fs_standard_levels(bench, systems);
-  plain_write w = {bench, levels, systems, recipe->systems * recipe->levels * 8};
-  int error = levels ? fs_measure(bench, alone, NULL, (double)w.bytes, 0, write_alone, &w)
-                     : fs_out_of_memory("levels");
-  free(levels);
-  FS_TRY(error);
-  file_run run = {.bench = bench, .settings = "output.occupations=true"};
-  FS_TRY(fs_measure(bench, whole, alone, (double)w.bytes, (double)recipe->systems, run_once, &run));
-  return fs_measure(bench, within, whole, (double)w.bytes, 0, replay_writing, &run);
 }
 
 typedef struct {
@@ -159,7 +77,8 @@ int fs_bench_files(fs_bench *bench) {
                    "run.backend=gpu run.chunk_size=512KiB"));
   FS_TRY(measure(bench, &recipe, one_core, NULL, "run.backend=cpu run.threads=1"));
   fs_compare(bench, "file, cpu, all threads", one_core);
-  FS_TRY(bench_occupations(bench, &recipe));
+  FS_TRY(fs_measure_writing(bench, "occupations", recipe.systems * recipe.levels * 8,
+                            "output.occupations=true"));
   if (!bench->gpu) return 0;
   recipe.single = true;
   FS_TRY(generate(bench, bench->stream_bytes / 4, &recipe));

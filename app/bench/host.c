@@ -34,10 +34,10 @@ int fs_check_problem(const fermisolve_problem *problem, int64_t index, const fer
   fs_batch batch;
   FS_TRY(fs_batch_from_problem(problem, true, &batch));
   fs_system system = fs_batch_system(&batch, index);
-  fs_point point = fs_batch_point(&batch, index, 0);
-  fs_results got = fs_blank_results(0);
-  memcpy(got.of, result, FS_RECORD_RESULTS * sizeof(double));
-  return fs_validate_result(&system, &point, &batch.method, &got, check);
+  double cells[FS_RECORD_RESULTS];
+  memcpy(cells, result, sizeof cells);
+  return fs_validate_item(&batch, &batch.method, &system, index,
+                          &(fs_table){cells, 1, {(1U << FS_RECORD_RESULTS) - 1}}, check);
 }
 
 typedef struct {

@@ -1,6 +1,8 @@
 /* The tetrahedron methods on 32^3 k-points by 16 bands, for mu and the occupations. */
 #include "app/bench/bench.h"
 #include "cuda/gpu.h"
+#include "library/context.h"
+#include "reference/reference.h"
 
 enum { BANDS = 16, SHIFTS = 125 };
 
@@ -33,7 +35,26 @@ static void fill_bands(const fermisolve_mesh *mesh, double *levels) {
   }
 }
 
-/* The reference would take a minute here, so the GPU is checked against one core. */
+/* The reference would take a minute to solve this, so it only counts on either side of mu. */
+static int check_count(const fermisolve_problem *problem, double mu) {
+  fs_batch batch;
+  fs_mesh mesh = {0};
+  double counts[2];
+  int error = fs_batch_from_problem(problem, true, &batch);
+  if (!error) error = fs_add_mesh(problem, &mesh, &batch);
+  if (!error) {
+    const fs_system system = fs_batch_system(&batch, 0);
+    error = fs_reference_bracket(&system, &(fs_point){0}, &batch.method, mu, counts);
+  }
+  fs_mesh_free(&mesh);
+  FS_TRY(error);
+  return counts[0] <= problem->electrons.value && problem->electrons.value <= counts[1]
+             ? 0
+             : fs_fail(FERMISOLVE_ERROR_DEVICE, "the reference does not count the electrons at mu = %.17g",
+                       mu);
+}
+
+/* The GPU is checked against one core. */
 static int solve_meshes(void *context, double *seconds, fs_validation *check) {
   mesh_run *run = context;
   fermisolve_result last = {0};
@@ -47,6 +68,8 @@ static int solve_meshes(void *context, double *seconds, fs_validation *check) {
     FS_TRY(fs_gpu_copy(&last, run->results + run->problem.systems - 1, sizeof last));
   }
   *seconds = fs_seconds() - start;
+  if (check) check->checked++;
+  if (check && !run->results) return check_count(&run->problem, last.mu);
   return check && !(fabs(last.mu - run->expected.mu) < 1e-10)
              ? fs_fail(FERMISOLVE_ERROR_DEVICE, "mu is %.17g, and on one core %.17g", last.mu,
                        run->expected.mu)

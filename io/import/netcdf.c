@@ -9,8 +9,10 @@
   X(nc_open_mem)                                                                                             \
   X(nc_close)                                                                                                \
   X(nc_strerror)                                                                                             \
-  X(nc_inq_dimid) X(nc_inq_dimlen) X(nc_inq_nvars) X(nc_inq_varid) X(nc_inq_varndims) X(nc_inq_vardimid)     \
-      X(nc_get_var_double) X(nc_get_var_text) X(nc_get_var1)
+  X(nc_inq_dimid)                                                                                            \
+  X(nc_inq_dimlen)                                                                                           \
+  X(nc_inq_nvars)                                                                                            \
+  X(nc_inq_varid) X(nc_inq_varndims) X(nc_inq_vardimid) X(nc_get_var_double) X(nc_get_var_text) X(nc_get_var1)
 #define POINTER(name) __typeof__(name) *(name);
 #define LOOK_UP(name) *(void **)&nc.name = dlsym(library, #name);
 

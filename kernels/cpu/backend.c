@@ -66,9 +66,10 @@ static int64_t points_per_run(int64_t items, int threads) {
 static fs_layout layout(const fs_engine *engine, const fs_job *job) {
   int threads = engine->choices.options.threads;
   return (fs_layout){8 * threads,
-                     is_reference(engine)    ? 16
-                     : job->whole.points > 1 ? points_per_run(job->whole.items, threads)
-                                             : 2048,
+                     fs_smaller(fs_larger(16, 131072 / fs_table_width(job->columns)),
+                                is_reference(engine)    ? 16
+                                : job->whole.points > 1 ? points_per_run(job->whole.items, threads)
+                                                        : 2048),
                      0};
 }
 
@@ -127,13 +128,11 @@ static int prepare(fs_engine *engine, fs_slot *slot) {
 static int solve_items(const fs_batch *batch, int backend, fs_pool *pool, const atomic_bool *stop) {
   if (backend != FERMISOLVE_BACKEND_REFERENCE) return cpu_solver()->solve(batch, pool, stop);
   for (int64_t i = 0; i < batch->items; i++) {
-    int64_t index = (batch->first_item + i) / batch->points;
-    fs_system system = fs_batch_system(batch, index);
-    fs_point point = fs_batch_point(batch, index, (uint32_t)((batch->first_item + i) % batch->points));
-    fs_results results;
+    const int64_t index = (batch->first_item + i) / batch->points;
+    const fs_system system = fs_batch_system(batch, index);
     if (stop && *stop) return FS_STOPPED;
-    FS_TRY(fs_reference_solve(&system, &point, &batch->method, &results, NULL));
-    fs_store_results(&batch->outputs, i, &results);
+    FS_TRY(
+        fs_reference_item(batch, &batch->method, &system, batch->first_item + i, &batch->outputs, i, NULL));
   }
   return 0;
 }
@@ -177,6 +176,9 @@ static int solve_grain(void *context, int64_t index) {
   part.first_item += index * loop->grain;
   for (int c = 0; c < FS_RESULTS; c++)
     if (part.outputs.columns[c]) part.outputs.columns[c] += index * loop->grain;
+  for (int list = 0; list < FS_LISTS; list++)
+    if (part.outputs.lists[list].data)
+      part.outputs.lists[list].data = fs_list_entry(&part.outputs.lists[list], index * loop->grain, 0);
   if (part.outputs.records) part.outputs.records += index * loop->grain;
   part.items = fs_smaller(loop->grain, part.items - index * loop->grain);
   return solve_items(&part, loop->backend, loop->pool, NULL);

@@ -14,9 +14,11 @@ typedef struct {
   int (*solve)(const fs_batch *batch, fs_pool *pool, const atomic_bool *stop);
 } fs_cpu_solver;
 
-int fs_cpu_generic_tetrahedra(const fs_batch *batch, const atomic_bool *stop),
-    fs_cpu_avx2_tetrahedra(const fs_batch *batch, const atomic_bool *stop),
-    fs_cpu_avx512_tetrahedra(const fs_batch *batch, const atomic_bool *stop);
+/* The other parts of the solver that is being compiled. */
+#ifdef FS_CPU_SOLVER
+int FS_CPU_TETRAHEDRA(const fs_batch *batch, const atomic_bool *stop);
+int FS_CPU_DEFECTS(const fs_batch *batch, fs_pool *pool, const atomic_bool *stop);
+#endif
 
 extern const fs_cpu_solver fs_cpu_generic, fs_cpu_avx2, fs_cpu_avx512;
 

@@ -80,6 +80,7 @@ static int solve_system(fs_team *team, compressed *nodes, const fs_batch *batch,
 }
 
 static int solve_batch(const fs_batch *batch, fs_pool *pool, const atomic_bool *stop) {
+  if (batch->defects.rows) return FS_CPU_DEFECTS(batch, pool, stop);
   if (batch->method.mesh) return FS_CPU_TETRAHEDRA(batch, stop);
   fs_team team = {.pool = pool};
   compressed nodes = {0};

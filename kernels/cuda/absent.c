@@ -45,7 +45,7 @@ int fs_gpu_copy(void *to, const void *from, int64_t bytes) {
 int fs_gpu_solve(const fs_batch *batch, void *stream) {
   return (void)batch, (void)stream, absent();
 }
-int fs_gpu_solve_with_axes(fs_batch batch, void *stream) {
+int fs_gpu_solve_with_constants(fs_batch batch, void *stream) {
   return fs_gpu_solve(&batch, stream);
 }
 void fs_gpu_trim(void) {}

@@ -19,7 +19,9 @@ static fs_layout layout(const fs_engine *engine, const fs_job *job) {
       job->whole.points > 1
           ? fs_larger(1, ((int64_t)1 << (job->whole.method.mesh ? 28 : 33)) / (job->whole.length + 1))
           : INT64_MAX;
-  return (fs_layout){(int)slots, fs_smaller(262144 / slots, points), FS_RING_BYTES / 2};
+  return (fs_layout){(int)slots,
+                     fs_smaller(262144 * 32 / fs_larger(32, fs_table_width(job->columns)) / slots, points),
+                     FS_RING_BYTES / 2};
 }
 
 static int stage(fs_engine *engine, fs_worker *worker, fs_slot *slot, fs_range piece, void **levels,
@@ -95,8 +97,9 @@ static int queue_compute(const fs_engine *engine, const fs_slot *slot, bool dire
   fs_cuda_slot *held = slot->buffers, *owner = slot->owner->buffers;
   fs_batch batch = slot->batch;
   batch.levels = owner->levels;
-  batch.weights = engine->job->level_weights ? owner->weights : state->shared_weights;
-  memcpy(batch.axes, state->axes, sizeof batch.axes);
+  batch.weights = engine->job->level_weights ? owner->weights : state->whole.weights;
+  memcpy(batch.axes, state->whole.axes, sizeof batch.axes);
+  batch.defects = state->whole.defects;
   fs_table results = fs_slot_table(engine, slot, direct ? slot->cells : held->cells);
   batch.outputs = fs_outputs_to(&results);
   batch.occupations = engine->job->occupations ? held->occupations : NULL;

@@ -24,8 +24,23 @@ int fs_gpu_copy(void *to, const void *from, int64_t bytes);
 /* Queues the kernels for a batch in device memory. Their scratch memory is kept for later launches. */
 int fs_gpu_solve(const fs_batch *batch, void *stream);
 
-/* The same for a batch whose sweep axes are still in host memory. */
-int fs_gpu_solve_with_axes(fs_batch batch, void *stream);
+/* The arrays that all systems of a batch share and that callers keep in host memory: the sweep's axes and the
+ * defects. */
+enum { FS_CONSTANTS = FS_AXES + 1 };
+
+typedef struct {
+  const double **values;
+  int64_t count;
+} fs_constant;
+
+static inline fs_constant fs_constant_of(fs_batch *batch, int number) {
+  const fs_constant defects = {&batch->defects.block, batch->defects.size},
+                    axis = {&batch->axes[number % FS_AXES].values, batch->axes[number % FS_AXES].count};
+  return number < FS_AXES ? axis : defects;
+}
+
+/* Solves a batch whose constants are still in host memory. */
+int fs_gpu_solve_with_constants(fs_batch batch, void *stream);
 
 /* Frees the current device's scratch memory. */
 void fs_gpu_trim(void);

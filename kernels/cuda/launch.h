@@ -4,6 +4,7 @@
 #ifndef FS_LAUNCH_H
 #define FS_LAUNCH_H
 
+#include "defects/charge.h"
 #include "numerics/pass.h"
 #include "tetrahedra/mesh.h"
 #include <cuda_runtime_api.h>
@@ -39,6 +40,11 @@ FS_CONSTANT int fs_list_capacity(int64_t length, int shares) {
   return ((int)fs_window_capacity(length) / shares / 128 + 3) * 128;
 }
 
+/* A warp's memory for defects: the ranges of a mesh's rows, and its threads' members. */
+FS_CONSTANT int64_t fs_defect_team_doubles(const fs_batch *batch, int64_t rows) {
+  return 3 * rows + (int64_t)32 * FS_MEMBER_NUMBERS * batch->defects.members;
+}
+
 /* The points of one task. There may be none. */
 FS_INLINE fs_range fs_points_of_run(const fs_batch *batch, const fs_launch *launch, int64_t system, int run) {
   const int64_t start = system * batch->points - batch->first_item, left = batch->items - start;
@@ -59,6 +65,11 @@ cudaError_t fs_launch_blocks(const fs_batch *batch, const fs_launch *launch, cud
 /* launch->teams blocks, each with three doubles of launch->windows for every band. */
 cudaError_t fs_launch_mesh(const fs_batch *batch, const fs_launch *launch, const fs_mesh *mesh,
                            cudaStream_t stream);
+
+/* launch->teams warps. launch->sums is a table of all results of the systems' fs_neutral_batch. A mesh of
+ * zeros is none. */
+cudaError_t fs_launch_defects(const fs_batch *batch, const fs_launch *launch, const fs_mesh *mesh,
+                              cudaStream_t stream);
 
 /* How many blocks with that many working lanes a multiprocessor holds. Fails if this build has no code for
  * the current device. */

@@ -45,6 +45,7 @@ int fs_cuda_open(fs_engine *engine) {
 
 void fs_cuda_close(fs_engine *engine) {
   fs_cuda_state *state = engine->state;
+  cudaSetDevice(engine->choices.options.device); /* another thread may have opened it */
   for (int i = 0; state->feeders && i < engine->choices.options.threads; i++) {
     if (state->feeders[i].stream) cudaStreamDestroy(state->feeders[i].stream);
     for (int k = 0; k < FS_MOST_PIECES; k++) fs_span_destroy(&state->feeders[i].copy[k]);
@@ -120,15 +121,12 @@ static int reserve_pieces(fs_cuda_state *state, int threads, const fs_capacity *
 }
 
 static int upload_constants(fs_cuda_state *state, const fs_batch *whole) {
-  state->shared_weights = whole->shared_weights ? whole->weights : NULL;
-  const double **arrays[1 + FS_AXES] = {&state->shared_weights};
-  int64_t counts[1 + FS_AXES] = {whole->length}, total = 0;
-  for (int a = 0; a < FS_AXES; a++) {
-    state->axes[a] = whole->axes[a];
-    arrays[1 + a] = &state->axes[a].values;
-    counts[1 + a] = whole->axes[a].count;
-  }
-  for (int i = 0; i <= FS_AXES; i++) total += *arrays[i] ? counts[i] : 0;
+  state->whole = *whole;
+  if (!whole->shared_weights) state->whole.weights = NULL;
+  fs_constant arrays[FS_CONSTANTS + 1] = {[FS_CONSTANTS] = {&state->whole.weights, whole->length}};
+  int64_t total = 0;
+  for (int i = 0; i < FS_CONSTANTS; i++) arrays[i] = fs_constant_of(&state->whole, i);
+  for (int i = 0; i <= FS_CONSTANTS; i++) total += *arrays[i].values ? arrays[i].count : 0;
   if (total > state->constant_count) {
     cudaFree(state->constants);
     state->constants = NULL;
@@ -137,11 +135,11 @@ static int upload_constants(fs_cuda_state *state, const fs_batch *whole) {
     state->constant_count = total;
   }
   double *next = state->constants;
-  for (int i = 0; i <= FS_AXES; i++) {
-    if (!*arrays[i]) continue;
-    FS_TRY(fs_gpu_copy(next, *arrays[i], counts[i] * 8));
-    *arrays[i] = next;
-    next += counts[i];
+  for (int i = 0; i <= FS_CONSTANTS; i++) {
+    if (!*arrays[i].values) continue;
+    FS_TRY(fs_gpu_copy(next, *arrays[i].values, arrays[i].count * 8));
+    *arrays[i].values = next;
+    next += arrays[i].count;
   }
   return 0;
 }

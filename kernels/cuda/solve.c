@@ -85,24 +85,54 @@ static int launch_blocks(const fs_batch *batch, const device_facts *facts, int r
   return error;
 }
 
-/* The mesh crosses the bus with each launch. It is small beside the levels. */
+/* Allocates launch->windows, and puts any mesh after them. It crosses the bus with each launch, being small
+ * beside the levels. */
+static int allocate_with_mesh(const fs_mesh *host, const device_facts *facts, int64_t doubles,
+                              fs_launch *launch, fs_mesh *mesh, cudaStream_t stream) {
+  *mesh = host ? *host : (fs_mesh){0};
+  FS_CUDA(cudaMallocFromPoolAsync((void **)&launch->windows, (size_t)(8 * doubles + mesh->bytes), facts->pool,
+                                  stream));
+  if (!host) return 0;
+  mesh->sizes = launch->windows + doubles;
+  if (host->multiplicity) mesh->multiplicity = mesh->sizes + (host->multiplicity - host->sizes);
+  if (host->indices) mesh->indices = (int *)mesh->sizes + (host->indices - (int *)host->sizes);
+  return FS_CUDA_CODE(
+      cudaMemcpyAsync(mesh->sizes, host->sizes, (size_t)mesh->bytes, cudaMemcpyHostToDevice, stream));
+}
+
 static int launch_mesh(const fs_batch *batch, const device_facts *facts, fs_launch launch,
                        cudaStream_t stream) {
-  const fs_mesh *host = batch->method.mesh;
-  fs_mesh mesh = *host;
-  cut_into_runs(batch, (int64_t)2 * facts->multiprocessors, &launch);
-  launch.teams = (int)fs_larger(
-      1, fs_smaller((int64_t)2 * facts->multiprocessors, (int64_t)launch.systems * launch.runs));
-  int64_t ranges = 3 * (batch->length / mesh.kpoints) * launch.teams;
-  FS_CUDA(cudaMallocFromPoolAsync((void **)&launch.windows, (size_t)(8 * ranges + mesh.bytes), facts->pool,
-                                  stream));
-  mesh.sizes = launch.windows + ranges;
-  if (host->multiplicity) mesh.multiplicity = mesh.sizes + (host->multiplicity - host->sizes);
-  if (host->indices) mesh.indices = (int *)mesh.sizes + (host->indices - (int *)host->sizes);
-  int error = FS_CUDA_CODE(
-      cudaMemcpyAsync(mesh.sizes, host->sizes, (size_t)mesh.bytes, cudaMemcpyHostToDevice, stream));
+  const int64_t resident = (int64_t)2 * facts->multiprocessors;
+  fs_mesh mesh;
+  cut_into_runs(batch, resident, &launch);
+  launch.teams = (int)fs_larger(1, fs_smaller(resident, (int64_t)launch.systems * launch.runs));
+  int error = allocate_with_mesh(batch->method.mesh, facts,
+                                 3 * (batch->length / batch->method.mesh->kpoints) * launch.teams, &launch,
+                                 &mesh, stream);
   if (!error) error = FS_CUDA_CODE(fs_launch_mesh(batch, &launch, &mesh, stream));
-  cudaFreeAsync(launch.windows, stream);
+  if (launch.windows) cudaFreeAsync(launch.windows, stream);
+  return error;
+}
+
+/* The hosts' band edges come first. A long table leaves room for fewer warps. */
+static int launch_defects(const fs_batch *batch, const device_facts *facts, fs_launch launch,
+                          cudaStream_t stream) {
+  const int64_t each =
+      fs_defect_team_doubles(batch, batch->method.mesh ? batch->length / batch->method.mesh->kpoints : 0);
+  const int64_t resident = fs_smaller((int64_t)16 * facts->multiprocessors, fs_divide_up(8 * FS_MIB, each));
+  fs_batch neutral = fs_neutral_batch(batch);
+  fs_mesh mesh;
+  cut_into_runs(batch, resident, &launch);
+  launch.run_points = (int)fs_divide_up(launch.run_points, 32) * 32;
+  launch.runs = (int)fs_divide_up(fs_larger(1, fs_smaller(batch->points, batch->items)), launch.run_points);
+  launch.teams = (int)fs_larger(1, fs_smaller(resident, (int64_t)launch.systems * launch.runs));
+  int error = allocate_with_mesh(batch->method.mesh, facts, each * launch.teams + FS_RESULTS * neutral.items,
+                                 &launch, &mesh, stream);
+  launch.sums = launch.windows + each * launch.teams;
+  neutral.outputs = fs_outputs_to(&(fs_table){launch.sums, neutral.items, FS_ALL_RESULTS});
+  if (!error) error = fs_gpu_solve(&neutral, stream);
+  if (!error) error = FS_CUDA_CODE(fs_launch_defects(batch, &launch, &mesh, stream));
+  if (launch.windows) cudaFreeAsync(launch.windows, stream);
   return error;
 }
 
@@ -111,8 +141,9 @@ int fs_gpu_solve(const fs_batch *batch, void *stream) {
   FS_TRY(current_facts(&facts));
   int64_t first = batch->first_item / batch->points;
   int64_t systems = batch->items ? fs_divide_up(batch->first_item + batch->items, batch->points) - first : 0;
-  if (batch->method.mesh)
-    return launch_mesh(batch, facts, (fs_launch){.first_system = first, .systems = (int)systems}, stream);
+  if (batch->defects.rows || batch->method.mesh)
+    return (batch->defects.rows ? launch_defects : launch_mesh)(
+        batch, facts, (fs_launch){.first_system = first, .systems = (int)systems}, stream);
   for (int t = 0; t < FS_COUNT_OF(teams); t++) {
     fs_launch launch = {t ? teams[t - 1].longest + 1 : 0,
                         teams[t].longest,
@@ -132,21 +163,22 @@ int fs_gpu_solve(const fs_batch *batch, void *stream) {
   return 0;
 }
 
-int fs_gpu_solve_with_axes(fs_batch batch, void *stream) {
+int fs_gpu_solve_with_constants(fs_batch batch, void *stream) {
   const device_facts *facts;
-  void *copies[FS_AXES] = {0};
+  void *copies[FS_CONSTANTS] = {0};
   int error = current_facts(&facts);
-  for (int a = 0; a < FS_AXES && !error; a++) {
-    size_t bytes = batch.axes[a].count * sizeof(double);
-    if (!batch.axes[a].values) continue;
-    error = FS_CUDA_CODE(cudaMallocFromPoolAsync(&copies[a], bytes, facts->pool, stream));
+  for (int c = 0; c < FS_CONSTANTS && !error; c++) {
+    const fs_constant constant = fs_constant_of(&batch, c);
+    const size_t bytes = (size_t)constant.count * sizeof(double);
+    if (!*constant.values) continue;
+    error = FS_CUDA_CODE(cudaMallocFromPoolAsync(&copies[c], bytes, facts->pool, stream));
     if (!error)
-      error = FS_CUDA_CODE(
-          cudaMemcpyAsync(copies[a], batch.axes[a].values, bytes, cudaMemcpyHostToDevice, stream));
-    batch.axes[a].values = copies[a];
+      error =
+          FS_CUDA_CODE(cudaMemcpyAsync(copies[c], *constant.values, bytes, cudaMemcpyHostToDevice, stream));
+    *constant.values = copies[c];
   }
   if (!error) error = fs_gpu_solve(&batch, stream);
-  for (int a = 0; a < FS_AXES; a++)
-    if (copies[a]) cudaFreeAsync(copies[a], stream);
+  for (int c = 0; c < FS_CONSTANTS; c++)
+    if (copies[c]) cudaFreeAsync(copies[c], stream);
   return error;
 }

@@ -23,10 +23,9 @@ typedef struct {
   int64_t pinned_bytes, piece_bytes, piece_weights_at;
   int ring_pieces;
   cudaStream_t download;
-  double *constants; /* a job's shared weights and sweep axes, on the device */
+  double *constants; /* a job's shared weights and other constants, on the device */
   int64_t constant_count;
-  const double *shared_weights;
-  fs_axis axes[FS_AXES];
+  fs_batch whole; /* the job's, pointing at those */
   fs_timing busy;
 } fs_cuda_state;
 

@@ -26,7 +26,7 @@ typedef int (*fs_reader)(void *source, fs_range range, void *levels, double *wei
 typedef struct {
   fs_batch whole; /* every system, in host memory, but for levels, per-level weights and outputs */
   bool level_weights, occupations;
-  uint32_t columns;       /* the results to deliver, as in an fs_table */
+  fs_columns columns;     /* the results to deliver */
   const fs_range *ranges; /* the items to solve */
   int64_t range_count;
   fs_reader read;

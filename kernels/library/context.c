@@ -65,6 +65,10 @@ static int deliver(void *sink, const fs_delivery *delivery) {
   for (int64_t row = 0; row < delivery->items.count; row++) {
     fs_results results = fs_table_row(&delivery->results, row);
     fs_store_results(&batch->outputs, delivery->items.first + row, &results);
+    for (int list = 0; list < FS_LISTS; list++)
+      for (int entry = 0; entry < delivery->results.columns.entries[list]; entry++)
+        *fs_list_entry(&batch->outputs.lists[list], delivery->items.first + row, entry) =
+            fs_table_list(&delivery->results, list)[entry * delivery->results.stride + row];
   }
   if (delivery->occupations)
     memcpy(batch->occupations + delivery->levels.first, delivery->occupations,
@@ -83,10 +87,13 @@ static int stream_through_gpu(fermisolve_context *context, fs_batch *batch) {
                 .source = batch,
                 .deliver = deliver,
                 .sink = batch};
-  if (batch->outputs.records) job.columns = fs_columns_of_kind(FERMISOLVE_COLUMN_BASIC);
-  if (batch->outputs.records && batch->method.properties)
-    job.columns |= fs_columns_of_kind(FERMISOLVE_COLUMN_PROPERTY);
-  for (int c = 0; c < FS_RESULTS; c++) job.columns |= (uint32_t)(batch->outputs.columns[c] != NULL) << c;
+  if (batch->outputs.records) job.columns.present = fs_columns_of_kind(FERMISOLVE_COLUMN_BASIC);
+  if (batch->outputs.records && (batch->method.properties || batch->defects.rows))
+    job.columns.present |= fs_columns_of_kind(FERMISOLVE_COLUMN_PROPERTY);
+  for (int c = 0; c < FS_RESULTS; c++)
+    job.columns.present |= (uint32_t)(batch->outputs.columns[c] != NULL) << c;
+  for (int list = 0; list < FS_LISTS; list++)
+    job.columns.entries[list] = (int)batch->outputs.lists[list].item_step;
   fs_timing timing;
   pthread_mutex_lock(&context->engine_lock);
   int error = fs_engine_run(context->engine, &job, &timing);
@@ -105,8 +112,28 @@ typedef struct {
   void *stream;
 } call;
 
-static int lay_out(const call *asked, fs_batch *batch) {
+static bool take_list(const fermisolve_column *column, fs_batch *batch) {
+  static const char *const names[FS_LISTS] = {"total_densities", "state_densities"};
+  const int entries[FS_LISTS] = {batch->defects.defects, batch->defects.rows};
+  for (int list = 0; list < FS_LISTS; list++) {
+    if (!entries[list] || !column->name || !column->data || strcmp(column->name, names[list]) != 0) continue;
+    batch->outputs.lists[list] = (fs_list_output){column->data, entries[list], 1};
+    return true;
+  }
+  return false;
+}
+
+static int lay_out(const call *asked, fs_defects *defects, fs_batch *batch) {
+  fs_culprit culprit = {-1};
   FS_TRY(fs_batch_from_problem(asked->problem, !asked->on_device, batch));
+  const fermisolve_defects *given = fs_defects_of(asked->problem);
+  int error = given ? fs_defects_prepare(defects, given, &culprit) : 0;
+  if (error)
+    return culprit.row < 0 ? error
+                           : fs_fail(error, "row %lld of the defects: %s", (long long)culprit.row,
+                                     fermisolve_last_error());
+  if (given) FS_TRY(fs_add_defects(defects, batch));
+  if (given && asked->occupations) return fs_refuse("defects cannot be combined with occupations");
   batch->outputs.records = asked->records;
   batch->occupations = asked->occupations;
   if (asked->occupations && batch->points > 1) return fs_refuse("a sweep cannot give occupations");
@@ -114,6 +141,7 @@ static int lay_out(const call *asked, fs_batch *batch) {
   for (int i = 0; asked->columns && i < asked->count; i++) {
     const fermisolve_column *column = &asked->columns[i];
     int number = fs_column_number(column->name);
+    if (take_list(column, batch)) continue;
     if (number < 0) return fs_refuse("there is no result column \"%.60s\"", column->name ? column->name : "");
     if (batch->outputs.columns[number]) return fs_refuse("column %s is asked for twice", column->name);
     if (!column->data && batch->items) return fs_refuse("the data of column %s is NULL", column->name);
@@ -125,9 +153,9 @@ static int lay_out(const call *asked, fs_batch *batch) {
 
 /* Levels that lie where the backend computes are solved in place. Only those that must cross the bus go
  * through the engine, or through the combiner if they are one small system. */
-static int route(fermisolve_context *context, const call *asked, fs_mesh *mesh) {
+static int route(fermisolve_context *context, const call *asked, fs_mesh *mesh, fs_defects *defects) {
   fs_batch batch;
-  FS_TRY(lay_out(asked, &batch));
+  FS_TRY(lay_out(asked, defects, &batch));
   if (fs_is_tetrahedral(batch.method.smearing)) FS_TRY(fs_add_mesh(asked->problem, mesh, &batch));
   if (context->backend != FERMISOLVE_BACKEND_GPU && asked->on_device)
     return fs_fail(FERMISOLVE_ERROR_UNAVAILABLE,
@@ -135,7 +163,7 @@ static int route(fermisolve_context *context, const call *asked, fs_mesh *mesh) 
                    fs_backend_name(context->backend));
   if (context->backend != FERMISOLVE_BACKEND_GPU)
     return fs_host_solve_batch(&batch, context->backend, fs_engine_pool(context->engine));
-  if (asked->on_device) return fs_gpu_solve_with_axes(batch, asked->stream);
+  if (asked->on_device) return fs_gpu_solve_with_constants(batch, asked->stream);
   return fs_combiner_takes(&batch) ? fs_combiner_solve(context->combiner, &batch)
                                    : stream_through_gpu(context, &batch);
 }
@@ -143,8 +171,10 @@ static int route(fermisolve_context *context, const call *asked, fs_mesh *mesh) 
 static int solve(fermisolve_context *context, const call *asked) {
   fs_caller caller;
   fs_mesh mesh = {0};
+  fs_defects defects = {0};
   int error = fs_enter(context, &caller);
-  if (!error) error = route(context, asked, &mesh);
+  if (!error) error = route(context, asked, &mesh, &defects);
+  fs_defects_free(&defects);
   fs_mesh_free(&mesh);
   return fs_leave(&caller, error);
 }

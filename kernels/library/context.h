@@ -25,6 +25,10 @@ int fs_batch_from_description(const fermisolve_problem *given, bool on_host, fs_
 /* For a batch with a tetrahedron method. The mesh starts zeroed, and is to be freed after an error too. */
 int fs_add_mesh(const fermisolve_problem *given, fs_mesh *mesh, fs_batch *batch);
 
+/* NULL for a problem without any, or from before there were any. */
+const fermisolve_defects *fs_defects_of(const fermisolve_problem *given);
+int fs_add_defects(const fs_defects *defects, fs_batch *batch);
+
 /* What a call borrows from the calling thread. The solver needs IEEE defaults, and a host program may flush
  * subnormal numbers, trap or round otherwise. Threads that a call starts inherit the defaults. */
 typedef struct {

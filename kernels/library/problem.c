@@ -120,3 +120,20 @@ int fs_add_mesh(const fermisolve_problem *given, fs_mesh *mesh, fs_batch *batch)
   return fs_mesh_prepare(mesh, given->size > offsetof(fermisolve_problem, mesh) ? given->mesh : NULL,
                          batch->method.smearing, batch->length);
 }
+
+const fermisolve_defects *fs_defects_of(const fermisolve_problem *given) {
+  return given->size > offsetof(fermisolve_problem, defects) ? given->defects : NULL;
+}
+
+int fs_add_defects(const fs_defects *defects, fs_batch *batch) {
+  const int smearing = batch->method.smearing;
+  if (smearing != FERMISOLVE_FERMI_DIRAC && !fs_is_tetrahedral(smearing))
+    return fs_refuse("defects need fermi-dirac or a tetrahedron method, and the smearing is %s",
+                     fermisolve_smearing_name(smearing));
+  if (batch->method.mu_given) return fs_refuse("defects cannot be combined with a given mu");
+  batch->defects = *defects;
+  batch->inputs[FS_VOLUME] = defects->given->volume;
+  if (defects->vbm_given) batch->inputs[FS_VBM] = defects->given->vbm;
+  if (defects->excess_is_density) batch->inputs[FS_EXCESS_SCALE] = defaults.excess_scale;
+  return 0;
+}

@@ -66,7 +66,8 @@ static int create(fermisolve_context *context, const fermisolve_problem *problem
   FS_TRY(fs_batch_from_problem(problem, true, &host));
   if (host.points > 1 || host.axes[FS_KT].values || host.axes[FS_EXCESS].values || host.axes[FS_MU].values)
     return fs_refuse("a resident batch cannot be a sweep");
-  if (fs_is_tetrahedral(host.method.smearing)) return fs_refuse("a resident batch cannot use tetrahedra");
+  if (fs_is_tetrahedral(host.method.smearing) || fs_defects_of(problem))
+    return fs_refuse("a resident batch cannot use tetrahedra or defects");
   fermisolve_resident *resident = calloc(1, sizeof *resident);
   if (!resident) return fs_out_of_memory("a resident batch");
   resident->context = context;

@@ -2,11 +2,23 @@
 #ifndef FS_BATCH_H
 #define FS_BATCH_H
 
+#include "defects/table.h"
 #include "numerics/method.h"
 #include "numerics/results.h"
 
 /* The numbers that each system has. A sweep's axes replace the first three. */
-enum { FS_KT, FS_EXCESS, FS_MU, FS_AXES, FS_ELECTRONS = FS_AXES, FS_GUESS, FS_EXCESS_SCALE, FS_INPUTS };
+enum {
+  FS_KT,
+  FS_EXCESS,
+  FS_MU,
+  FS_AXES,
+  FS_ELECTRONS = FS_AXES,
+  FS_GUESS,
+  FS_EXCESS_SCALE,
+  FS_VOLUME,
+  FS_VBM,
+  FS_INPUTS
+};
 
 typedef struct {
   double least, most;
@@ -31,6 +43,7 @@ typedef struct {
   bool single, shared_weights;
   fermisolve_values inputs[FS_INPUTS];
   fs_axis axes[FS_AXES];
+  fs_defects defects; /* with no rows if there are none */
   int64_t points;
   int64_t first_item, items; /* the ones to solve */
   fs_outputs outputs;        /* [items] */
@@ -125,5 +138,22 @@ FS_INLINE fs_point fs_batch_point(const fs_batch *batch, int64_t system, uint32_
   at.beta = 1 / fs_width(&at);
   return at;
 }
+
+#ifndef __CUDACC__
+/* The same systems for their band edges: at kT = 0, with no excess or defects, and at one point each. */
+static inline fs_batch fs_neutral_batch(const fs_batch *batch) {
+  fs_batch neutral = *batch;
+  neutral.first_item = batch->first_item / batch->points;
+  neutral.items =
+      batch->items ? fs_divide_up(batch->first_item + batch->items, batch->points) - neutral.first_item : 0;
+  neutral.points = 1;
+  memset(neutral.axes, 0, sizeof neutral.axes);
+  neutral.defects = (fs_defects){0};
+  neutral.inputs[FS_KT] = neutral.inputs[FS_EXCESS] = (fermisolve_values){0};
+  neutral.method.mu_given = false;
+  neutral.method.properties = true;
+  return neutral;
+}
+#endif
 
 #endif

@@ -66,7 +66,8 @@ FS_INLINE double fs_downhill_stride(const fs_count_error *error, double directio
  * kT: that far into a gap every smearing has the Gaussian's count, which has passed the target. */
 FS_ANY_TEAM
 FS_STEP int fs_search_non_monotone(fs_team *team, const fs_method *method, const fs_window *window,
-                                   const fs_shell *shell, const fs_point *point, fs_balance *balance) {
+                                   const fs_shell *shell, const fs_point *point, fs_balance *balance,
+                                   int *condition) {
   const fs_family family = method->family == FS_FEW_TERMS ? FS_FEW_TERMS : FS_MANY_TERMS;
   const fs_target neutral = fs_target_from_bottom(point->electrons, 0);
   const double closing = fs_surplus(&shell->crossing.lower, &neutral), kT = fs_width(point);
@@ -84,6 +85,7 @@ FS_STEP int fs_search_non_monotone(fs_team *team, const fs_method *method, const
     bool found = false, inexact = false;
     if (passes == 0) {
       found = fabs(error.value) * fs_decay(-probe.log_scale, 0) < fs_max(1e-12 * point->electrons, 1e-300);
+      *condition = found ? FERMISOLVE_CONDITION_GAUSSIAN : FERMISOLVE_CONDITION_ROOT;
       missing = error.value < 0;
       falling = error.slope < 0;
       downhill = closed && point->excess == 0;
@@ -101,6 +103,7 @@ FS_STEP int fs_search_non_monotone(fs_team *team, const fs_method *method, const
         found = closed && size < 0.01;
         inexact = size > 1e-12 * point->electrons;
         enclosure.goal = FS_NO_GOAL;
+        if (found) *condition = FERMISOLVE_CONDITION_MINIMUM;
         if (!found) x = 2;
       }
     }

@@ -22,13 +22,15 @@ uint32_t fs_columns_of_kind(int kind) {
 fs_outputs fs_outputs_to(const fs_table *table) {
   fs_outputs outputs = {0};
   for (int c = 0; c < FS_RESULTS; c++) outputs.columns[c] = fs_table_column(table, c);
+  for (int list = 0; list < FS_LISTS; list++)
+    outputs.lists[list] = (fs_list_output){fs_table_list(table, list), 1, table->stride};
   return outputs;
 }
 
 fs_results fs_table_row(const fs_table *table, int64_t row) {
   fs_results results = fs_blank_results(FERMISOLVE_STATUS_OK);
   const double *cell = table->cells + row;
-  for (uint32_t left = table->present; left; left &= left - 1, cell += table->stride)
+  for (uint32_t left = table->columns.present; left; left &= left - 1, cell += table->stride)
     results.of[__builtin_ctz(left)] = *cell;
   return results;
 }

@@ -66,7 +66,7 @@ FS_STEP int fs_solve_on(fs_team *team, const fs_batch *batch, int64_t row, const
   const fs_method *method = &batch->method;
   const fs_window *window = &selection->window;
   const fs_shell *shell = &selection->shell;
-  int status = fs_classify(method, window, point);
+  int status = fs_classify(method, window, point), condition = FERMISOLVE_CONDITION_ROOT;
   *balance = fs_balance_without_search(status == FERMISOLVE_STATUS_EMPTY  ? -FS_INFINITY
                                        : status == FERMISOLVE_STATUS_FULL ? FS_INFINITY
                                                                           : point->mu);
@@ -78,9 +78,10 @@ FS_STEP int fs_solve_on(fs_team *team, const fs_batch *batch, int64_t row, const
   } else if (status == FERMISOLVE_STATUS_OK) {
     status = fs_search_monotone(team, method, window, shell, point, noise, balance);
     if (status == FERMISOLVE_STATUS_OK && method->family >= FS_FEW_TERMS && point->kT > 0)
-      status = fs_search_non_monotone(team, method, window, shell, point, balance);
+      status = fs_search_non_monotone(team, method, window, shell, point, balance, &condition);
   }
   fs_results results = fs_blank_results(status);
+  results.of[FS_RESULT_CONDITION] = fs_from_bits((uint64_t)condition);
   if (fs_is_solved(status) && !fs_observe(team, method, window, shell, point, balance, &results))
     status = FS_TOO_NARROW;
   if (status == FS_TOO_NARROW) results = fs_blank_results(FERMISOLVE_STATUS_NOT_CONVERGED);

@@ -286,6 +286,7 @@ int fs_reference_solve(const fs_system *system, const fs_point *point, const fs_
   if (solved && step) filled = method->mu_given ? step_at(&s, point->mu) : step_answer(&s, answer.status);
   if (solved) observe(&s, step, &answer, method->mu_given, results->of, slack.of);
   if (solved) results->of[FS_RESULT_MISSED_GAP] = missed_gap(&s);
+  if (solved) results->of[FS_RESULT_CONDITION] = fs_from_bits((uint64_t)answer.condition);
   if (solved && method->mu_given) results->of[FS_RESULT_EXCESS] = excess_at(&s, step, &answer);
   if (solved && method->properties) add_properties(&s, step, &answer, results->of, slack.of);
   for (int64_t i = 0; system->occupations && i < system->length; i++)
@@ -294,5 +295,17 @@ int fs_reference_solve(const fs_system *system, const fs_point *point, const fs_
   slack.of[FS_RESULT_STATUS] = slack.of[FS_RESULT_MISSED_GAP] = slack.of[FS_RESULT_PASSES] = FS_NAN;
   if (allowance) *allowance = slack;
   free(s.states);
+  return 0;
+}
+
+int fs_reference_item(const fs_batch *batch, const fs_method *method, const fs_system *system, int64_t item,
+                      const fs_outputs *outputs, int64_t row, const fs_outputs *allowed) {
+  if (batch->defects.rows) return fs_reference_defects(batch, method, system, item, outputs, row, allowed);
+  const fs_point point = fs_batch_point(batch, item / batch->points, (uint32_t)(item % batch->points));
+  fs_results results;
+  fs_allowance allowance;
+  FS_TRY(fs_reference_solve(system, &point, method, &results, &allowance));
+  fs_store_results(outputs, row, &results);
+  if (allowed) fs_store_results(allowed, row, &allowance);
   return 0;
 }

@@ -13,7 +13,37 @@ typedef fs_results fs_allowance;
 int fs_reference_solve(const fs_system *system, const fs_point *point, const fs_method *method,
                        fs_results *results, fs_allowance *allowance);
 
-/* The same for a method with a mesh, through fs_reference_solve. */
+/* One item of a batch, with or without defects, into a row of the outputs. `system` holds its levels. Any
+ * allowances go to the same row of `allowed`. */
+int fs_reference_item(const fs_batch *batch, const fs_method *method, const fs_system *system, int64_t item,
+                      const fs_outputs *outputs, int64_t row, const fs_outputs *allowed);
+
+/* A check in one pass, for a system that would take too long to solve: its sums at the mu that it was given.
+ * It starts with its first three members. */
+typedef struct {
+  const fs_method *method;
+  fs_point point;
+  fs_results claimed;
+  bool bad;
+  double lightest;
+  long double below[2], tails, slope,
+      noise; /* the weight under mu with its rounding errors, and the rest of the count */
+  long double energy, entropy, energy_slack, entropy_slack;
+} fs_spot;
+
+void fs_spot_add(fs_spot *spot, const fs_system *part);
+
+/* What the results should be, as far as the sums tell, and their allowances. */
+void fs_spot_store(const fs_spot *spot, const fs_outputs *right, const fs_outputs *allowed);
+
+/* The same for a large mesh: the least and the most electrons that it can hold at a finite mu. They are close
+ * at kT = 0, unless so many tetrahedra are cut that only whole bands are counted. */
+int fs_reference_bracket(const fs_system *system, const fs_point *point, const fs_method *method, double mu,
+                         double *counts);
+
+/* What fs_reference_item and fs_reference_solve hand on to. */
+int fs_reference_defects(const fs_batch *batch, const fs_method *method, const fs_system *system,
+                         int64_t item, const fs_outputs *outputs, int64_t row, const fs_outputs *allowed);
 void fs_reference_tetrahedra(const fs_system *system, const fs_point *point, const fs_method *method,
                              fs_results *results, fs_allowance *allowance);
 

@@ -110,7 +110,8 @@ static bool go_downhill(equation *q, fs_real start, fs_answer *answer) {
     int status = size_of(count) > 1e-12L * s->electrons ? FERMISOLVE_STATUS_INEXACT : FERMISOLVE_STATUS_OK;
     fs_real bend = (count_at(q, next + 1e-4L * s->kT).slope - count.slope) / 1e-4L;
     *answer = (fs_answer){status, true, next,
-                          count.noise * 16 / fabsl(bend) + 4 * DBL_EPSILON * fabsl(s->anchor) / s->kT};
+                          count.noise * 16 / fabsl(bend) + 4 * DBL_EPSILON * fabsl(s->anchor) / s->kT,
+                          FERMISOLVE_CONDITION_MINIMUM};
     return true;
   }
   return false;
@@ -123,6 +124,7 @@ fs_answer fs_reference_search(fs_spectrum *s) {
   equation q = {s, s->smearing, AS_IT_FALLS, false};
   fs_real start = answer.offset;
   fs_count first = count_at(&q, start);
+  answer.condition = FERMISOLVE_CONDITION_GAUSSIAN;
   if (size_of(first) < fmaxl(1e-12L * s->electrons, 1e-300L)) return answer;
   if (closed_at(&q, start) && s->excess == 0 && go_downhill(&q, start, &answer)) return answer;
   fs_real stride = (first.error < 0 ? s->kT : -s->kT) / 8;

@@ -9,6 +9,7 @@ typedef struct {
   bool closed;
   fs_real offset; /* from the spectrum's anchor */
   fs_real doubt;  /* how far rounding the inputs would move it, in units of kT */
+  int condition;
 } fs_answer;
 
 /* Sets the spectrum's anchor. */

@@ -4,7 +4,7 @@
 #include "reference/count.h"
 #include "tetrahedra/mesh.h"
 
-enum { NODES = 10 };
+enum { NODES = 10, DEAREST_COUNT = 4000000 /* levels fetched */ };
 
 typedef struct {
   const fs_system *system;
@@ -14,6 +14,7 @@ typedef struct {
   fs_real cut;  /* states above it hold electrons, and those below it holes */
   fs_real flat; /* the filling of flat tetrahedra at mu for kT = 0, and else their neutral one at the cut */
   bool occupying;
+  const bool *left_out; /* for each spin and band; or NULL */
   fs_real nodes[NODES], weights[NODES];
 } evaluation;
 
@@ -130,6 +131,7 @@ static totals evaluate(const evaluation *v, const totals *edges) {
     int k[FS_STENCIL] = {0};
     fs_real states = fs_tetrahedron_points(mesh, mesh->points, tetrahedron, k);
     for (int row = 0; row < mesh->spins * v->bands; row++) {
+      if (v->left_out && v->left_out[row]) continue;
       const int64_t first = (int64_t)(row / v->bands) * mesh->kpoints * v->bands + row % v->bands;
       const fs_real origin = fs_level_at(v->system, first + (int64_t)k[0] * v->bands);
       fs_real e[4], w[4];
@@ -317,4 +319,44 @@ void fs_reference_tetrahedra(const fs_system *system, const fs_point *point, con
     excess =
         isnan(base) ? FS_NAN : mesh->unit * (v.kT > 0 ? t.n - t.p : ((t.full - base) + t.jump / 2) + t.part);
   report(&v, method, &t, &edges, excess, results->of, allowance->of);
+}
+
+/* A bound on the states below v->mu, from above if `upper`. Bands that cross it are counted through unless
+ * that is dear. */
+static fs_real bound_count(evaluation *v, bool upper, bool *left_out) {
+  const fs_mesh *mesh = v->mesh;
+  fs_real full = 0;
+  int64_t crossing = 0;
+  for (int row = 0; row < mesh->spins * v->bands; row++) {
+    double least = INFINITY, most = -INFINITY;
+    for (int64_t k = 0; k < mesh->kpoints; k++) {
+      const double level =
+          fs_level_at(v->system, ((int64_t)(row / v->bands) * mesh->kpoints + k) * v->bands + row % v->bands);
+      least = fmin(least, level), most = fmax(most, level);
+    }
+    const double overshoot = mesh->points > 4 ? (most - least) / 2 : 0; /* of the fitted corners */
+    left_out[row] = most + overshoot < v->mu || least - overshoot > v->mu;
+    full += most + overshoot < v->mu;
+    crossing += !left_out[row];
+  }
+  if (!crossing || crossing * mesh->tetrahedra * mesh->points > DEAREST_COUNT)
+    return mesh->unit * mesh->total * (full + upper * crossing);
+  const totals t = evaluate(v, NULL);
+  return mesh->unit * (full * mesh->total + t.full + t.part + upper * t.jump);
+}
+
+int fs_reference_bracket(const fs_system *system, const fs_point *point, const fs_method *method, double mu,
+                         double *counts) {
+  const fs_mesh *mesh = method->mesh;
+  evaluation v = {system, mesh, (int)(system->length / mesh->spins / mesh->kpoints)};
+  bool *left_out = fs_allocate((int64_t)mesh->spins * v.bands, sizeof *left_out);
+  if (!(v.left_out = left_out)) return fs_out_of_memory("validation");
+  for (int upper = 0; upper < 2; upper++) {
+    v.mu = mu + (2 * upper - 1) * (25 * point->kT + 1e-9 * fmax(fabs(mu), 1));
+    counts[upper] =
+        (double)(bound_count(&v, upper, left_out) + (2 * upper - 1) * (1e-10 + method->tolerance) *
+                                                        mesh->unit * mesh->total * mesh->spins * v.bands);
+  }
+  free(left_out);
+  return 0;
 }

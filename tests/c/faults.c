@@ -3,6 +3,7 @@
  * microseconds, so that a test can interrupt a small job. SHOW_ALLOCATIONS prints each one on the device. */
 #include "app/validate.h"
 #include <errno.h>
+#include <mpi.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -38,6 +39,14 @@ ssize_t __wrap_pwrite(int descriptor, const void *data, size_t bytes, off_t offs
   return __real_pwrite(descriptor, data, bytes, offset);
 }
 
+int __real_MPI_File_write_at(MPI_File file, MPI_Offset offset, const void *data, int count, MPI_Datatype type,
+                             MPI_Status *status);
+int __wrap_MPI_File_write_at(MPI_File file, MPI_Offset offset, const void *data, int count, MPI_Datatype type,
+                             MPI_Status *status) {
+  if (strikes("full disk")) return errno = ENOSPC, MPI_ERR_IO;
+  return __real_MPI_File_write_at(file, offset, data, count, type, status);
+}
+
 /* By now HDF5 has changed the file. */
 int __real_fs_hdf5_finish(int64_t file, int error);
 int __wrap_fs_hdf5_finish(int64_t file, int error) {
@@ -49,6 +58,7 @@ int __wrap_fs_hdf5_finish(int64_t file, int error) {
 void __real_fs_validator_keep(fs_validator *validator, const fs_delivery *delivery);
 void __wrap_fs_validator_keep(fs_validator *validator, const fs_delivery *delivery) {
   if (strikes("wrong result")) *fs_table_column(&delivery->results, FS_RESULT_MU) += 1e-10;
+  if (strikes("far result")) *fs_table_column(&delivery->results, FS_RESULT_MU) += 1e-6;
   if (strikes("wrong property")) *fs_table_column(&delivery->results, FS_RESULT_N) *= 1 + 1e-6;
   __real_fs_validator_keep(validator, delivery);
 }

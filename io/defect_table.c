@@ -1,0 +1,233 @@
+/* The two tables that defects come in: their charge states, and points of chemical potential. */
+#include "io/defects.h"
+#include "io/sheet.h"
+#include <ctype.h>
+#include <strings.h>
+
+enum { NAME, CHARGE, ENERGY, SITES, DEGENERACY, SITE, KNOWN, NEEDED = DEGENERACY };
+static const char *const known_titles[KNOWN] = {"name", "charge", "energy", "sites", "degeneracy", "site"};
+
+/* Which cell holds each known column, and then each element. */
+typedef struct {
+  fs_sheet sheet;
+  const fs_row_of_cells *heading;
+  int64_t cell_of[KNOWN + FERMISOLVE_MAX_ELEMENTS];
+} layout;
+
+/* Leaves out a unit of eV. */
+static void shorten_title(char *title) {
+  static const char *const units[] = {"(eV)", "[eV]", "/eV", "/ eV", "_eV"};
+  for (int i = 0; i < FS_COUNT_OF(units); i++) {
+    const size_t length = strlen(title), own = strlen(units[i]);
+    if (length > own && strcasecmp(title + length - own, units[i]) == 0) title[length - own] = 0;
+  }
+  fs_trim(title);
+}
+
+static int64_t find_cell(const fs_row_of_cells *row, const char *title) {
+  for (int64_t cell = 0; cell < row->cells.count; cell++)
+    if (strcasecmp(row->cells.items[cell], title) == 0) return cell;
+  return -1;
+}
+
+/* The heading is the first row with the most of these titles, so a title may stand above it. A comment counts
+ * for less. */
+static int find_heading(layout *l, const char *const *titles, int64_t count) {
+  int most = 0;
+  for (const fs_row_of_cells *row = l->sheet.rows; row < l->sheet.rows + fs_smaller(l->sheet.count, 1000);
+       row++) {
+    int found = 0;
+    for (int64_t cell = 0; cell < row->cells.count; cell++) shorten_title(row->cells.items[cell]);
+    for (int64_t i = 0; i < count; i++) found += 2 * (find_cell(row, titles[i]) >= 0);
+    if (found - row->comment > most) most = found - row->comment, l->heading = row;
+    if (most == 2 * count) break;
+  }
+  if (!l->heading)
+    return fs_refuse("line %ld: expected a heading with a column \"%s\"",
+                     l->sheet.count ? l->sheet.rows->line : 1, *titles);
+  for (int64_t i = 0; i < count; i++)
+    if (find_cell(l->heading, titles[i]) < 0)
+      return fs_refuse("line %ld: there is no column \"%s\"", l->heading->line, titles[i]);
+  for (int64_t cell = 0; cell < l->heading->cells.count; cell++) {
+    const char *title = fs_cell(l->heading, cell);
+    if (*title && find_cell(l->heading, title) != cell)
+      return fs_refuse("line %ld: column \"%.40s\" is repeated", l->heading->line, title);
+  }
+  return 0;
+}
+
+/* A first column without a title numbers the rows, as pandas writes them. */
+static int check_cells(const layout *l, const fs_row_of_cells *row) {
+  for (int64_t cell = 1; cell < row->cells.count; cell++)
+    if (*fs_cell(row, cell) && !*fs_cell(l->heading, cell))
+      return fs_refuse("\"%.40s\" is in a column without a title%s", fs_cell(row, cell),
+                       l->sheet.separator == ',' ? "; write decimals with a point" : "");
+  return l->sheet.separator == ' ' && row->cells.count < l->heading->cells.count
+             ? fs_refuse("with blanks between the cells none may be empty; write 0, or use commas")
+             : 0;
+}
+
+static int take_number(layout *l, const fs_row_of_cells *row, int column, double blank, double *value) {
+  const char *cell = fs_cell(row, l->cell_of[column]);
+  if (!*cell && !isnan(blank)) return *value = blank, 0;
+  return fs_sheet_number(&l->sheet, cell, value)
+             ? fs_refuse("%s: %s", fs_cell(l->heading, l->cell_of[column]), fermisolve_last_error())
+             : 0;
+}
+
+int fs_parse_charge(const char *text, int64_t *charge) {
+  char plain[32];
+  const bool typeset = strncmp(text, "\u2212", 3) == 0;
+  const int length = (int)strlen(text),
+            signed_last = length > 1 && isdigit((unsigned char)*text) && strchr("+-", text[length - 1]);
+  snprintf(plain, sizeof plain, "%s%.*s", typeset || (signed_last && text[length - 1] == '-') ? "-" : "",
+           length - signed_last, text + (typeset ? 3 : 0));
+  char *comma = strchr(plain, ',');
+  if (comma) *comma = '.';
+  return fs_parse_integer(plain, -16, 16, charge)
+             ? fs_refuse("the charge \"%.40s\" must be a whole number from -16 to 16", text)
+             : 0;
+}
+
+static int check_name(const char *name) {
+  char mended[256];
+  if (snprintf(mended, sizeof mended, "%s", name) >= (int)sizeof mended)
+    return fs_refuse("a name may have up to %d bytes", (int)sizeof mended - 1);
+  fs_make_printable(mended);
+  if (strcmp(mended, name) != 0)
+    return fs_refuse("\"%.40s\" is not printable UTF-8; save the table as CSV in UTF-8", mended);
+  if (!*name) return fs_refuse("the name is missing");
+  return strpbrk(name, " ,:") ? fs_refuse("the name \"%.40s\" holds a space, a comma or a colon", name) : 0;
+}
+
+static int number_text(fs_strings *known, const char *text, int64_t *number) {
+  for (*number = 0; *number < known->count; ++*number)
+    if (strcmp(known->items[*number], text) == 0) return 0;
+  return fs_strings_add(known, text);
+}
+
+/* A defect without a label has a site of its own, whose label no cell can hold. */
+static int take_site(fs_defect_table *table, const char *label, int64_t row) {
+  char own[32];
+  snprintf(own, sizeof own, " %lld", (long long)table->defect[row]);
+  for (int64_t i = 0; *label && i < table->site_labels.count; i++)
+    if (strcasecmp(table->site_labels.items[i], label) == 0 &&
+        strcmp(table->site_labels.items[i], label) != 0)
+      return fs_refuse("site \"%.40s\" differs from an earlier one only in letter case", label);
+  return number_text(&table->site_labels, *label ? label : own, &table->site[row]);
+}
+
+static int take_row(fs_defect_table *table, layout *l, const fs_row_of_cells *cells) {
+  const int64_t row = table->rows;
+  if (row == FERMISOLVE_MAX_DEFECT_ROWS)
+    return fs_refuse("a table may have up to %d rows", FERMISOLVE_MAX_DEFECT_ROWS);
+  FS_TRY(check_cells(l, cells));
+  FS_TRY(check_name(fs_cell(cells, l->cell_of[NAME])));
+  FS_TRY(number_text(&table->names, fs_cell(cells, l->cell_of[NAME]), &table->defect[row]));
+  FS_TRY(take_site(table, fs_cell(cells, l->cell_of[SITE]), row));
+  FS_TRY(fs_parse_charge(fs_cell(cells, l->cell_of[CHARGE]), &table->charge[row]));
+  FS_TRY(take_number(l, cells, ENERGY, FS_NAN, &table->energy[row]));
+  FS_TRY(take_number(l, cells, SITES, FS_NAN, &table->sites[row]));
+  FS_TRY(take_number(l, cells, DEGENERACY, 1, &table->degeneracy[row]));
+  for (int e = 0; e < table->elements.count; e++) {
+    double atoms;
+    FS_TRY(take_number(l, cells, KNOWN + e, 0, &atoms));
+    FS_TRY(fs_list_append(&table->atoms, atoms));
+  }
+  table->line[table->rows++] = cells->line;
+  return 0;
+}
+
+static int find_columns(fs_defect_table *table, layout *l) {
+  for (int c = 0; c < KNOWN; c++) l->cell_of[c] = find_cell(l->heading, known_titles[c]);
+  for (int64_t cell = 0; cell < l->heading->cells.count; cell++) {
+    const char *title = fs_cell(l->heading, cell);
+    bool element = *title;
+    for (int c = 0; c < KNOWN; c++) element &= l->cell_of[c] != cell;
+    if (!element) continue;
+    if (table->elements.count == FERMISOLVE_MAX_ELEMENTS)
+      return fs_refuse("there may be up to %d elements", FERMISOLVE_MAX_ELEMENTS);
+    if (check_name(title))
+      return fs_refuse(
+          "a column that is not name, charge, energy, sites, degeneracy or site is an element, and %s",
+          fermisolve_last_error());
+    l->cell_of[KNOWN + table->elements.count] = cell;
+    FS_TRY(fs_strings_add(&table->elements, title));
+  }
+  return 0;
+}
+
+static int at_line(int error, const fs_row_of_cells *row) {
+  return error ? fs_fail(error, "line %ld: %s", row->line, fermisolve_last_error()) : 0;
+}
+
+static int read_rows(fs_defect_table *table, layout *l) {
+  FS_TRY(find_heading(l, known_titles, NEEDED));
+  FS_TRY(at_line(find_columns(table, l), l->heading));
+  table->heading_line = l->heading->line;
+  for (const fs_row_of_cells *row = l->heading + 1; row < l->sheet.rows + l->sheet.count; row++)
+    if (!row->comment) FS_TRY(at_line(take_row(table, l, row), row));
+  return table->rows ? 0 : fs_refuse("line %ld: no rows follow the heading", l->heading->line);
+}
+
+static int in_file(int error, const char *path) {
+  return error ? fs_refuse("%s%s %s", path, strncmp(fermisolve_last_error(), "line ", 5) ? ":" : "",
+                           fermisolve_last_error())
+               : 0;
+}
+
+int fs_defect_table_read(fs_defect_table *table, const char *path, fs_warnings *warnings) {
+  layout l = {{0}};
+  int error = fs_sheet_read(&l.sheet, path);
+  if (!error) error = read_rows(table, &l);
+  fs_sheet_free(&l.sheet);
+  for (int64_t row = 0; row < table->rows; row++)
+    for (int64_t other = 0; other < row; other++)
+      if (table->defect[other] == table->defect[row] && table->charge[other] == table->charge[row] &&
+          table->energy[other] == table->energy[row]) {
+        fs_warn(warnings, table->names.items[table->defect[row]],
+                "%s line %ld repeats line %ld, so that state counts twice; delete one, or add up their "
+                "degeneracies",
+                path, table->line[row], table->line[other]);
+        break;
+      }
+  return in_file(error, path);
+}
+
+void fs_defect_table_free(fs_defect_table *table) {
+  fs_strings_free(&table->names);
+  fs_strings_free(&table->site_labels);
+  fs_strings_free(&table->elements);
+  free(table->atoms.values);
+}
+
+static int read_points(const fs_strings *elements, layout *l, fs_list *lists) {
+  if (!elements->count) return fs_refuse("the table of defects has no elements");
+  FS_TRY(find_heading(l, (const char *const *)elements->items, elements->count));
+  for (int64_t cell = 0; cell < l->heading->cells.count; cell++) {
+    bool used = !*fs_cell(l->heading, cell);
+    for (int e = 0; e < elements->count; e++)
+      used |= (l->cell_of[e] = find_cell(l->heading, elements->items[e])) == cell;
+    if (!used)
+      return fs_refuse("line %ld: \"%.40s\" is no element of the table of defects", l->heading->line,
+                       fs_cell(l->heading, cell));
+  }
+  for (const fs_row_of_cells *row = l->heading + 1; row < l->sheet.rows + l->sheet.count; row++)
+    for (int e = 0; !row->comment && e < elements->count; e++) {
+      double value;
+      FS_TRY(at_line(lists[e].count == FS_MAX_AXIS ? fs_refuse("there may be up to %d points", FS_MAX_AXIS)
+                                                   : check_cells(l, row),
+                     row));
+      FS_TRY(at_line(take_number(l, row, e, FS_NAN, &value), row));
+      FS_TRY(fs_list_append(&lists[e], value));
+    }
+  return lists->count ? 0 : fs_refuse("line %ld: no rows follow the heading", l->heading->line);
+}
+
+int fs_potentials_read(const fs_defect_table *table, const char *path, fs_list *lists) {
+  layout l = {{0}};
+  int error = fs_sheet_read(&l.sheet, path);
+  if (!error) error = read_points(&table->elements, &l, lists);
+  fs_sheet_free(&l.sheet);
+  return in_file(error, path);
+}

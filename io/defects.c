@@ -1,0 +1,223 @@
+/* What the config says about a table of defects: potentials, anneals, and what is fixed or mobile. */
+#include "io/defects.h"
+#include "io/units.h"
+#include <strings.h>
+#include <zlib.h>
+
+static bool is_on(const fs_config *config, fs_key key) {
+  return fs_is_set(&config->of[key]) &&
+         (config->of[key].integer ||
+          (key != FS_KEY_CHARGE_STATES && key != FS_KEY_OCCUPATIONS && key != FS_KEY_PROPERTIES));
+}
+
+static int refuse_strays(const fs_config *config) {
+  const char *reason = "it needs a table of defects; set defects.file";
+  for (fs_key key = 0; key < FS_KEYS; key++)
+    if (((key >= FS_KEY_ANNEAL_TEMPERATURE && key <= FS_KEY_COMBINE) || key == FS_KEY_CHARGE_STATES) &&
+        is_on(config, key))
+      return fs_refuse_key(config, key, "%s", reason);
+  if (!config->potential_count) return 0;
+  fs_set_error("%s", reason);
+  return fs_config_blame(config, config->potentials->setting.line, "potentials", config->potentials->element);
+}
+
+static int check_keys(const fs_config *config) {
+  static const fs_key of_anneal[] = {FS_KEY_FREEZE, FS_KEY_MOBILE, FS_KEY_ANNEAL_GAP_CHANGE};
+  static const fs_key foreign[] = {FS_KEY_OCCUPATIONS, FS_KEY_PROPERTIES, FS_KEY_SWEEP_MU, FS_KEY_MU};
+  const int64_t anneals = config->of[FS_KEY_ANNEAL_TEMPERATURE].list.count,
+                changes = config->of[FS_KEY_ANNEAL_GAP_CHANGE].list.count;
+  for (int i = 0; i < FS_COUNT_OF(of_anneal); i++)
+    if (!anneals && is_on(config, of_anneal[i]))
+      return fs_refuse_key(config, of_anneal[i], "it needs an anneal; set sweep.anneal_temperature");
+  for (int i = 0; i < FS_COUNT_OF(foreign); i++)
+    if (is_on(config, foreign[i]))
+      return fs_refuse_key(config, foreign[i], "it cannot be combined with defects");
+  if (changes > 1 && changes != anneals)
+    return fs_refuse_key(config, FS_KEY_ANNEAL_GAP_CHANGE,
+                         "it has %lld values for %lld anneals; give one, or one for each", (long long)changes,
+                         (long long)anneals);
+  if (config->of[FS_KEY_POTENTIALS_FILE].text &&
+      (config->potential_count || config->of[FS_KEY_COMBINE].integer))
+    return fs_refuse_key(config, FS_KEY_POTENTIALS_FILE,
+                         "it lists whole points, so it cannot be combined with lists or a grid");
+  return 0;
+}
+
+static int find_lists(const fs_config *config, const fs_defect_table *table, const fs_potential **own) {
+  for (const fs_potential *p = config->potentials; p < config->potentials + config->potential_count; p++) {
+    int e = 0;
+    while (e < table->elements.count && strcasecmp(table->elements.items[e], p->element) != 0) e++;
+    if (e == table->elements.count)
+      return fs_set_error("the table of defects has no such element"),
+             fs_config_blame(config, p->setting.line, "potentials", p->element);
+    own[e] = p;
+  }
+  for (int e = 0; e < table->elements.count; e++)
+    if (!own[e])
+      return fs_refuse("%s line %ld: column \"%s\" is an element, and has no potential; set it under "
+                       "[potentials], or remove the column",
+                       config->of[FS_KEY_DEFECTS_FILE].text, table->heading_line, table->elements.items[e]);
+  return 0;
+}
+
+static int lay_potentials(const fs_config *config, fs_input_defects *d) {
+  const char *path = config->of[FS_KEY_POTENTIALS_FILE].text;
+  const bool grid = config->of[FS_KEY_COMBINE].integer;
+  const fs_potential *own[FERMISOLVE_MAX_ELEMENTS] = {0};
+  FS_TRY(path ? fs_potentials_read(&d->table, path, d->from_file) : find_lists(config, &d->table, own));
+  d->points = 1;
+  for (int64_t e = d->table.elements.count - 1; e >= 0; e--) {
+    const fs_list list = own[e] ? own[e]->setting.list : d->from_file[e];
+    d->potentials[e] = (fermisolve_axis){list.values, list.count, grid ? d->points : 1};
+    const bool uneven = !grid && list.count > 1 && d->points > 1 && list.count != d->points;
+    if (uneven)
+      fs_set_error("it has %lld values where another element has %lld; make them equal, or set "
+                   "potentials.combine = grid",
+                   (long long)list.count, (long long)d->points);
+    d->points = grid ? d->points * list.count : fs_larger(d->points, list.count);
+    if (d->points > FS_MAX_POINTS) fs_set_error("the grid has over %d points", FS_MAX_POINTS);
+    if (own[e] && (uneven || d->points > FS_MAX_POINTS))
+      return fs_config_blame(config, own[e]->setting.line, "potentials", own[e]->element);
+  }
+  return 0;
+}
+
+static int find_defect(const fs_defect_table *table, const char *name, int64_t *defect) {
+  int64_t nearest = 0;
+  for (*defect = 0; *defect < table->names.count; ++*defect) {
+    if (strcmp(table->names.items[*defect], name) == 0) return 0;
+    if (fs_edit_distance(name, table->names.items[*defect]) <
+        fs_edit_distance(name, table->names.items[nearest]))
+      nearest = *defect;
+  }
+  return fs_refuse("the table has no defect \"%.60s\"; did you mean %s?", name, table->names.items[nearest]);
+}
+
+static int set_once(double *place, double value, const char *name) {
+  if (!isnan(*place)) return fs_refuse("%s is fixed twice", name);
+  *place = value;
+  return 0;
+}
+
+/* "name: value" or "name charge: value". */
+static int take_fixed(fs_input_defects *d, char *entry) {
+  char *colon = strchr(entry, ':');
+  int64_t defect, charge, found = 0;
+  double value;
+  if (!colon) return fs_refuse("\"%.60s\" is not of the form name: value, or name charge: value", entry);
+  *colon = 0;
+  char *state = fs_trim(entry) + strcspn(entry, " \t");
+  if (*state) *state++ = 0;
+  FS_TRY(find_defect(&d->table, entry, &defect));
+  FS_TRY(fs_parse_number(fs_trim(colon + 1), &value));
+  if (!(value >= 0 && isfinite(value)))
+    return fs_refuse("the value of %s is %s", entry, value < 0 ? "negative" : "not finite");
+  if (!*state) return set_once(&d->fixed_totals[defect], value, entry);
+  FS_TRY(fs_parse_charge(fs_trim(state), &charge));
+  for (int64_t row = 0; row < d->table.rows; row++) {
+    if (d->table.defect[row] != defect || d->table.charge[row] != charge) continue;
+    FS_TRY(set_once(&d->fixed_states[row], value, entry));
+    found++;
+  }
+  return found ? 0 : fs_refuse("%s has no state of charge %lld", entry, (long long)charge);
+}
+
+static int take_mobile(fs_input_defects *d, char *entry) {
+  int64_t defect;
+  FS_TRY(find_defect(&d->table, entry, &defect));
+  d->mobile[defect] = true;
+  return 0;
+}
+
+static int take_entries(const fs_config *config, fs_key key, const char *separators,
+                        int (*take)(fs_input_defects *, char *), fs_input_defects *d) {
+  char *copy = strdup(fs_is_set(&config->of[key]) ? config->of[key].text : ""), *rest = copy;
+  int error = copy ? 0 : fs_out_of_memory("the config");
+  for (char *entry; !error && (entry = strsep(&rest, separators));)
+    if (*(entry = fs_trim(entry))) error = take(d, entry);
+  free(copy);
+  return error ? fs_refuse_key(config, key, "%s", fermisolve_last_error()) : 0;
+}
+
+static void add_to_checksum(fs_input_defects *d, const void *data, int64_t count) {
+  d->checksum = crc32(d->checksum, (const Bytef *)&count, sizeof count);
+  if (count) d->checksum = crc32(d->checksum, data, (uInt)count * 8);
+}
+
+/* Points the axis at a copy of its values times the factor. */
+static int convert(fs_input_defects *d, double factor, fermisolve_axis *axis) {
+  if (!axis->values) return 0;
+  double *values = d->converted[d->converted_count++] = fs_allocate(axis->count, sizeof *values);
+  if (!values) return fs_out_of_memory("the defects");
+  for (int64_t i = 0; i < axis->count; i++) values[i] = axis->values[i] * factor;
+  add_to_checksum(d, axis->values = values, axis->count);
+  return 0;
+}
+
+static int describe(const fs_config *config, fs_input_defects *d) {
+  const fs_setting *of = config->of;
+  const fs_defect_table *t = &d->table;
+  const fs_list kelvin = of[FS_KEY_ANNEAL_TEMPERATURE].list, change = of[FS_KEY_ANNEAL_GAP_CHANGE].list;
+  const double per_ev = 1 / fs_unit_in_ev((int)of[FS_KEY_UNIT].integer);
+  fermisolve_axis energies = {t->energy, t->rows};
+  FS_TRY(convert(d, per_ev, &energies));
+  d->anneals = fs_larger(1, kelvin.count);
+  d->problem = (fermisolve_defects){t->rows,
+                                    t->names.count,
+                                    t->elements.count,
+                                    t->defect,
+                                    t->site,
+                                    t->charge,
+                                    energies.values,
+                                    t->sites,
+                                    t->degeneracy,
+                                    t->atoms.values,
+                                    d->converted_potentials,
+                                    .dilute = of[FS_KEY_STATISTICS].integer,
+                                    .fixed_totals = d->fixed_totals,
+                                    .fixed_states = d->fixed_states,
+                                    .anneal_kT_axis = {kelvin.values, kelvin.count, d->points},
+                                    .anneal_gap_change_axis = {change.values, change.count, d->points},
+                                    .freeze_states = of[FS_KEY_FREEZE].integer,
+                                    .mobile = kelvin.count ? d->mobile : NULL};
+  FS_TRY(convert(d, fs_boltzmann((int)of[FS_KEY_UNIT].integer), &d->problem.anneal_kT_axis));
+  FS_TRY(convert(d, per_ev, &d->problem.anneal_gap_change_axis));
+  memcpy(d->converted_potentials, d->potentials, sizeof d->potentials);
+  for (int e = 0; e < t->elements.count; e++) FS_TRY(convert(d, per_ev, &d->converted_potentials[e]));
+  const void *const columns[] = {t->defect,     t->site,         t->charge,       t->sites,
+                                 t->degeneracy, d->fixed_totals, d->fixed_states, d->mobile};
+  for (int i = 0; i < FS_COUNT_OF(columns); i++) add_to_checksum(d, columns[i], t->rows);
+  add_to_checksum(d, t->atoms.values, t->atoms.count);
+  for (int64_t i = 0; i < t->names.count; i++)
+    d->checksum = crc32(d->checksum, (const Bytef *)t->names.items[i], (uInt)strlen(t->names.items[i]) + 1);
+  return 0;
+}
+
+int fs_defects_open(fs_config *config, fs_input_defects **defects) {
+  if (!config->of[FS_KEY_DEFECTS_FILE].text) return refuse_strays(config);
+  FS_TRY(check_keys(config));
+  fs_input_defects *d = *defects = calloc(1, sizeof *d);
+  if (!d) return fs_out_of_memory("the defects");
+  FS_TRY(fs_defect_table_read(&d->table, config->of[FS_KEY_DEFECTS_FILE].text, &config->warnings));
+  for (int64_t row = 0; row < d->table.rows; row++) d->fixed_totals[row] = d->fixed_states[row] = FS_NAN;
+  FS_TRY(lay_potentials(config, d));
+  FS_TRY(take_entries(config, FS_KEY_FIXED, ",", take_fixed, d));
+  FS_TRY(take_entries(config, FS_KEY_MOBILE, ", \t", take_mobile, d));
+  return describe(config, d);
+}
+
+void fs_defects_close(fs_input_defects *d) {
+  if (!d) return;
+  fs_defect_table_free(&d->table);
+  for (int e = 0; e < FERMISOLVE_MAX_ELEMENTS; e++) free(d->from_file[e].values);
+  for (int i = 0; i < d->converted_count; i++) free(d->converted[i]);
+  free(d);
+}
+
+int fs_defects_blame(const fs_config *config, const fs_input_defects *d, int64_t row, bool fixed) {
+  if (row < 0) return fs_refuse("%s: %s", config->path, fermisolve_last_error());
+  const char *name = d->table.names.items[d->table.defect[row]];
+  return fixed ? fs_refuse_key(config, FS_KEY_FIXED, "%s: %s", name, fermisolve_last_error())
+               : fs_refuse("%s line %ld: %s: %s", config->of[FS_KEY_DEFECTS_FILE].text, d->table.line[row],
+                           name, fermisolve_last_error());
+}

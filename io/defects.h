@@ -1,0 +1,52 @@
+/* A run's defects, from its table and its config. */
+#ifndef FS_INPUT_DEFECTS_H
+#define FS_INPUT_DEFECTS_H
+
+#include "io/config.h"
+
+/* Energies are in eV as the user gave them. */
+typedef struct {
+  int64_t rows;
+  fs_strings names, site_labels, elements;
+  int64_t defect[FERMISOLVE_MAX_DEFECT_ROWS], site[FERMISOLVE_MAX_DEFECT_ROWS],
+      charge[FERMISOLVE_MAX_DEFECT_ROWS];
+  double energy[FERMISOLVE_MAX_DEFECT_ROWS], sites[FERMISOLVE_MAX_DEFECT_ROWS],
+      degeneracy[FERMISOLVE_MAX_DEFECT_ROWS];
+  long line[FERMISOLVE_MAX_DEFECT_ROWS], heading_line;
+  fs_list atoms;
+} fs_defect_table;
+
+/* defect_table.c. The table starts zeroed, and is to be freed after an error too. */
+int fs_defect_table_read(fs_defect_table *table, const char *path, fs_warnings *warnings);
+void fs_defect_table_free(fs_defect_table *table);
+
+/* A list for each of the table's elements, from a file with a column for each. */
+int fs_potentials_read(const fs_defect_table *table, const char *path, fs_list *lists);
+
+/* Takes 2+ and a typeset minus too. */
+int fs_parse_charge(const char *text, int64_t *charge);
+
+typedef struct {
+  fs_defect_table table;
+  fs_list from_file[FERMISOLVE_MAX_ELEMENTS];
+  fermisolve_axis potentials[FERMISOLVE_MAX_ELEMENTS]; /* in eV, over the last axis of the results */
+  int64_t anneals, points;                             /* the lengths of the last two axes */
+
+  /* What the library takes, in the levels' unit. */
+  fermisolve_defects problem;
+  fermisolve_axis converted_potentials[FERMISOLVE_MAX_ELEMENTS];
+  double fixed_totals[FERMISOLVE_MAX_DEFECT_ROWS], fixed_states[FERMISOLVE_MAX_DEFECT_ROWS];
+  int64_t mobile[FERMISOLVE_MAX_DEFECT_ROWS];
+  double *converted[FERMISOLVE_MAX_ELEMENTS + 3];
+  int converted_count;
+  unsigned long checksum; /* of all that bears on the results */
+} fs_input_defects;
+
+/* Leaves *defects NULL if the config has none. It is to be freed after an error too. */
+int fs_defects_open(fs_config *config, fs_input_defects **defects);
+void fs_defects_close(fs_input_defects *defects);
+
+/* Puts where a row, or its fixed value, was given before the present error's message. */
+int fs_defects_blame(const fs_config *config, const fs_input_defects *defects, int64_t row, bool fixed);
+
+#endif
