@@ -9,10 +9,13 @@ install(FILES ${PROJECT_SOURCE_DIR}/kernels/fermisolve.h fortran/fermisolve.f90 
 
 # Compiled modules are particular to a compiler, so this one has its own library and its source is installed too.
 if(FERMISOLVE_FORTRAN)
-  add_library(fortran STATIC fortran/fermisolve.f90)
-  target_link_libraries(fortran PUBLIC fermisolve)
-  set_target_properties(fortran PROPERTIES OUTPUT_NAME fermisolve_fortran)
-  install(TARGETS fortran EXPORT fermisolve)
+  add_library(fermisolve_fortran STATIC fortran/fermisolve.f90)
+  add_library(fermisolve::fortran ALIAS fermisolve_fortran)
+  target_link_libraries(fermisolve_fortran PUBLIC fermisolve)
+  target_include_directories(fermisolve_fortran INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_BINARY_DIR}>)
+  set_target_properties(fermisolve_fortran PROPERTIES
+    EXPORT_NAME fortran Fortran_MODULE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  install(TARGETS fermisolve_fortran EXPORT fermisolve)
   install(FILES ${CMAKE_CURRENT_BINARY_DIR}/fermisolve.mod TYPE INCLUDE)
 endif()
 
@@ -24,5 +27,18 @@ install(FILES ${CMAKE_CURRENT_BINARY_DIR}/fermisolveConfigVersion.cmake DESTINAT
 
 # The paths start at the file's own folder, so that `cmake --install --prefix` and moving the tree both work.
 file(RELATIVE_PATH to_headers ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
-configure_file(fermisolve.pc.in fermisolve.pc @ONLY)
-install(FILES ${CMAKE_CURRENT_BINARY_DIR}/fermisolve.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+set(needed "")
+if(FERMISOLVE_STATIC)
+  get_target_property(needed fermisolve INTERFACE_LINK_LIBRARIES)
+  list(TRANSFORM needed PREPEND -l REGEX "^[^/]")
+  list(JOIN needed " " needed)
+endif()
+
+function(describe name libraries)
+  configure_file(fermisolve.pc.in ${name}.pc @ONLY)
+  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/${name}.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+endfunction()
+describe(fermisolve -lfermisolve)
+if(FERMISOLVE_FORTRAN)
+  describe(fermisolve-fortran "-lfermisolve_fortran -lfermisolve")
+endif()

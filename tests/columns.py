@@ -1,25 +1,21 @@
-"""The library's sweeps, given mu and named columns, as a C caller reaches them."""
+"""The library's sweeps, given mu and named columns, including those that `solve` does not show."""
 
 import numpy as np
-from fermisolve._library import BACKENDS, SMEARINGS, Axis, Column, check, context, library, new_problem
+from fermisolve._arrays import HOST
+from fermisolve._sweeps import solve_broadcast
+from fermisolve.solver import prepare
 
 
-def solve_columns(backend, names, levels, weights, smearing="fermi-dirac", order=1, **numbers):
-    """One system. A number may be an array, which makes a sweep axis; the last such varies fastest."""
-    levels, weights = np.array(levels, float), np.array(np.broadcast_to(weights, np.shape(levels)), float)
-    problem = new_problem()
-    problem.length, problem.levels, problem.weights = levels.size, levels.ctypes.data, weights.ctypes.data
-    problem.smearing, problem.order, problem.mu_given = SMEARINGS.index(smearing), order, "mu" in numbers
-    axes = {name: np.array(value, float) for name, value in numbers.items() if np.ndim(value)}
-    for name, value in reversed(numbers.items()):
-        if name in axes:
-            setattr(problem, f"{name}_axis", Axis(axes[name].ctypes.data, len(value), problem.points))
-            problem.points *= len(value)
-        else:
-            getattr(problem, name).value = value
-    shape = [len(axis) for axis in axes.values()]
-    results = {name: np.empty(shape, "i8" if name in ("status", "passes") else "f8") for name in names}
-    columns = (Column * len(names))(*(Column(name.encode(), results[name].ctypes.data) for name in names))
-    opened = context(BACKENDS.index(backend), 0, 0)
-    check(library.fermisolve_solve_columns(opened, problem, columns, len(names), None))
-    return results
+def solve_columns(backend, names, levels, weights, smearing="fermi-dirac", order=1, electrons=None, **numbers):
+    """One system. A number may be an array, which makes a sweep axis; the results have those in the order given."""
+    axes = [name for name, value in numbers.items() if np.ndim(value)]
+    numbers |= dict(zip(axes, np.ix_(*(np.array(numbers[name], float) for name in axes)), strict=True))
+    method = {"smearing": smearing, "order": order, "backend": backend}
+    _, request, batch, _ = prepare(
+        np.ravel(levels), electrons, weights=np.broadcast_to(weights, np.shape(levels)).ravel(), **method, **numbers
+    )
+    table, _ = solve_broadcast(HOST, request._replace(columns=tuple(names)), batch)
+    return {
+        name: row.view("i8") if name in ("status", "passes", "condition") else row
+        for name, row in zip(names, table, strict=True)
+    }

@@ -121,3 +121,6 @@ def assert_same_results(got, wanted):
     assert got.results.keys() == wanted.results.keys()
     for name in wanted.results:
         assert_same_bits(got[name], wanted[name])
+    assert got.defects.keys() == wanted.defects.keys()
+    for name in wanted.defects:
+        assert_same_bits(got.defects[name], wanted.defects[name])

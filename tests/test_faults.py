@@ -4,6 +4,7 @@ import os
 import resource
 import subprocess
 
+import numpy as np
 import pytest
 from support import FAULTY, PROGRAM, assert_same_results, only_message
 
@@ -33,16 +34,49 @@ def check_fault(job, backend, fault, rank, after, cause, *more):
     ("fault", "rank", "after", "cause"),
     [
         ("short read", 2, 5, "short read"),
-        ("read error", 1, 0, "Input/output error"),
-        ("full disk", 0, 25, "No space left"),  # only rank 0 writes, here while the others are sending
+        ("read error", 1, 1, "Input/output error"),
+        ("full disk", 0, 25, "No space left"),  # while the others are at work
     ],
 )
-def test_file_faults(job, backend, fault, rank, after, cause):
-    check_fault(job, backend, fault, rank, after, cause)
+@pytest.mark.parametrize("writers", ["root", "all"])
+def test_file_faults(job, backend, fault, rank, after, cause, writers):
+    check_fault(job, backend, fault, rank, after, cause, f"output.writers={writers}")
 
 
-def test_results_that_fail_validation_are_not_kept(job, backend):
-    resumed = check_fault(job, backend, "wrong result", 1, 3, "validation failed for system", "run.validate=all")
+def test_a_full_disk_under_another_writer(job, backend):
+    check_fault(job, backend, "full disk", 2, 5, "No space left", "output.writers=all")
+
+
+@pytest.mark.parametrize(
+    ("systems", "levels", "smearing"), [(1, 300, "cold"), (1, 400000, "fermi-dirac"), (2, 131072, "cold")]
+)
+def test_default_validation_always_checks_something(job, backend, systems, levels, smearing):
+    job.generate("--systems", systems, "--levels", levels)
+    settings = f"run.backend={backend}", f"solver.smearing={smearing}"
+    assert job.solve(*settings).validation["systems"] > 0
+    assert "validation failed" in only_message(
+        job.run(*settings, program=FAULTY, env=os.environ | {"FAULT": "wrong result"}, expect=1)
+    )
+
+
+@pytest.mark.parametrize("smearing", ["tetrahedra", "tetrahedra-optimized"])
+def test_default_validation_of_a_large_mesh(job, backend, smearing):
+    waves = np.cos(2 * np.pi * np.arange(16) / 16)
+    levels = (waves[:, None, None] + waves[:, None] + waves)[..., None] + [-20, 0, 20, 40, 60, 80]
+    job.write(levels=levels[None], reciprocal=np.eye(3), electrons=2.7, kT=0)
+    settings = f"run.backend={backend}", f"solver.smearing={smearing}"
+    assert (
+        job.solve(*settings).validation["systems"] == job.solve(*settings, "input.kT=0.01").validation["systems"] == 1
+    )
+    assert "validation failed" in only_message(
+        job.run(*settings, program=FAULTY, env=os.environ | {"FAULT": "far result"}, expect=1)
+    )
+
+
+@pytest.mark.parametrize("writers", ["root", "all"])
+def test_results_that_fail_validation_are_not_kept(job, backend, writers):
+    settings = "run.validate=all", f"output.writers={writers}"
+    resumed = check_fault(job, backend, "wrong result", 1, 3, "validation failed for system", *settings)
     assert resumed.attributes["resumed"] == 0
 
 
@@ -93,7 +127,7 @@ def test_a_gpu_that_cannot_be_opened(job):
 @pytest.mark.parametrize(("fault", "status"), [("failed publishing", 1), ("killed while publishing", 9)])
 def test_a_fault_while_publishing_loses_nothing(job, fault, status):
     whole = job.generate("--systems", 90, "--levels", 100).solve(*SETTINGS)
-    job.run(*SETTINGS, program=FAULTY, env=os.environ | {"FAULT": fault, "FAULT_AFTER": "1"}, expect=status)
+    job.run(*SETTINGS, program=FAULTY, env=os.environ | {"FAULT": fault, "FAULT_AFTER": "2"}, expect=status)
     resumed = job.solve(*SETTINGS, "run.resume=true")
     assert resumed.attributes["resumed"] == 90
     assert_same_results(resumed, whole)

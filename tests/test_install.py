@@ -5,11 +5,14 @@ import shutil
 import sys
 
 import pytest
-from support import BUILD, ROOT, execute
+from support import BUILD, ROOT, execute, launcher
 
 EXAMPLES = ROOT / "bindings" / "examples"
 # The first spectrum is symmetric about 0.6. The second has mu = 0.6 + kT/2 ln((1 + e^-4) / 2).
 ANSWER = "ok: mu = 0.600000000, then 0.591562534\n"
+BANDS = "ef = 0.600000000, electrons = 2.000000000\n"
+QUICK = "-DFERMISOLVE_CUDA=OFF", "-DFERMISOLVE_WIDEST_VECTORS=generic"
+LOAD = "import fermisolve; print(fermisolve.load('silicon.xml.gz')['electrons'])"
 CLEAN = {name: value for name, value in os.environ.items() if name not in ("PYTHONPATH", "FERMISOLVE_LIBRARY")}
 
 
@@ -30,7 +33,7 @@ def repository(tmp_path_factory):
     ):
         (shutil.copytree if (ROOT / name).is_dir() else shutil.copy)(ROOT / name, folder / name)
     for words in (
-        ["init"],
+        ["init", "-b", "main"],
         ["add", "."],
         ["-c", "user.name=test", "-c", "user.email=", "commit", "--no-gpg-sign", "-m", "test"],
     ):
@@ -44,13 +47,35 @@ def prefix(request, tmp_path, repository):
     if request.param != "this build":
         execute("git", "clone", repository.as_uri(), tmp_path / "clone")
         build = tmp_path / "clone" / "build"
-        execute(
-            "cmake", "-S", build.parent, "-B", build, "-DFERMISOLVE_CUDA=OFF", "-DFERMISOLVE_WIDEST_VECTORS=generic"
-        )
+        execute("cmake", "-S", build.parent, "-B", build, *QUICK)
         execute("cmake", "--build", build, "--parallel", os.cpu_count(), timeout=900)
     execute("cmake", "--install", build, "--prefix", tmp_path / "prefix")
     shutil.rmtree(tmp_path / "clone", ignore_errors=True)
     return tmp_path / "prefix"
+
+
+def run_examples(built, *options):
+    execute("cmake", "-S", EXAMPLES, "-B", built, *options)
+    execute("cmake", "--build", built, "--parallel", os.cpu_count(), timeout=900)
+    assert execute(built / "example_c").stdout == ANSWER
+    assert execute(*launcher(7), built / "kpoints").stdout == "mu = 0.500000000, electrons = 2.000000000\n"
+    if shutil.which("gfortran"):
+        assert execute(built / "example_fortran").stdout == ANSWER
+        assert execute(built / "bands").stdout == BANDS
+
+
+def link_through_pkg_config(prefix):
+    for compiler, source, package, answer in (
+        ("cc", "example.c", "fermisolve.pc", ANSWER),
+        ("gfortran", "bands.f90", "fermisolve-fortran.pc", BANDS),
+    ):
+        if shutil.which(compiler):
+            described = next(prefix.rglob(package))
+            flags = execute("pkg-config", "--cflags", "--libs", described).stdout.split()
+            execute(
+                compiler, EXAMPLES / source, "-o", prefix / "plain", *flags, f"-Wl,-rpath,{described.parent.parent}"
+            )
+            assert execute(prefix / "plain").stdout == answer
 
 
 def test_cmake_install(job, prefix):
@@ -58,35 +83,53 @@ def test_cmake_install(job, prefix):
     job.command(*settings, program=prefix / "bin" / "fermisolve", ranks=2, env=CLEAN)
     assert job.report().mu == pytest.approx(job.report().native_mu, abs=2e-6)
 
-    built = job.folder / "examples"
-    execute("cmake", "-S", EXAMPLES, "-B", built, f"-DCMAKE_PREFIX_PATH={prefix}")
-    execute("cmake", "--build", built)
-    assert execute(built / "example_c").stdout == ANSWER
-    if shutil.which("gfortran"):
-        assert execute(built / "example_fortran").stdout == ANSWER
+    run_examples(job.folder / "examples", f"-DCMAKE_PREFIX_PATH={prefix}")
+    link_through_pkg_config(prefix)
 
-    described = next(prefix.rglob("fermisolve.pc"))
-    flags = execute("pkg-config", "--cflags", "--libs", described).stdout.split()
-    execute("cc", EXAMPLES / "example.c", "-o", built / "plain", *flags, f"-Wl,-rpath,{described.parent.parent}")
-    assert execute(built / "plain").stdout == ANSWER
+
+def test_a_static_library_inside_a_host_project(job, repository):
+    built = job.folder / "host"
+    run_examples(built, f"-DFERMISOLVE_GIT={repository.as_uri()}", "-DFERMISOLVE_STATIC=ON", *QUICK)
+    assert "CMAKE_BUILD_TYPE:STRING=\n" in (built / "CMakeCache.txt").read_text()
+    assert "libfermisolve" not in execute("ldd", built / "example_c").stdout
+    execute("cmake", "--install", built, "--prefix", job.folder / "prefix")
+    link_through_pkg_config(job.folder / "prefix")
+
+
+def pip_install(job, repository, source, *cmake):
+    """Into a new environment. Returns a function that runs one of its commands."""
+    execute(sys.executable, "-m", "venv", "--system-site-packages", job.folder / "venv")
+
+    def run(name, *words, **options):
+        environment = CLEAN | {"CMAKE_ARGS": " ".join((*QUICK, *cmake))}
+        return execute(
+            job.folder / "venv" / "bin" / name, *words, env=environment, cwd=job.folder, timeout=900, **options
+        )
+
+    target = f"git+{repository.as_uri()}"
+    if source == "wheel":
+        run("pip", "wheel", "--no-deps", repository)
+        target = next(job.folder.glob("fermisolve-*.whl"))
+    run("pip", "install", target)
+    assert run("python", EXAMPLES / "example.py").stdout == ANSWER
+    return run
 
 
 @pytest.mark.parametrize("source", ["wheel", "git URL"])
-def test_pip_install(job, repository, source):
-    execute(sys.executable, "-m", "venv", "--system-site-packages", job.folder / "venv")
-    tools = job.folder / "venv" / "bin"
-    options = {
-        "env": CLEAN | {"CMAKE_ARGS": "-DFERMISOLVE_CUDA=OFF -DCMAKE_DISABLE_FIND_PACKAGE_MPI=ON"},
-        "cwd": job.folder,
-        "timeout": 900,
-    }
-    target = f"git+{repository.as_uri()}"
-    if source == "wheel":
-        execute(tools / "pip", "wheel", "--no-deps", repository, **options)
-        target = next(job.folder.glob("fermisolve-*.whl"))
-    execute(tools / "pip", "install", target, **options)
-    assert execute(tools / "python", EXAMPLES / "example.py", **options).stdout == ANSWER
+def test_the_tutorial_after_pip_install(job, repository, source):
+    run = pip_install(job, repository, source)
     assert list(job.folder.glob("venv/**/fermisolve/py.typed"))
-    job.generate("--levels", 10).run()
-    execute(tools / "fermisolve-plot", job.output, **options)
-    assert job.output.with_suffix(".png").stat().st_size > 10000
+    for name in "silicon.xml.gz", "silicon-map.ini":
+        shutil.copy(ROOT / "configs" / name, job.folder)
+    run("fermisolve", "import", "-o", "silicon.h5", "silicon.xml.gz")
+    run("fermisolve", "silicon-map.ini")
+    run("fermisolve-plot", "silicon-map.h5")
+    assert (job.folder / "silicon-map.png").stat().st_size > 10000
+    assert run("python", "-c", LOAD).stdout == "8.0\n"
+
+
+def test_pip_install_without_the_programs_libraries(job, repository):
+    run = pip_install(job, repository, "git URL", "-DCMAKE_DISABLE_FIND_PACKAGE_MPI=ON")
+    shutil.copy(ROOT / "configs" / "silicon.xml.gz", job.folder)
+    assert "for lack of libopenmpi-dev (" in run("fermisolve", "--version", expect=1).stderr
+    assert "for lack of libopenmpi-dev (" in run("python", "-c", LOAD, expect=1).stderr

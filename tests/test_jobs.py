@@ -43,7 +43,9 @@ def study(job, backend, *before):
     ]
     assert [row["shared_gpu"] for row in rows] == ["False", str(backend == "gpu")] * 2
     assert float(rows[3]["efficiency"]) == pytest.approx(float(rows[2]["seconds"]) / float(rows[3]["seconds"]))
-    assert sorted(path.name for path in (job.folder / "scaling").iterdir()) == ["scaling.csv", "scaling.png"]
+    names = "scaling-frames", "scaling-occupations", "scaling-sweep", "scaling"
+    written = sorted(path.name for path in (job.folder / "scaling").iterdir())
+    assert written == [f"{name}.{kind}" for name in names for kind in ("csv", "png")]
 
 
 def test_scaling_study(job, backend):

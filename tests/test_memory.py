@@ -51,3 +51,26 @@ def test_import_does_not_hold_the_document(job):
     assert path.stat().st_size > 2e8
     path.unlink()
     assert peaks[1] < peaks[0] + 5
+
+
+def test_ten_times_the_map_of_defects(job, backend):
+    job.write(levels=[0, 1.5], weights=4, electrons=4, temperature=900, volume=70)
+    (job.folder / "defects.csv").write_text("name,charge,energy,sites,A,B\na,1,0.5,1,1,\nb,-1,1.5,1,,1\n")
+    settings = (
+        f"run.backend={backend}",
+        f"defects.file={job.folder}/defects.csv",
+        "potentials.combine=grid",
+        *SETTINGS[:2],
+    )
+    small, large = (
+        peak_megabytes(
+            PROGRAM,
+            job.config,
+            *settings,
+            "potentials.A=linspace(-1, 0, 1000)",
+            f"potentials.B=linspace(-1, 0, {side})",
+        )
+        for side in (200, 2000)
+    )
+    job.output.unlink()
+    assert large < small + 20

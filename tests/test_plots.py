@@ -50,6 +50,18 @@ def test_the_tutorial(job):
     assert timing.patches[2].get_height() == report.timing["compute"][0]
 
 
+def test_the_defects_page(job):
+    follow(job, "defects.md")
+    report = fermisolve.read_report(job.folder / "configs" / "silicon-defects.h5")
+    formation, anneal, brouwer, fermi_levels = plot_report(report).axes
+    assert (job.folder / "configs" / "silicon-defects.png").read_bytes().startswith(b"\x89PNG")
+    assert formation.lines[1].get_xydata()[1] == pytest.approx([1.075, 1.375])
+    np.testing.assert_array_equal(anneal.lines[1].get_ydata(), report.defects["total_cm3"][0, 0, 0, :, 41 * 20 + 20, 1])
+    np.testing.assert_array_equal(brouwer.lines[-1].get_ydata(), report.p_cm3[0, 0, 0, -1, 20::41])
+    drawn = fermi_levels.collections[0].get_array().reshape(41, 41)
+    np.testing.assert_array_equal(drawn.T.ravel(), report.defects["fermi_level"][0, 0, 0, -1])
+
+
 @pytest.mark.parametrize(
     ("settings", "across"),
     [

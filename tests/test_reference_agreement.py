@@ -43,7 +43,7 @@ def test_properties_and_occupations(backend, smearing, order):
     np.testing.assert_array_equal(got.vbm, right.vbm)
     np.testing.assert_array_equal(got.cbm, right.cbm)
     np.testing.assert_allclose(got.occupations, right.occupations, rtol=0, atol=1e-8)
-    rippled = smearing in ("methfessel-paxton", "cold")
+    rippled = smearing not in ("fermi-dirac", "gaussian")
     floor = (1e-9 * batch["electrons"] + 1e-13) * rippled + 1e-280
     for name, slack in (("n", floor), ("p", floor), ("dn_dmu", floor / np.fmax(batch["kT"], 1e-9))):
         ours, theirs = getattr(got, name), getattr(right, name)

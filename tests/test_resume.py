@@ -72,6 +72,27 @@ def test_a_signal_stops_and_resume_continues(job, backend, number, ranks, later_
     assert_same_results(resumed, job.solve(*SETTINGS, f"run.backend={backend}"))
 
 
+@pytest.mark.parametrize(("first", "then"), [("all", "root"), ("root", "all"), ("all", "all")])
+def test_resuming_with_other_writers(job, first, then):
+    stop_midway(job, f"output.writers={first}", ranks=2)
+    resumed = job.solve(*SETTINGS, f"output.writers={then}", "run.resume=true", ranks=3)
+    assert resumed.attributes["resumed"] > 0
+    assert_same_results(resumed, job.solve(*SETTINGS))
+
+
+def test_a_sweep_of_defects_resumes(job):
+    table = job.folder / "defects.csv"
+    table.write_text("name,charge,energy,sites\na,1,0.1,1\n")
+    settings = f"defects.file={table}", "defects.vbm=0.5", "input.volume=50", "sweep.anneal_temperature=700, 800"
+    stop_midway(job, *settings, ranks=2)
+    table.write_text("name,charge,energy,sites\na,1,0.2,1\n")
+    assert "has changed" in job.refusal(*settings, "run.resume=true")
+    table.write_text("name,charge,energy,sites\na,1,0.1,1\n")
+    resumed = job.solve(*settings, "run.resume=true", ranks=3)
+    assert resumed.attributes["resumed"] > 0
+    assert_same_results(resumed, job.solve(*settings))
+
+
 def test_a_signal_that_the_parent_blocked_still_stops(job):
     before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR1])
     try:
@@ -99,16 +120,22 @@ def test_a_sweep_stops_between_two_points(job):
         assert process.wait(60) == 4
 
 
-def test_kills_at_random_moments(job, long_run):
+@pytest.mark.parametrize("writers", ["root", "all"])
+def test_kills_at_random_moments(job, long_run, writers):
     whole, rng = job.solve(*SETTINGS, "run.backend=cpu"), random.Random(16)
     kills = carried = 0
     while kills < (100 if long_run else 10):
         job.output.unlink()
         while not job.output.exists():
             with slow_run(
-                job, "run.backend=cpu", "run.resume=true", ranks=rng.choice([0, 0, 2, 3]), delay=800
+                job,
+                "run.backend=cpu",
+                "run.resume=true",
+                f"output.writers={writers}",
+                ranks=rng.choice([0, 0 if writers == "root" else 2, 2, 3]),
+                delay=800,
             ) as process:
-                time.sleep(rng.uniform(0, 0.15))
+                time.sleep(rng.uniform(0, 0.15 if writers == "root" else 0.3))
                 signal_all(process, signal.SIGKILL)
                 kills += process.wait() != 0
         assert_same_results(job.report(), whole)

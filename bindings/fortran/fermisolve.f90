@@ -9,8 +9,11 @@ module fermisolve
     enumerator :: FERMISOLVE_SUCCESS = 0, FERMISOLVE_ERROR_ARGUMENT, FERMISOLVE_ERROR_MEMORY
     enumerator :: FERMISOLVE_ERROR_UNAVAILABLE, FERMISOLVE_ERROR_DEVICE, FERMISOLVE_ERROR_IO
     enumerator :: FERMISOLVE_STATUS_OK = 0, FERMISOLVE_STATUS_EMPTY, FERMISOLVE_STATUS_FULL, FERMISOLVE_STATUS_INEXACT
+    enumerator :: FERMISOLVE_STATUS_CROWDED
     enumerator :: FERMISOLVE_STATUS_BAD_ELECTRONS = 16, FERMISOLVE_STATUS_BAD_LEVEL, FERMISOLVE_STATUS_BAD_WEIGHT
-    enumerator :: FERMISOLVE_STATUS_BAD_TEMPERATURE, FERMISOLVE_STATUS_NOT_CONVERGED, FERMISOLVE_STATUS_NO_GAP = 22
+    enumerator :: FERMISOLVE_STATUS_BAD_TEMPERATURE, FERMISOLVE_STATUS_NOT_CONVERGED
+    enumerator :: FERMISOLVE_STATUS_BAD_CONCENTRATION, FERMISOLVE_STATUS_NO_GAP
+    enumerator :: FERMISOLVE_CONDITION_ROOT = 0, FERMISOLVE_CONDITION_MINIMUM, FERMISOLVE_CONDITION_GAUSSIAN
     enumerator :: FERMISOLVE_FERMI_DIRAC = 0, FERMISOLVE_GAUSSIAN, FERMISOLVE_METHFESSEL_PAXTON, FERMISOLVE_COLD
     enumerator :: FERMISOLVE_ABINIT_OCCOPT4 = 4, FERMISOLVE_ABINIT_OCCOPT5
     enumerator :: FERMISOLVE_TETRAHEDRA = 6, FERMISOLVE_TETRAHEDRA_LINEAR, FERMISOLVE_TETRAHEDRA_OPTIMIZED
@@ -41,6 +44,19 @@ module fermisolve
     type(c_ptr) :: corners = c_null_ptr, multiplicity = c_null_ptr
   end type
 
+  ! The atoms are atoms(elements, rows).
+  type, bind(c) :: fermisolve_defects
+    integer(c_int64_t) :: rows = 0, defects = 0, elements = 0
+    type(c_ptr) :: defect = c_null_ptr, site = c_null_ptr, charge = c_null_ptr, energy = c_null_ptr
+    type(c_ptr) :: sites = c_null_ptr, degeneracy = c_null_ptr, atoms = c_null_ptr, potentials = c_null_ptr
+    type(fermisolve_values) :: volume = fermisolve_values(), vbm = fermisolve_values()
+    integer(c_int64_t) :: vbm_given = 0, dilute = 0, excess_is_density = 0
+    type(c_ptr) :: fixed_totals = c_null_ptr, fixed_states = c_null_ptr
+    type(fermisolve_axis) :: anneal_kT_axis = fermisolve_axis(), anneal_gap_change_axis = fermisolve_axis()
+    integer(c_int64_t) :: freeze_states = 0
+    type(c_ptr) :: mobile = c_null_ptr
+  end type
+
   ! The name ends in c_null_char.
   type, bind(c) :: fermisolve_column
     type(c_ptr) :: name, data
@@ -58,7 +74,7 @@ module fermisolve
     type(fermisolve_axis) :: kT_axis = fermisolve_axis(), excess_axis = fermisolve_axis(), mu_axis = fermisolve_axis()
     type(fermisolve_values) :: excess_scale = fermisolve_values(value=1), mu = fermisolve_values()
     integer(c_int64_t) :: mu_given = 0
-    type(c_ptr) :: mesh = c_null_ptr
+    type(c_ptr) :: mesh = c_null_ptr, defects = c_null_ptr
   end type
 
   type, bind(c) :: fermisolve_result
@@ -172,6 +188,49 @@ module fermisolve
   end interface
 
 contains
+
+  ! The Fermi level of et(band, k) with the weights wk(k), which include any factor of 2 for spin. It runs on the
+  ! calling thread. If the numbers are refused, so that there is none, it is NaN and result%status says why.
+  ! Arrays that do not fit together, or an unknown smearing, stop the program.
+  function fermisolve_fermi_level(et, wk, electrons, kT, smearing, order, occupations, result) result(mu)
+    real(c_double), intent(in) :: et(:, :), wk(:), electrons, kT
+    integer, intent(in), optional :: smearing, order
+    real(c_double), intent(out), optional :: occupations(:, :)
+    type(fermisolve_result), intent(out), optional :: result
+    real(c_double) :: mu
+    real(c_double), allocatable, target :: levels(:, :), weights(:, :), filled(:, :)
+    type(fermisolve_problem) :: problem
+    type(fermisolve_result) :: found(1)
+    type(c_ptr) :: context
+    integer(c_int) :: code
+    character(:), allocatable :: reason
+
+    if (present(occupations)) then
+      if (any(shape(occupations) /= shape(et))) error stop "fermisolve: occupations and et differ in shape"
+      allocate (filled(size(et, 1), size(et, 2)))
+    end if
+    if (size(wk) /= size(et, 2)) error stop "fermisolve: wk needs one weight for each column of et"
+    allocate (levels, source=et)
+    allocate (weights, source=spread(wk, 1, size(et, 1)))
+    call fermisolve_problem_init(problem)
+    problem%length = size(et, kind=c_int64_t)
+    if (size(et) > 0) problem%levels = c_loc(levels)
+    if (size(et) > 0) problem%weights = c_loc(weights)
+    problem%electrons%value = electrons
+    problem%kT%value = kT
+    if (present(smearing)) problem%smearing = smearing
+    if (present(order)) problem%order = order
+    code = fermisolve_open(FERMISOLVE_BACKEND_CPU, 0, 1, context)
+    if (code == FERMISOLVE_SUCCESS) code = fermisolve_solve(context, problem, found, filled)
+    if (code /= FERMISOLVE_SUCCESS) then
+      call to_string(c_last_error(), reason)
+      error stop "fermisolve: " // reason
+    end if
+    call fermisolve_close(context)
+    mu = found(1)%mu
+    if (present(occupations)) occupations = filled
+    if (present(result)) result = found(1)
+  end function
 
   subroutine fermisolve_problem_init(problem)
     type(fermisolve_problem), intent(out) :: problem

@@ -3,8 +3,8 @@
 import argparse
 from pathlib import Path
 
-from .files import read_report
 from .plots import PANELS, plot_report
+from .reports import read_report
 
 
 def main() -> None:
@@ -13,13 +13,21 @@ def main() -> None:
     parser.add_argument("-o", "--output", type=Path, help="a .png, .pdf or .svg file (the report's name with .png)")
     parser.add_argument("--system", type=int, default=0, help="which system to plot (0)")
     parser.add_argument("--panels", help=f"some of {','.join(PANELS)} (those that suit the report)")
+    parser.add_argument(
+        "--at",
+        type=int,
+        nargs=4,
+        metavar=("TEMPERATURE", "DOPING", "ANNEAL", "POINT"),
+        help="with defects, where to hold each axis that a panel does not vary, from 0 (first, first, last, middle)",
+    )
     arguments = parser.parse_args()
     panels = arguments.panels.replace(",", " ").split() if arguments.panels else None
     output = arguments.output or arguments.report.with_suffix(".png")
     try:
         if output.exists() and output.samefile(arguments.report):
             raise ValueError(f"the output {output} is the report")
-        plot_report(read_report(arguments.report, occupations=False), arguments.system, panels).savefig(output, dpi=150)
+        report = read_report(arguments.report, occupations=False)
+        plot_report(report, arguments.system, panels, arguments.at).savefig(output, dpi=150)
     except (OSError, ValueError) as error:
         parser.exit(2, f"fermisolve-plot: {error}\n")
     print(f"wrote {output}")

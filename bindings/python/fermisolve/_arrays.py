@@ -1,78 +1,118 @@
-"""The few array operations that `solve` needs, for NumPy, CuPy and PyTorch."""
+"""The few array operations that a solve needs, for NumPy and CuPy, and the choice among the kinds of array."""
 
-import contextlib
+import ctypes
 import sys
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+
+from ._call import INTEGER_COLUMNS, Request, call_on_gpu, call_on_host, describe_spectra, judge
+from ._sweeps import Batch, solve_broadcast
 
 
 class HostArrays:
     """NumPy arrays, and whatever converts to one."""
 
     module: Any = np
-    device: int | None = None
 
     def convert(self, values: Any, dtype: str) -> Any:
-        """A contiguous array of that type. It is `values` itself if that is one already."""
-        return self.module.asarray(values, dtype=dtype, order="C")
+        """An array of that type. It is `values` itself if that is one already."""
+        return self.module.asarray(values, dtype)
+
+    def contiguous(self, array: Any) -> Any:
+        return self.module.asarray(array, order="C")
+
+    def permuted(self, array: Any, order: Sequence[int]) -> Any:
+        return array.transpose(order)
+
+    def uniform(self, weights: Any) -> Any:
+        """One weight for all levels, as a float if that costs nothing."""
+        return weights.item()
 
     def empty(self, shape: tuple[int, ...]) -> Any:
-        return self.module.empty(shape, dtype="float64")
+        return self.module.empty(shape)
 
     def address(self, array: Any) -> int:
-        return int(array.ctypes.data)
+        try:
+            return ctypes.addressof(ctypes.c_char.from_buffer(array))  # a third of the time of array.ctypes
+        except (TypeError, ValueError):  # it is read-only or empty
+            return int(array.ctypes.data)
 
-    def stream(self) -> int:
-        return 0
+    def call(self, *arguments: Any) -> None:
+        call_on_host(*arguments)
 
-    def selected(self) -> contextlib.AbstractContextManager[Any]:
-        """Makes the arrays' GPU the current one."""
-        return contextlib.nullcontext()
+    def launch(self, request: Request, batch: Batch, repeats: Any, shape: tuple[int, ...], points: int) -> Any:
+        """Solves a batch of contiguous arrays. Returns a table [columns, *shape], and the occupations or None."""
+        address = self.address
+        table = self.empty((len(request.columns), *shape))
+        occupations = self.empty(batch.levels.shape) if request.occupations else None
+        offsets = None if batch.offsets is None else self.contiguous(self.convert(batch.offsets, "int64"))
+        spectra = describe_spectra(batch.levels, batch.weights, offsets, batch.longest(), address)
+        numbers = batch.addressed(repeats, address) if repeats else batch.numbers
+        self.call(request, spectra, numbers, points, address(table), address(occupations) if request.occupations else 0)
+        return table, occupations
+
+    def judge(self, request: Request, table: Any) -> None:
+        if np.count_nonzero(table[:2].view(np.int64)):
+            judge(request, table[0, ...].view(np.int64), table[1])
+
+    def solve(self, request: Request, batch: Batch) -> dict[str, Any]:
+        """The results by name."""
+        table, occupations = solve_broadcast(self, request, batch)
+        self.judge(request, table)
+        results = dict(zip(request.columns, table), occupations=occupations)  # noqa: B905 (strict is slower)
+        for name in INTEGER_COLUMNS:
+            if name in results:
+                results[name] = table.view(np.int64)[request.columns.index(name)]
+        return results
 
 
 class CupyArrays(HostArrays):
     def __init__(self, levels: Any) -> None:
-        self.module = sys.modules["cupy"]
-        self.device = levels.device.id
+        self.module, self.device = sys.modules["cupy"], levels.device
+
+    def convert(self, values: Any, dtype: str) -> Any:
+        with self.device:
+            return super().convert(values, dtype)
 
     def address(self, array: Any) -> int:
         return int(array.data.ptr)
 
-    def stream(self) -> int:
-        return int(self.module.cuda.get_current_stream().ptr)
+    def call(self, *arguments: Any) -> None:
+        call_on_gpu(*arguments, self.device.id, self.module.cuda.get_current_stream().ptr)  # type: ignore[call-arg]
 
-    def selected(self) -> Any:
-        return self.module.cuda.Device(self.device)
+    def judge(self, request: Request, table: Any) -> None:
+        if request.check:
+            super().judge(request, table[:2].get())
 
-
-class TorchArrays(HostArrays):
-    def __init__(self, levels: Any) -> None:
-        self.module = sys.modules["torch"]
-        self.device = levels.device.index
-
-    def convert(self, values: Any, dtype: str) -> Any:
-        return self.module.as_tensor(values, dtype=getattr(self.module, dtype), device="cuda").detach().contiguous()
-
-    def empty(self, shape: tuple[int, ...]) -> Any:
-        return self.module.empty(shape, dtype=self.module.float64, device="cuda")
-
-    def address(self, array: Any) -> int:
-        return int(array.data_ptr())
-
-    def stream(self) -> int:
-        return int(self.module.cuda.current_stream().cuda_stream)
-
-    def selected(self) -> Any:
-        return self.module.cuda.device(self.device)
+    def solve(self, request: Request, batch: Batch) -> dict[str, Any]:
+        with self.device:
+            return super().solve(request, batch)
 
 
-def arrays_for(levels: Any) -> HostArrays:
-    if "cupy" in sys.modules and isinstance(levels, sys.modules["cupy"].ndarray):
-        return CupyArrays(levels)
-    if "torch" in sys.modules and isinstance(levels, sys.modules["torch"].Tensor) and levels.is_cuda:
-        return TorchArrays(levels)
-    return HostArrays()
+HOST = HostArrays()
+
+
+def arrays_for(*given: Any) -> HostArrays:
+    """The first of these that is a CuPy, PyTorch or JAX array decides."""
+    for value in given:
+        if value is None or isinstance(value, (float, int, np.ndarray)):
+            continue
+        if isinstance(value, (list, tuple)):
+            if value and (arrays := arrays_for(value[0])) is not HOST:
+                return arrays
+        elif "torch" in sys.modules and isinstance(value, sys.modules["torch"].Tensor):
+            from ._torch import TorchArrays
+
+            return TorchArrays(value.device)
+        elif "cupy" in sys.modules and isinstance(value, sys.modules["cupy"].ndarray):
+            return CupyArrays(value)
+        elif "jax" in sys.modules and isinstance(value, sys.modules["jax"].Array):
+            from ._jax import JaxArrays
+
+            return JaxArrays()
+    return HOST
 
 
 def without_masks(levels: Any, weights: Any) -> tuple[Any, Any]:
@@ -97,4 +137,7 @@ def joined(values: Any) -> Any:
 
 
 def is_single(array: Any) -> bool:
-    return str(getattr(array, "dtype", "")).endswith(("float32", "float16", ">f4", ">f2"))
+    kind = getattr(array, "dtype", None)
+    if isinstance(kind, np.dtype):
+        return kind.itemsize <= 4 and (kind.kind == "f" or kind.name == "bfloat16")
+    return str(kind).endswith(("float32", "float16"))

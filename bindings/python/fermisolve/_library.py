@@ -4,6 +4,7 @@ import enum
 import functools
 import itertools
 import os
+import struct
 from ctypes import (
     CDLL,
     POINTER,
@@ -12,15 +13,15 @@ from ctypes import (
     c_char_p,
     c_double,
     c_int,
-    c_int32,
     c_int64,
-    c_size_t,
     c_void_p,
-    sizeof,
 )
 from pathlib import Path
 
 BACKENDS = ("auto", "gpu", "cpu", "reference")
+UNITS = ("eV", "Ry", "Ha")
+IN_EV = (1.0, 27.211386245988 / 2, 27.211386245988)
+BOLTZMANN = 1.380649e-23 / 1.602176634e-19  # eV / K
 
 
 class FermisolveError(RuntimeError):
@@ -38,12 +39,18 @@ class Status(enum.IntEnum):
     EMPTY = 1
     FULL = 2
     INEXACT = 3
+    CROWDED = 4
     BAD_ELECTRONS = 16
     BAD_LEVEL = 17
     BAD_WEIGHT = 18
     BAD_TEMPERATURE = 19
     NOT_CONVERGED = 20
+    BAD_CONCENTRATION = 21
     NO_GAP = 22
+
+
+class RefusedError(FermisolveError, ValueError):
+    """With check=True, a system has bad numbers."""
 
 
 class Values(Structure):
@@ -52,10 +59,6 @@ class Values(Structure):
 
 class Axis(Structure):
     _fields_ = (("values", c_void_p), ("count", c_int64), ("repeat", c_int64))
-
-
-class Column(Structure):
-    _fields_ = (("name", c_char_p), ("data", c_void_p))
 
 
 class MeshRecord(Structure):
@@ -74,55 +77,40 @@ class MeshRecord(Structure):
     )
 
 
-class Problem(Structure):
+class DefectsRecord(Structure):
     _fields_ = (
-        ("size", c_size_t),
-        ("systems", c_int64),
-        ("length", c_int64),
-        ("offsets", c_void_p),
-        ("levels", c_void_p),
-        ("weights", c_void_p),
-        ("weight", c_double),
-        ("electrons", Values),
-        ("excess", Values),
-        ("kT", Values),
-        ("guess", Values),
-        ("closed_shell_tolerance", c_double),
-        ("level_type", c_int32),
-        ("shared_weights", c_int32),
-        ("smearing", c_int32),
-        ("order", c_int32),
-        ("properties", c_int32),
-        ("reserved", c_int32),
-        ("points", c_int64),
-        ("kT_axis", Axis),
-        ("excess_axis", Axis),
-        ("mu_axis", Axis),
-        ("excess_scale", Values),
-        ("mu", Values),
-        ("mu_given", c_int64),
-        ("mesh", POINTER(MeshRecord)),
+        *((name, c_int64) for name in ("rows", "defects", "elements")),
+        *((name, c_void_p) for name in ("defect", "site", "charge", "energy", "sites", "degeneracy", "atoms")),
+        ("potentials", POINTER(Axis)),
+        *((name, Values) for name in ("volume", "vbm")),
+        *((name, c_int64) for name in ("vbm_given", "dilute", "excess_is_density")),
+        *((name, c_void_p) for name in ("fixed_totals", "fixed_states")),
+        *((name, Axis) for name in ("anneal_kT_axis", "anneal_gap_change_axis")),
+        ("freeze_states", c_int64),
+        ("mobile", c_void_p),
     )
 
 
-library = CDLL(os.environ.get("FERMISOLVE_LIBRARY") or str(Path(__file__).with_name("libfermisolve.so")))
+# A fermisolve_problem. Packing it in one call takes a tenth of the time of filling a Structure.
+PROBLEM = struct.Struct("NqqPPPd" + "Pqd" * 4 + "d6iq" + "Pqq" * 3 + "Pqd" * 2 + "qPP")
+
+LIBRARY_PATH = Path(os.environ.get("FERMISOLVE_LIBRARY") or Path(__file__).with_name("libfermisolve.so"))
+library = CDLL(os.environ.get("FERMISOLVE_LIBRARY") or str(LIBRARY_PATH))
 library.fermisolve_version.restype = c_char_p
 library.fermisolve_last_error.restype = c_char_p
 library.fermisolve_smearing_name.restype = c_char_p
 library.fermisolve_open.argtypes = (c_int, c_int, c_int, POINTER(c_void_p))
-library.fermisolve_problem_init.argtypes = (POINTER(Problem), c_size_t)
-library.fermisolve_solve_columns.argtypes = (c_void_p, POINTER(Problem), POINTER(Column), c_int, c_void_p)
+library.fermisolve_solve_columns.argtypes = (c_void_p, c_char_p, c_char_p, c_int, c_void_p)
 library.fermisolve_solve_columns_device.argtypes = (*library.fermisolve_solve_columns.argtypes, c_void_p)
+library.fermisolve_resident_create.argtypes = (c_void_p, c_char_p, POINTER(c_void_p))
+library.fermisolve_resident_update.argtypes = (c_void_p, c_int64, c_int64, c_void_p)
+library.fermisolve_resident_set.argtypes = (c_void_p, POINTER(Values), POINTER(Values), POINTER(Values))
+library.fermisolve_resident_solve.argtypes = (c_void_p, c_void_p)
+library.fermisolve_resident_destroy.argtypes = (c_void_p,)
 
 SMEARINGS = tuple(
     name.decode() for name in itertools.takewhile(bool, map(library.fermisolve_smearing_name, itertools.count()))
 )
-
-
-def new_problem() -> Problem:
-    problem = Problem()
-    library.fermisolve_problem_init(problem, sizeof(Problem))
-    return problem
 
 
 def version() -> str:
@@ -138,6 +126,8 @@ def check(code: int) -> None:
 
 def number_of(what: str, name: str, names: tuple[str, ...]) -> int:
     """The place of a name among `names`, whatever its letter case."""
+    if name in names:
+        return names.index(name)
     for number, known in enumerate(names):
         if known.lower() == name.lower().replace("_", "-"):
             return number
@@ -146,8 +136,10 @@ def number_of(what: str, name: str, names: tuple[str, ...]) -> int:
 
 @functools.cache
 def context(backend: int, device: int, threads: int) -> c_void_p:
-    """A context that stays open for the life of the process."""
-    opened = c_void_p()
+    """A context that stays open for the life of the process. OMP_NUM_THREADS counts as it is then."""
+    opened, asked = c_void_p(), os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    if not threads and asked.isdecimal():
+        threads = min(int(asked), len(os.sched_getaffinity(0)))
     check(library.fermisolve_open(backend, device, threads, byref(opened)))
     return opened
 

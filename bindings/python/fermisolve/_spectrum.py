@@ -9,7 +9,8 @@ import h5py
 import numpy as np
 from numpy.typing import NDArray
 
-from .files import Report
+from ._inputs import read_numbers
+from .reports import Report
 
 
 def _input_settings(report: Report) -> dict[str, str]:
@@ -23,11 +24,6 @@ def has_spectrum(report: Report) -> bool:
     return Path(settings["file"]).is_file() and not report.attributes["smearing"].startswith("tetrahedra")
 
 
-def _numbers(dataset: Any, where: Any = ()) -> NDArray[Any]:
-    values = np.asarray(dataset[where], float)
-    return np.asarray(values * dataset.attrs.get("scale_factor", 1) + dataset.attrs.get("add_offset", 0))
-
-
 def read_spectrum(report: Report, system: int) -> tuple[NDArray[Any], NDArray[Any]]:
     """One system's levels of positive weight, with any corrected gap, and their weights."""
     settings = _input_settings(report)
@@ -38,14 +34,14 @@ def read_spectrum(report: Report, system: int) -> tuple[NDArray[Any], NDArray[An
         where: tuple[Any, ...] = np.unravel_index(system, stored.shape[:axes]) if stored.ndim > 1 and axes else ()
         if settings.get("offsets", "none").lower() != "none":
             where = (slice(*map(int, np.ravel(file[settings["offsets"]])[system : system + 2])),)
-        levels, given = _numbers(stored, where), settings.get("weights", "1")
+        levels, given = read_numbers(stored, where), settings.get("weights", "1")
         if not given.startswith("/"):
             weights = np.full(levels.shape, float(given.lower().replace("d", "e")))
         elif file[given].shape == stored.shape:
-            weights = _numbers(file[given], where)
+            weights = read_numbers(file[given], where)
         else:
-            weights = np.broadcast_to(_numbers(file[given]), stored.shape)[where]
-    levels, weights = levels[weights > 0], weights[weights > 0]
+            weights = np.broadcast_to(read_numbers(file[given]), stored.shape)[where]
+    levels, weights = levels[weights > 0].astype(float), weights[weights > 0]
     if any(settings.get(key, "none").lower() != "none" for key in ("gap", "scissor")):
         if "vbm" not in report:
             raise ValueError("the density of states with a corrected gap needs output.properties = true")

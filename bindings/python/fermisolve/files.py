@@ -1,59 +1,22 @@
-"""Writing the program's input files and reading its reports."""
+"""Writing the program's input files."""
 
-import dataclasses
 import os
 import uuid
-import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import h5py
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from ._arrays import filled, joined, without_masks
-from ._library import SMEARINGS, FermisolveWarning, number_of
+from ._arrays import HOST, filled, without_masks
+from ._batches import is_list_of_systems, is_ragged, join_systems, stack_systems
+from ._library import SMEARINGS, UNITS, number_of
 from .mesh import Mesh
-from .solver import UNITS
+from .reports import FORMAT_VERSION, Report, read_report
 
-FORMAT_VERSION = 1  # of reports
-
-
-def _is_per_system(levels: Sequence[Any], weights: Any) -> bool:
-    """Whether a list of weights has an entry for each system of a list, rather than broadcasting against them."""
-    if not np.iterable(weights):
-        return False
-    shapes, count = {np.shape(system) for system in levels}, len(weights)  # type: ignore[arg-type]
-    flat = all(np.ndim(own) == 0 for own in weights)
-    fits_levels = flat and all(shape[-1:] == (count,) for shape in shapes)
-    if fits_levels and count == len(levels) and len(set(weights)) > 1:
-        warnings.warn(
-            f"{count} weights could be one for each system or for each level, and are taken as one for each "
-            f"{'system' if len(shapes) > 1 else 'level'}; give each system an array of its own to be plain",
-            FermisolveWarning,
-            stacklevel=4,
-        )
-    if len(shapes) > 1:
-        return count == len(levels) or not (fits_levels or count == 1)
-    return flat and count == len(levels) and not fits_levels
-
-
-def _flatten(levels: Sequence[Any], weights: Any) -> tuple[Any, Any, Any]:
-    """The levels, weights and offsets of a list of systems."""
-    per_system = _is_per_system(levels, weights)
-    if per_system and len(weights) != len(levels):
-        raise ValueError(f"there are {len(weights)} entries of weights for {len(levels)} systems of different lengths")
-    if len({np.shape(system) for system in levels}) == 1:
-        weights = np.reshape(weights, (-1,) + (1,) * np.ndim(levels[0])) if per_system else joined(weights)
-        return joined(levels), weights, None
-    if np.iterable(weights):
-        each = weights if per_system else [weights] * len(levels)
-        spread = (
-            np.broadcast_to(np.ma.filled(own, 0), np.shape(system)) for own, system in zip(each, levels, strict=True)
-        )
-        weights = np.concatenate([own.ravel() for own in spread])
-    return np.ma.concatenate([np.ma.ravel(system) for system in levels]), weights, np.cumsum([0, *map(np.size, levels)])
+__all__ = ["FORMAT_VERSION", "Report", "read_report", "write_input"]
 
 
 def write_input(
@@ -87,8 +50,10 @@ def write_input(
         raise ValueError("give only one of kT and temperature")
     if electrons is None and mu is None:
         raise ValueError("give electrons or mu")
-    if offsets is None and isinstance(levels, list | tuple) and levels and np.ndim(levels[0]):
-        levels, weights, offsets = _flatten(levels, weights)
+    if offsets is None and is_list_of_systems(levels) and is_ragged(levels):
+        levels, weights, offsets = join_systems(HOST, levels, weights)
+    elif offsets is None and is_list_of_systems(levels):
+        levels, weights = stack_systems(levels, weights)
     levels, weights = without_masks(levels, weights)
     newer = {"area": area, "gap": gap, "scissor": scissor, "mu": mu}
     datasets = {
@@ -119,58 +84,3 @@ def write_input(
         draft.replace(final)
     finally:
         draft.unlink(missing_ok=True)
-
-
-@dataclasses.dataclass(frozen=True)
-class Report:
-    """A report's datasets by name. `report["mu"]` and `report.mu` are short for `report.results["mu"]`."""
-
-    results: dict[str, NDArray[Any]]
-    sweep: dict[str, NDArray[Any]]
-    timing: dict[str, NDArray[Any]]
-    validation: dict[str, Any]
-    attributes: dict[str, Any]
-    unit: str
-    warnings: tuple[str, ...] = ()
-
-    def __getitem__(self, name: str) -> NDArray[Any]:
-        return self.results[name]
-
-    def __contains__(self, name: str) -> bool:
-        return name in self.results
-
-    def __getattr__(self, name: str) -> NDArray[Any]:
-        if name not in vars(self).get("results", ()):
-            raise AttributeError(f"the report has no {name}")
-        return self.results[name]
-
-
-def _datasets(group: Any, skipped: Sequence[str] = ()) -> dict[str, Any]:
-    return {
-        name: (item.asstr(errors="replace") if h5py.check_string_dtype(item.dtype) else item)[()]
-        for name, item in group.items()
-        if isinstance(item, h5py.Dataset) and name not in skipped
-    }
-
-
-def read_report(path: str | os.PathLike[str], *, occupations: bool = True) -> Report:
-    """Reads a whole report. Occupations are as large as the input, so they can be left out."""
-    if Path(path).is_file() and not h5py.is_hdf5(path):
-        raise ValueError(f"{path} is not an HDF5 file")
-    with h5py.File(path, "r", locking=False) as file:
-        if "checkpoint" in file:
-            raise ValueError(f"{path} is the checkpoint of an unfinished run; finish that with run.resume=true")
-        if "mu" not in file or "format_version" not in file.attrs:
-            raise ValueError(f"{path} is not a fermisolve report")
-        if file.attrs["format_version"] > FORMAT_VERSION:
-            raise ValueError(f"{path} has format version {file.attrs['format_version']}; upgrade fermisolve to read it")
-        axes = [name for name, item in file.items() if "CLASS" in item.attrs]
-        return Report(
-            results=_datasets(file, [*axes, "warnings", "" if occupations else "occupations"]),
-            sweep=_datasets(file.get("sweep", {}), ["given_mu"]),
-            timing=_datasets(file["timing"]),
-            validation=_datasets(file["validation"]),
-            attributes=dict(file.attrs),
-            unit=file["mu"].attrs["unit"],
-            warnings=tuple(file["warnings"].asstr()) if "warnings" in file else (),
-        )

@@ -1,5 +1,6 @@
 """The k-points of a tetrahedron method."""
 
+import ctypes
 import dataclasses
 import math
 from typing import Any
@@ -17,6 +18,13 @@ def _indices(name: str, values: ArrayLike, rank: int) -> NDArray[np.int64]:
     return np.ascontiguousarray(array, np.int64)
 
 
+class _Held:
+    """A fermisolve_mesh, and the arrays that it points to."""
+
+    def __init__(self, record: MeshRecord, arrays: list[Any]) -> None:
+        self.record, self.arrays, self.address = record, arrays, ctypes.addressof(record)
+
+
 @dataclasses.dataclass(frozen=True)
 class Mesh:
     """Either `reciprocal`, whose rows are the basis vectors, with each mesh point's k-point in `kmap[n1, n2, n3]`; or
@@ -30,8 +38,8 @@ class Mesh:
     multiplicity: ArrayLike | None = None
     degeneracy: float | None = None
 
-    def record(self, shape: tuple[int, ...], diagonal: int | str, share_within: float) -> tuple[MeshRecord, list[Any]]:
-        """A fermisolve_mesh for systems of that shape, and the arrays that it points to."""
+    def record(self, shape: tuple[int, ...], diagonal: int | str, share_within: float) -> _Held:
+        """A fermisolve_mesh for systems of that shape."""
         k_axes = 3 if self.kmap is None and self.tetrahedra is None else 1
         if len(shape) - k_axes not in (1, 2):
             raise ValueError(
@@ -57,9 +65,9 @@ class Mesh:
                 held[0].ctypes.data,
                 held[1].ctypes.data,
             )
-            return record, held
+            return _Held(record, held)
         if self.kmap is not None:
             held.append(_indices("kmap", self.kmap, 3))
             record.kmap, points = held[0].ctypes.data, held[0].shape
         record.divisions[:] = points
-        return record, held
+        return _Held(record, held)

@@ -11,8 +11,9 @@ from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
+from . import defect_plots
 from ._spectrum import has_spectrum, read_spectrum
-from .files import Report
+from .reports import Report
 
 STAGES = ("read", "upload", "compute", "download", "write")
 _MOST_CURVES = 15
@@ -241,11 +242,14 @@ PANELS: dict[str, Callable[[Report, Axes, int], None]] = {
     "n": lambda report, axes, system: plot_carriers(report, axes, system, ["n"]),
     "p": lambda report, axes, system: plot_carriers(report, axes, system, ["p"]),
     "dos": plot_dos,
+    **defect_plots.PANELS,
     "timing": lambda report, axes, _: plot_timing(report, axes),
 }
 
 
 def default_panels(report: Report) -> list[str]:
+    if report.defects:
+        return defect_plots.default_panels(report)
     panels = ["mu", "doping"] if "kT" in report.sweep and _doping_key(report) else ["mu"]
     corrected = "vbm" not in report and any(f"\n{key} = " in report.attributes["config"] for key in ("gap", "scissor"))
     if has_carrier_map(report):
@@ -253,19 +257,27 @@ def default_panels(report: Report) -> list[str]:
     return [*panels, "dos"] if has_spectrum(report) and not corrected else panels
 
 
-def plot_report(report: Report, system: int = 0, panels: Sequence[str] | None = None) -> Figure:
-    """A figure with the named `PANELS`, or else with those that suit the report."""
+def plot_report(
+    report: Report, system: int = 0, panels: Sequence[str] | None = None, at: Sequence[int] | None = None
+) -> Figure:
+    """A figure with the named `PANELS`, or else with those that suit the report. `at` is for `defect_plots`."""
     if not 0 <= system < len(report["mu"]):
         raise ValueError(f"there is no system {system}; the report has {len(report['mu'])}, counted from 0")
     panels = panels or default_panels(report)
     for name in panels:
         if name not in PANELS:
             raise ValueError(f"panel {name!r} is not one of {', '.join(PANELS)}")
+        if report.defects and name in ("mu", "doping", "n", "p"):
+            raise ValueError(f"panel {name!r} does not suit defects; theirs are {', '.join(defect_plots.PANELS)}")
     across = 2 if len(panels) == 4 else min(3, len(panels))
     down = math.ceil(len(panels) / across)
     figure = Figure(figsize=(5.6 * across, 4 * down), layout="constrained")
     for place, name in enumerate(panels):
-        PANELS[name](report, figure.add_subplot(down, across, place + 1), system)
+        axes = figure.add_subplot(down, across, place + 1)
+        if name in defect_plots.PANELS:
+            defect_plots.PANELS[name](report, axes, system, at)
+        else:
+            PANELS[name](report, axes, system)
     if "formula" in report and (report.sweep or len(report["mu"]) == 1):
         figure.suptitle(report["formula"][system], parse_math=False)
     return figure

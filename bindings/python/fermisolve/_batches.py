@@ -1,0 +1,154 @@
+"""Levels, weights and numbers as callers give them, checked and brought into a Batch."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ._arrays import HOST, HostArrays, filled, is_single, joined, without_masks
+from ._call import NUMBERS, Number, describe_spectra, warn
+from ._sweeps import Batch
+
+_PLAIN = (float, int, np.generic)
+
+
+def _shape(value: Any) -> tuple[int, ...]:
+    return tuple(value.shape) if hasattr(value, "shape") else () if isinstance(value, _PLAIN) else np.shape(value)
+
+
+def is_list_of_systems(levels: Any) -> bool:
+    return isinstance(levels, (list, tuple)) and len(levels) > 0 and len(_shape(levels[0])) > 0
+
+
+def _is_per_system(levels: Sequence[Any], weights: Any) -> bool:
+    """Whether a list of weights has an entry for each system of a list, rather than broadcasting against them."""
+    if not isinstance(weights, (list, tuple)) and not _shape(weights):
+        return False
+    shapes, count = {_shape(system) for system in levels}, len(weights)
+    flat = all(not _shape(own) for own in weights)
+    fits_levels = flat and all(shape[-1:] == (count,) for shape in shapes)
+    if fits_levels and count == len(levels) and len(set(weights)) > 1:
+        warn(
+            f"{count} weights could be one for each system or for each level, and are taken as one for each "
+            f"{'system' if len(shapes) > 1 else 'level'}; give each system an array of its own to be plain"
+        )
+    if len(shapes) > 1:
+        return count == len(levels) or not (fits_levels or count == 1)
+    return flat and count == len(levels) and not fits_levels
+
+
+def stack_systems(levels: Sequence[Any], weights: Any) -> tuple[Any, Any]:
+    """The levels and weights of a list of systems of one shape, which may have one weight each."""
+    if _is_per_system(levels, weights):
+        return joined(levels), np.reshape(weights, (-1,) + (1,) * np.ndim(levels[0]))
+    return joined(levels), joined(weights)
+
+
+def is_ragged(levels: Sequence[Any]) -> bool:
+    return any(_shape(system) != _shape(levels[0]) for system in levels)
+
+
+def join_systems(arrays: HostArrays, levels: Sequence[Any], weights: Any) -> tuple[Any, Any, list[int]]:
+    """The flat levels, weights and offsets of a list of systems of different shapes."""
+    per_system, module, offsets = _is_per_system(levels, weights), arrays.module, [0]
+    if per_system and len(weights) != len(levels):
+        raise ValueError(f"there are {len(weights)} entries of weights for {len(levels)} systems of different lengths")
+    for system in levels:
+        offsets.append(offsets[-1] + math.prod(_shape(system)))
+    if per_system or (weights is not None and _shape(weights)):
+        each = weights if per_system else [weights] * len(levels)
+        each = [np.ma.filled(own, 0) if arrays is HOST else arrays.convert(own, "float64") for own in each]
+        weights = module.concatenate(
+            [module.broadcast_to(own, _shape(system)).ravel() for own, system in zip(each, levels, strict=True)]
+        )
+    if arrays is HOST:
+        return np.ma.concatenate([np.ma.ravel(system) for system in levels]), weights, offsets
+    return module.concatenate([arrays.convert(system, "float64").ravel() for system in levels]), weights, offsets
+
+
+def _checked_offsets(offsets: Any, levels: Any) -> tuple[int, ...]:
+    listed = offsets.tolist() if hasattr(offsets, "tolist") else offsets
+    if (
+        levels.ndim != 1
+        or not isinstance(listed, (list, tuple, range))
+        or not all(isinstance(at, (int, np.integer)) for at in listed)
+    ):
+        raise ValueError("offsets must be a list of integers, and the levels must then have one axis")
+    if not listed or listed[0] != 0 or listed[-1] != levels.shape[0] or sorted(listed) != list(listed):
+        raise ValueError(f"offsets must rise from 0 to the number of levels, {levels.shape[0]}")
+    return tuple(listed)
+
+
+def _weights(arrays: HostArrays, weights: Any, shape: tuple[int, ...], axes: int) -> Any:
+    array = arrays.convert(weights, "float64")
+    own = tuple(array.shape)
+    if len(own) > len(shape) or any(
+        size != 1 and size != full for size, full in zip(own[::-1], shape[::-1], strict=False)
+    ):
+        raise ValueError(f"weights of shape {own} cannot broadcast to {shape}")
+    if math.prod(own) == 1 and len(own) < max(2, len(shape)) and isinstance(uniform := arrays.uniform(array), float):
+        return uniform
+    wanted = shape[axes:] if len(own) <= len(shape) - axes else shape
+    if own != wanted:
+        array = arrays.module.broadcast_to(array, wanted)
+    return array.reshape((*wanted[: len(wanted) - len(shape) + axes], math.prod(shape[axes:])))
+
+
+def as_number(arrays: HostArrays, value: Any, scale: float = 1.0) -> Any:
+    if isinstance(value, _PLAIN):
+        return float(value) * scale  # type: ignore[arg-type]
+    array = arrays.convert(filled(value) if arrays is HOST else value, "float64")
+    return array if scale == 1 else arrays.convert(array * scale, "float64")
+
+
+def make_batch(
+    arrays: HostArrays, levels: Any, weights: Any, numbers: Sequence[Any], offsets: Any, system_axes: int
+) -> tuple[Batch, tuple[int, ...], bool]:
+    """Also returns the shape of one system, and whether the weights were rounded to float32."""
+    if type(levels) is not np.ndarray and offsets is None and is_list_of_systems(levels):
+        if is_ragged(levels):
+            levels, weights, offsets = join_systems(arrays, levels, weights)
+        elif arrays is not HOST:
+            levels = arrays.module.stack([arrays.convert(system, "float64") for system in levels])
+    if arrays is HOST and (type(levels) is not np.ndarray or type(weights) is not float):
+        levels, weights = without_masks(joined(levels), joined(weights))
+    levels = arrays.convert(levels, "float32" if is_single(levels) else "float64")
+    shape = tuple(levels.shape)
+    if not 0 <= system_axes < max(2, len(shape)) or not shape:
+        raise ValueError(f"levels of shape {shape} have no axis left after {system_axes} for the systems")
+    axes = 0 if len(shape) == 1 else system_axes
+    if offsets is not None:
+        offsets = _checked_offsets(offsets, levels)
+    if len(shape) > axes + 1:
+        levels = levels.reshape((*shape[:axes], math.prod(shape[axes:])))
+    rounded = type(weights) is not float and is_single(weights)
+    if weights is None or isinstance(weights, _PLAIN):
+        weights = 1.0 if weights is None else float(weights)  # type: ignore[arg-type]
+    else:
+        weights = _weights(arrays, weights, shape, axes)
+    if not axes and offsets is None:  # one system may have its one number in a list
+        numbers = [
+            value if type(value) is float or tuple(value.shape) != (1,) else value.reshape(()) for value in numbers
+        ]
+    return Batch(levels, weights, numbers, offsets), shape[axes:], rounded
+
+
+def per_system(name: str, number: Any, systems: tuple[int, ...]) -> Any:
+    try:
+        return np.array(np.broadcast_to(as_number(HOST, number), systems), float, order="C")
+    except ValueError:
+        raise ValueError(f"{name} of shape {np.shape(number)} cannot broadcast to the systems, {systems}") from None
+
+
+def without_sweep(batch: Batch) -> tuple[Batch, tuple[Any, ...], list[Number]]:
+    """A batch of contiguous host arrays, with the spectra and numbers for pack_problem that point to them."""
+    offsets = None if batch.offsets is None else np.array(batch.offsets, np.int64)
+    held = Batch(
+        HOST.contiguous(batch.levels),
+        batch.weights if isinstance(batch.weights, float) else HOST.contiguous(batch.weights),
+        [per_system(name, number, batch.systems()) for name, number in zip(NUMBERS, batch.numbers, strict=True)],
+        offsets,
+    )
+    spectra = describe_spectra(held.levels, held.weights, offsets, held.longest(), HOST.address)
+    return held, spectra, held.addressed([0] * len(NUMBERS), HOST.address)

@@ -1,0 +1,214 @@
+"""JAX arrays: the library as a custom call on XLA's own buffers and stream, and the derivatives as custom JVPs."""
+
+import functools
+from collections.abc import Sequence
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.custom_batching import custom_vmap
+from jax.custom_derivatives import SymbolicZero
+from jax.experimental.buffer_callback import buffer_callback
+from jax.extend.core import Primitive
+from jax.interpreters import ad, batching, mlir
+
+from ._arrays import HostArrays
+from ._call import Request, call_on_gpu, call_on_host, describe_spectra, judge
+from ._derivatives import LIFTED_MU, NO_DERIVATIVE_AT_ZERO, VARIABLES, Point, Rule, pull_back, with_derivatives
+from ._sweeps import Batch, in_front, solve_broadcast
+from .results import Evaluation, Result
+
+jax.tree_util.register_dataclass(Result)
+jax.tree_util.register_dataclass(Evaluation)
+
+
+def _callback(request: Request, floats: Batch, repeats: Any, points: int, call: Any, results: Any, arrays: Any) -> None:
+    """`floats` has None in place of each array."""
+    on_gpu = results[0].__dlpack_device__()[0] != 1
+
+    def address(buffer: Any) -> int:
+        return int(buffer.__cuda_array_interface__["data"][0] if on_gpu else np.asarray(buffer).ctypes.data)
+
+    levels, weights, *numbers, offsets = (
+        own if buffer is None else buffer
+        for own, buffer in zip((None, floats.weights, *floats.numbers, None), arrays, strict=True)
+    )
+    batch = Batch(levels, weights, numbers, floats.offsets)
+    spectra = describe_spectra(levels, weights, offsets, batch.longest(), address)
+    addressed = batch.addressed(repeats, address) if repeats else numbers
+    arguments = request, spectra, addressed, points, address(results[0]), address(results[1]) if results[1] else 0
+    if on_gpu:
+        call_on_gpu(*arguments, results[0].__dlpack_device__()[1], call.stream)
+    else:
+        call_on_host(*arguments)
+
+
+def _split(values: Sequence[Any]) -> tuple[tuple[Any, ...], tuple[Any, ...]]:
+    """The floats and the arrays, each with None in the others' places."""
+    floats = tuple(value if isinstance(value, float) else None for value in values)
+    return floats, tuple(None if isinstance(value, float) else value for value in values)
+
+
+def _join(floats: Sequence[Any], arrays: Sequence[Any], offsets: Any) -> Batch:
+    levels, weights, *numbers = (own if array is None else array for own, array in zip(floats, arrays, strict=True))
+    return Batch(levels, weights, numbers, offsets)
+
+
+class JaxArrays(HostArrays):
+    """Without jax_enable_x64, results and derivatives are float32. The solve is in float64 even so."""
+
+    module = jnp
+
+    def convert(self, values: Any, dtype: str) -> Any:
+        return jnp.asarray(values, jax.dtypes.canonicalize_dtype(dtype))
+
+    def contiguous(self, array: Any) -> Any:
+        return array
+
+    def uniform(self, weights: Any) -> Any:
+        return weights
+
+    def launch(self, request: Request, batch: Batch, repeats: Any, shape: tuple[int, ...], points: int) -> Any:
+        floats, arrays = _split((batch.levels, batch.weights, *batch.numbers))
+        table = jax.ShapeDtypeStruct((len(request.columns), *shape), jnp.float64)
+        occupations = jax.ShapeDtypeStruct(batch.levels.shape, jnp.float64) if request.occupations else None
+        callback = functools.partial(
+            _callback, request, Batch(None, floats[1], floats[2:], batch.offsets), repeats, points
+        )
+        offsets = None if batch.offsets is None else jnp.asarray(batch.offsets, jnp.int64)
+        return buffer_callback(callback, (table, occupations))((*arrays, offsets))
+
+    def solve(self, request: Request, batch: Batch) -> dict[str, Any]:
+        floats, arrays = _split((batch.levels, batch.weights, *batch.numbers))
+        results: dict[str, Any] = _solve(request, floats, batch.offsets, arrays)
+        if request.check or jax.default_backend() == "cpu":
+            doubts = results["status"], results["missed_gap"]
+            if any(isinstance(doubt, jax.core.Tracer) for doubt in doubts):
+                jax.experimental.io_callback(functools.partial(judge, request), None, *doubts)
+            else:
+                judge(request, *doubts)
+        return results
+
+    def systems_of(self, offsets: Sequence[int]) -> Any:
+        return jnp.asarray(np.repeat(np.arange(len(offsets) - 1), np.diff(offsets)))
+
+    def tie(self, rule: Rule, value: Any, point: Point) -> Any:
+        return _tied(rule, value, point._replace(levels=point.levels.astype(value.dtype)))
+
+    def refuse(self, reason: str, value: Any, point: Point) -> Any:
+        return _refused(reason, value, point[:VARIABLES])
+
+
+def _values(request: Request, floats: Sequence[Any], offsets: Any, arrays: Sequence[Any]) -> Any:
+    """The columns by name, with no derivatives."""
+    real, whole = (jax.dtypes.canonicalize_dtype(name) for name in ("float64", "int64"))
+
+    @custom_vmap
+    def run(*arrays: Any) -> Any:
+        with jax.enable_x64(True):
+            wide = [arrays[0], *(array if array is None else array.astype(jnp.float64) for array in arrays[1:])]
+            table, occupations = solve_broadcast(JaxArrays(), request, _join(floats, wide, offsets))
+            results = {name: row.astype(real) for name, row in zip(request.columns, table, strict=True)}
+            for name in "status", "condition":
+                results[name] = jax.lax.bitcast_convert_type(table[request.columns.index(name)], jnp.int64).astype(
+                    whole
+                )
+            return results | {"occupations": None if occupations is None else occupations.astype(real)}
+
+    @run.def_vmap
+    def mapped(_: int, batched: Sequence[Any], *arrays: Any) -> Any:
+        results = _values(
+            request, floats, offsets, in_front(arrays, [bool(own) for own in batched], offsets is not None)
+        )
+        return results, jax.tree.map(lambda _: True, results)
+
+    return run(*arrays)
+
+
+@functools.partial(jax.jit, static_argnums=(0, 1, 2))
+def _solve(request: Request, floats: Sequence[Any], offsets: Any, arrays: Sequence[Any]) -> dict[str, Any]:
+    request = request._replace(columns=(*request.columns, "condition"))
+    results = _values(request, floats, offsets, jax.lax.stop_gradient(arrays))
+    return with_derivatives(JaxArrays(), request, _join(floats, arrays, offsets), results)
+
+
+class _Operations:
+    """What the rules need: sums and minima over a system's levels, and a system's number at each of its levels."""
+
+    module = jnp
+
+    def __init__(self, point: Point) -> None:
+        self.system_of, self.zeros = point.system_of, jnp.zeros(point.kT.shape, point.kT.dtype)
+
+    def each(self, values: Any) -> Any:
+        return values[..., None] if self.system_of is None else values[..., self.system_of]
+
+    def total(self, values: Any) -> Any:
+        return values.sum(-1) if self.system_of is None else self.zeros.at[..., self.system_of].add(values)
+
+    def least(self, values: Any) -> Any:
+        values = jax.lax.stop_gradient(values)
+        return values.min(-1) if self.system_of is None else (self.zeros + jnp.inf).at[..., self.system_of].min(values)
+
+    def constant(self, values: Any) -> Any:
+        return jax.lax.stop_gradient(values)
+
+    def erfc(self, values: Any) -> Any:
+        return jax.lax.erfc(values)
+
+
+def _require_warmth(cold: Any) -> Any:
+    if np.any(cold):
+        raise NotImplementedError(f"fermisolve: {NO_DERIVATIVE_AT_ZERO}")
+    return np.ones_like(cold)
+
+
+@functools.partial(jax.custom_jvp, nondiff_argnums=(0,))
+def _tied(rule: Rule, value: Any, point: Point) -> Any:
+    return value
+
+
+@functools.partial(_tied.defjvp, symbolic_zeros=True)
+def _push_forward(rule: Rule, primals: Any, tangents: Any) -> Any:
+    """The transpose of the rule for cotangents."""
+    value, point = primals
+    wanted = tuple(not isinstance(tangent, SymbolicZero) for tangent in tangents[1][:VARIABLES])
+    at = point if rule.mu_given else point._replace(mu=_tied(rule._replace(result=LIFTED_MU), point.mu, point))
+    if not rule.kT_known:
+        cold = (point.kT == 0).any()
+        at = at._replace(
+            kT=at.kT
+            * jax.pure_callback(_require_warmth, jax.ShapeDtypeStruct((), bool), cold, vmap_method="broadcast_all")
+        )
+
+    def transposed(cotangent: Any) -> list[Any]:
+        parts = pull_back(_Operations(at), rule, at, cotangent, wanted)
+        return [jnp.zeros_like(at[v]) if parts[v] is None else parts[v] for v in range(VARIABLES) if wanted[v]]
+
+    moving = [tangents[1][v] for v in range(VARIABLES) if wanted[v]]
+    return _tied(rule, value, point), jax.linear_transpose(transposed, value)(moving)[0]
+
+
+def _raise(*_: Any, reason: str) -> Any:
+    raise NotImplementedError(f"fermisolve: {reason}")
+
+
+# A tangent that raises once it is used, so that results which nothing depends on do no harm.
+_no_tangent = Primitive("fermisolve_no_tangent")
+_no_tangent.def_impl(_raise)
+_no_tangent.def_abstract_eval(lambda tangent, reason: tangent)
+mlir.register_lowering(_no_tangent, _raise)
+batching.defvectorized(_no_tangent)
+ad.deflinear2(_no_tangent, _raise)
+
+
+@functools.partial(jax.custom_jvp, nondiff_argnums=(0,))
+def _refused(reason: str, value: Any, variables: Any) -> Any:
+    return value
+
+
+@_refused.defjvp
+def _refuse_tangent(reason: str, primals: Any, tangents: Any) -> Any:
+    moved = sum(tangent.sum().astype(primals[0].dtype) for tangent in tangents[1])
+    return _refused(reason, *primals), _no_tangent.bind(jnp.broadcast_to(moved, primals[0].shape), reason=reason)

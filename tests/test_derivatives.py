@@ -1,0 +1,246 @@
+"""PyTorch and JAX arrays, and the derivatives. .ci/frameworks runs these with both installed."""
+
+import functools
+import os
+import sys
+
+import exact
+import fermisolve
+import numpy as np
+import pytest
+from columns import solve_columns
+from support import ROOT, SMEARINGS, assert_same_bits, execute
+
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+RNG = np.random.default_rng(60)
+METAL = RNG.random((2, 7)), RNG.uniform(0.5, 1.5, 7), np.array([2.6, 3.9]), np.array(0.1), np.array([0.21, 0.3])
+OUTPUTS = ("mu", "energy", "entropy", "free_energy", "occupations")
+
+
+class Torch:
+    def __init__(self, backend):
+        self.module, self.device = pytest.importorskip("torch"), "cuda" if backend == "gpu" else "cpu"
+        self.vmap, self.jacobian = self.module.vmap, self.module.func.jacrev
+
+    def array(self, values, dtype="f8"):
+        return self.module.tensor(np.asarray(values, dtype), device=self.device)
+
+    def numpy(self, array):
+        return array.detach().cpu().numpy()
+
+    def gradient(self, function, value, compiled=False):
+        value = value.clone().requires_grad_()
+        (self.module.compile(function, fullgraph=True) if compiled else function)(value).backward()
+        return self.numpy(value.grad)
+
+    def check(self, function, values):
+        values = [self.array(value).requires_grad_() for value in values]
+        assert self.module.autograd.gradcheck(function, values, atol=1e-7, rtol=1e-6, nondet_tol=1e-13)
+        assert self.module.autograd.gradgradcheck(
+            function, values, atol=1e-5, rtol=1e-5, nondet_tol=1e-11, fast_mode=True
+        )
+
+
+class Jax:
+    def __init__(self, backend):
+        self.jax = pytest.importorskip("jax")
+        self.jax.config.update("jax_enable_x64", True)
+        self.module, self.device = self.jax.numpy, self.jax.devices(backend)[0]
+        self.vmap, self.numpy = self.jax.vmap, np.asarray
+
+    def array(self, values, dtype="f8"):
+        return self.jax.device_put(np.asarray(values, dtype), self.device)
+
+    def jacobian(self, function):
+        return self.jax.jit(self.jax.jacrev(function))
+
+    def gradient(self, function, value, compiled=False):
+        return np.asarray((self.jax.jit if compiled else lambda same: same)(self.jax.grad(function))(value))
+
+    def check(self, function, values):
+        from jax.test_util import check_grads
+
+        check_grads(self.jax.jit(function), [self.array(value) for value in values], 2, eps=1e-6, atol=1e-5, rtol=1e-5)
+
+
+@pytest.fixture(params=[Torch, Jax], ids=["torch", "jax"])
+def frame(request, backend):
+    return request.param(backend)
+
+
+def outputs(levels, weights, electrons, excess, kT, **options):
+    result = fermisolve.solve(levels, electrons, weights=weights, excess=excess, kT=kT, occupations=True, **options)
+    return tuple(getattr(result, name) for name in OUTPUTS)
+
+
+@pytest.mark.parametrize(("smearing", "order"), SMEARINGS)
+def test_metals_against_differences(frame, smearing, order):
+    frame.check(functools.partial(outputs, smearing=smearing, order=order), METAL)
+
+
+@pytest.mark.parametrize("smearing", ["fermi-dirac", "cold"])
+def test_a_given_mu_against_differences(frame, smearing):
+    def evaluated(levels, weights, electrons, mu, kT):
+        got = fermisolve.evaluate(
+            levels, mu, weights=weights, electrons=electrons, kT=kT, smearing=smearing, occupations=True
+        )
+        return tuple(getattr(got, name) for name in (*OUTPUTS, "electrons", "excess", "grand_potential"))
+
+    frame.check(evaluated, METAL)
+
+
+def test_a_ragged_sweep_against_differences(frame):
+    def swept(first, second, temperature, excess):
+        got = fermisolve.solve(
+            [first, second], [1.3, 2], temperature=temperature[:, None, None] * 1e4, excess=excess[:, None]
+        )
+        return got.mu, got.free_energy, got.entropy
+
+    frame.check(swept, (METAL[0][0], METAL[0][1, :4], METAL[4], np.array([-0.1, 0, 0.2])))
+
+
+@pytest.mark.parametrize(
+    ("smearing", "condition", "half_gap", "digits"),
+    [
+        ("fermi-dirac", "root", 1000, 440),
+        ("fermi-dirac", "root", 300, 135),
+        ("gaussian", "root", 18, 145),
+        ("cold", "root", 0.5, 5),
+        ("cold", "minimum", 2.8, 5),
+        ("methfessel-paxton", "root", 3, 8),
+        ("cold", "gaussian", 7, 25),
+        ("methfessel-paxton", "gaussian", 17, 130),
+    ],
+)
+def test_gaps_and_each_kind_of_answer_against_mpmath(frame, backend, smearing, condition, half_gap, digits):
+    kT = 2.0**-8
+    levels, weights = 1 + kT * np.array([-half_gap - 0.25, -half_gap, half_gap + 0.125, half_gap]), [1, 2, 0.5, 1.5]
+    variables = (*levels, *weights, 3.0, kT)
+    known = solve_columns(backend, ["mu", "condition"], levels, weights, smearing, electrons=3, kT=kT)
+    assert ("root", "minimum", "gaussian")[known["condition"]] == condition
+
+    def solved(v):
+        *scalars, occupations = outputs(v[:4], v[4:8], v[8], 0.0, v[9], smearing=smearing)
+        return frame.module.stack([*scalars, occupations[-1]])
+
+    first = frame.numpy(frame.jacobian(solved)(frame.array(variables)))
+    second = frame.numpy(frame.jacobian(frame.jacobian(solved))(frame.array(variables)))
+    assert np.isfinite(first).all() and np.isfinite(second[:, :4, :4]).all()
+    for along in [(v,) for v in range(10)] + [(1, 1), (1, 3), (2, 9), (9, 9), (3, 8), (8, 3), (5, 1)]:
+        right = exactly(smearing, condition, float(known["mu"]), variables, along, digits)
+        got = (first if len(along) == 1 else second)[(slice(None), *along)]
+        bounded = np.abs(right) < (1e270 if len(along) == 1 else 1e90)
+        floor = 1e-9 * (half_gap / kT) ** (len(along) - 1) * (half_gap / kT if 9 in along else 1)
+        np.testing.assert_allclose(got[bounded], right[bounded], rtol=1e-7, atol=floor, err_msg=str(along))
+
+
+exactly = functools.cache(exact.derivative)
+
+
+@pytest.mark.parametrize("smearing", ["fermi-dirac", "gaussian", "cold"])
+def test_a_band_edge_takes_half_and_an_electron_counts_once(frame, smearing):
+    levels, weights = frame.array([-1.0, 0.0, 0.0, np.nan, 1.1, 2.0, 3.0]), frame.array([1.0, 1, 3, 0, 0, 2, 2])
+    options = {"weights": weights, "kT": 1e-3, "smearing": smearing}
+    got = frame.gradient(lambda e: fermisolve.solve(e, 5, **options).mu, levels)
+    np.testing.assert_allclose(got, [0, 0.125, 0.375, 0, 0, 0.5, 0], atol=1e-6)
+    if smearing != "cold":
+        counted = frame.array([1.0, 1, 3, 2, 2])
+        got = frame.gradient(
+            lambda n: (
+                fermisolve.solve(
+                    frame.array([-1, 0, 0, 2, 3]), n, **options | {"weights": counted}, occupations=True
+                ).occupations
+                * counted
+            ).sum(),
+            frame.array(5),
+        )
+        assert got == pytest.approx(1, rel=1e-12)
+
+
+@pytest.mark.parametrize("smearing", ["fermi-dirac", "methfessel-paxton"])
+def test_compiled(frame, smearing):
+    levels, weights, electrons, _, kT = map(frame.array, METAL)
+
+    def loss(levels):
+        got = fermisolve.solve(levels, electrons, weights=weights, kT=kT, smearing=smearing, properties=True)
+        return (got.free_energy + got.mu**2).sum() + fermisolve.evaluate(levels, 0.4, temperature=900).electrons.sum()
+
+    np.testing.assert_allclose(frame.gradient(loss, levels, True), frame.gradient(loss, levels), rtol=1e-12)
+
+
+@pytest.mark.parametrize("mapped", range(5))
+def test_mapped(frame, mapped):
+    values = [frame.array(value) for value in METAL]
+    stack = frame.module.stack([values[mapped] * scale for scale in (1, 1.01, 0.97)])
+
+    def solved(own):
+        return outputs(*values[:mapped], own, *values[mapped + 1 :])
+
+    def loss(own):
+        return sum((value**2).sum() for value in solved(own))
+
+    for got, *each in zip(frame.vmap(solved)(stack), *map(solved, stack), strict=True):
+        np.testing.assert_allclose(frame.numpy(got), [frame.numpy(own) for own in each], rtol=1e-12)
+    each = [frame.gradient(loss, own) for own in stack]
+    np.testing.assert_allclose(frame.gradient(lambda own: frame.vmap(loss)(own).sum(), stack), each, rtol=1e-10)
+    np.testing.assert_allclose(frame.numpy(frame.vmap(frame.jacobian(loss))(stack)), each, rtol=1e-10)
+
+
+@pytest.mark.filterwarnings("ignore::fermisolve.FermisolveWarning")
+def test_the_values_are_the_librarys_own(frame, backend):
+    levels, axes = (
+        RNG.random((3, 40, 5), dtype="f4"),
+        {"kT": np.array([0.02, 0.1])[:, None, None], "excess": [[0.0], [0.5]]},
+    )
+    wanted = fermisolve.solve(levels, [20, 30, 900], **axes, backend=backend, properties=True)
+    got = fermisolve.solve(
+        frame.array(levels, "f4"),
+        [20, 30, 900],
+        **{name: frame.array(own) for name, own in axes.items()},
+        backend=backend,
+        properties=True,
+    )
+    assert type(got.mu) is type(frame.array(0)) and got.mu.device == frame.array(0).device
+    for name in "mu", "status", "entropy", "n":
+        assert_same_bits(frame.numpy(getattr(got, name)), getattr(wanted, name))
+    with pytest.raises(fermisolve.RefusedError, match="bad_electrons"):
+        fermisolve.solve(frame.array(levels), 900, kT=0.1, check=True)
+
+
+def test_single_precision(frame):
+    def free_energy(levels):
+        return fermisolve.solve(levels, 3, kT=0.1).free_energy.sum()
+
+    right = frame.gradient(free_energy, frame.array(METAL[0]))
+    np.testing.assert_allclose(frame.gradient(free_energy, frame.array(METAL[0], "f4")), right, rtol=1e-5)
+    if isinstance(frame, Jax):
+        with frame.jax.enable_x64(False):
+            np.testing.assert_allclose(frame.gradient(free_energy, frame.array(METAL[0], "f4"), True), right, rtol=1e-5)
+            gap = frame.gradient(lambda e: fermisolve.solve(e, 1, kT=1e-3).mu, frame.array([0, 2], "f4"))
+        np.testing.assert_allclose(gap, [0.5, 0.5], rtol=1e-3)
+
+
+def test_what_has_no_derivative_raises(frame):
+    levels, mesh = frame.array(np.sort(RNG.random((1, 2, 2, 2, 2)))), fermisolve.Mesh(np.eye(3))
+    for name, options, cause in (
+        ("mu", {"kT": 0}, "kT = 0"),
+        ("energy", {"kT": frame.array(0)}, "kT = 0"),
+        ("energy", {"mesh": mesh, "smearing": "tetrahedra"}, "tetrahedron"),
+        ("n", {"kT": 0.1, "properties": True}, "n has no derivative"),
+    ):
+
+        def loss(levels, name=name, options=options):
+            return getattr(fermisolve.solve(levels, 1.5, **options), name).sum()
+
+        assert np.isfinite(frame.numpy(loss(levels)))
+        with pytest.raises(Exception, match=cause):
+            frame.gradient(loss, levels)
+    table = {"name": ["a"], "charge": [1], "energy": [1], "sites": [1]}
+    with pytest.raises(ValueError, match="no derivatives"):
+        fermisolve.solve_defects(levels, 8, table, volume=1, temperature=300)
+
+
+def test_the_fitting_example():
+    pytest.importorskip("torch")
+    done = execute(sys.executable, ROOT / "bindings" / "examples" / "fit_tight_binding.py")
+    assert done.stdout == "hoppings: 1.000000, -0.200000\n"
