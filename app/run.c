@@ -110,7 +110,7 @@ static int check_same_job(run_state *run) {
   backend->integer = FERMISOLVE_BACKEND_AUTO;
   char *fingerprint = fs_fingerprint(&run->input, NULL);
   *backend = chosen;
-  const char *output = run->config.of[FS_KEY_OUTPUT_FILE].text, *slash = strrchr(output, '/');
+  const char *output = run->config.of[FS_KEY_OUTPUT_FILE].text, *slash = output ? strrchr(output, '/') : NULL;
   snprintf(own, sizeof own, "%soutput.file: %s\n", fingerprint ? fingerprint : "",
            slash ? slash + 1 : output);
   free(fingerprint);

@@ -69,7 +69,7 @@ def prepare(arguments: argparse.Namespace, path: Path, workload: str, systems: i
     if workload in ("frames", "occupations"):
         write_frames(path, systems * arguments.levels)
         return [f"output.occupations={workload == 'occupations'}"]
-    made = (
+    made: list[Any] = (
         ["import", CONFIGS / "silicon.xml.gz"]
         if workload == "sweep"
         else ["generate", "--systems", str(systems), "--levels", str(arguments.levels)]

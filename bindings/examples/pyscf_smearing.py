@@ -12,7 +12,8 @@ own = scf.addons.smearing(scf.RHF(ring), sigma=SIGMA).run(conv_tol=1e-13)
 
 
 def occupy(mo_energy: Any, mo_coeff: Any = None) -> Any:
-    return 2 * fermisolve.solve(mo_energy, ring.nelectron, kT=SIGMA, weights=2, occupations=True).occupations
+    filled: Any = fermisolve.solve(mo_energy, ring.nelectron, kT=SIGMA, weights=2, occupations=True).occupations
+    return 2 * filled
 
 
 replaced = scf.RHF(ring).run(get_occ=occupy, get_grad=own.get_grad, conv_tol=1e-13)

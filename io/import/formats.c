@@ -7,10 +7,11 @@ extern const fs_format fs_vasprun_format, fs_vaspout_format, fs_outcar_format, f
 static const fs_format *const formats[] = {&fs_vasprun_format,  &fs_vaspout_format, &fs_outcar_format,
                                            &fs_eigenval_format, &fs_doscar_format,  &fs_espresso_format,
                                            &fs_pw_text_format,  &fs_abinit_format,  &fs_dos_table_format};
+enum { FORMATS = sizeof formats / sizeof(void *) };
 
 int fs_format_rank(const fs_format *format) {
   int rank = 0;
-  while (rank < FS_COUNT_OF(formats) && formats[rank] != format) rank++;
+  while (rank < FORMATS && formats[rank] != format) rank++;
   return rank;
 }
 
@@ -18,7 +19,7 @@ static int recognise(fs_source *source, const fs_format **format) {
   *format = NULL;
   FS_TRY(fs_source_hdf5(source));
   if (source->hdf5 >= 0) fs_hdf5_lock();
-  for (int i = 0; i < FS_COUNT_OF(formats) && !*format; i++)
+  for (int i = 0; i < FORMATS && !*format; i++)
     if (formats[i]->recognises(source)) *format = formats[i];
   if (source->hdf5 >= 0) fs_hdf5_unlock();
   return 0;
@@ -26,7 +27,7 @@ static int recognise(fs_source *source, const fs_format **format) {
 
 const fs_format *fs_format_named_like(const char *path) {
   const char *slash = strrchr(path, '/');
-  for (int i = 0; i < FS_COUNT_OF(formats); i++)
+  for (int i = 0; i < FORMATS; i++)
     if (formats[i]->usual && strstr(slash ? slash + 1 : path, formats[i]->usual)) return formats[i];
   return NULL;
 }

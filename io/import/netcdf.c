@@ -93,7 +93,7 @@ int fs_netcdf_list(int file, const char *variable, fs_list *list, int64_t shape[
 int fs_netcdf_numbers(int file, const char *variable, double *values, int64_t count) {
   fs_list list = {0};
   int error = fs_netcdf_list(file, variable, &list, NULL);
-  if (list.count == count && fabs(list.values[0]) < 1e30 && list.values[0] != NC_FILL_INT)
+  if (list.values && list.count == count && fabs(list.values[0]) < 1e30 && list.values[0] != NC_FILL_INT)
     memcpy(values, list.values, (size_t)count * sizeof *values);
   free(list.values);
   return error;

@@ -87,6 +87,7 @@ static void fs_add_segments(const fs_team *team, fs_pass pass, fs_family family,
 /* Makes the first `count` levels of the window the kept ones. */
 static inline void fs_keep_levels(fs_team *team, int64_t count) {
   team->kept = (fs_system){team->window, team->window + team->room, NULL, 1, count, false};
+  // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a team that keeps levels has a window
   for (int64_t i = count; i % FS_LANES; i++) team->window[i] = team->window[team->room + i] = 0;
 }
 

@@ -19,9 +19,10 @@ static fs_layout layout(const fs_engine *engine, const fs_job *job) {
       job->whole.points > 1
           ? fs_larger(1, ((int64_t)1 << (job->whole.method.mesh ? 28 : 33)) / (job->whole.length + 1))
           : INT64_MAX;
-  return (fs_layout){(int)slots,
-                     fs_smaller(262144 * 32 / fs_larger(32, fs_table_width(job->columns)) / slots, points),
-                     FS_RING_BYTES / 2};
+  return (fs_layout){
+      (int)slots,
+      fs_smaller((int64_t)262144 * 32 / fs_larger(32, fs_table_width(job->columns)) / slots, points),
+      FS_RING_BYTES / 2};
 }
 
 static int stage(fs_engine *engine, fs_worker *worker, fs_slot *slot, fs_range piece, void **levels,

@@ -14,7 +14,8 @@ FS_ANY_TEAM
 FS_INLINE void fs_sum_host(fs_team *team, fs_host_sum kind, const fs_side *side, double *sums) {
   fs_mesh_part *part = &team->part;
   for (int k = 0; k < fs_host_sums(kind); k++) sums[k] = 0;
-  for (int64_t i = part->first; !part->mesh && i < part->system.length; i += part->stride)
+  for (int64_t i = part->first; !part->mesh && part->system.levels && i < part->system.length;
+       i += part->stride)
     fs_add_host_level(kind, side, fs_level_at(&part->system, i), fs_weight_at(&part->system, i), sums);
   if (part->mesh) {
     const double kT = kind == FS_SUM_FILLING ? FS_INFINITY : 1 / side->beta,
@@ -40,7 +41,7 @@ FS_ANY_TEAM
 FS_STEP void fs_meet_host(fs_team *team, const fs_batch *batch, int64_t system, fs_host *host) {
   const double vbm = host->neutral.of[FS_RESULT_VBM], cbm = host->neutral.of[FS_RESULT_CBM];
   const fs_side electrons = {1, cbm, 1}, holes = {-1, vbm, 1};
-  double sums[FS_SERIES_SUMS];
+  double sums[FS_SERIES_SUMS] = {0};
   team->part.system = fs_batch_system(batch, system);
   host->sides[0] = electrons, host->sides[1] = holes;
   host->kT[0] = host->kT[1] = FS_NAN;

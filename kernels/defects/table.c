@@ -86,7 +86,7 @@ static int check_fixed(const fermisolve_defects *given, int64_t row) {
   double left[2];
   if (total < 0 || state < 0 || total > 1e100 || state > 1e100)
     return fs_refuse("a fixed value must be from 0 to 1e100");
-  if (!isnan(state) && state != given->fixed_states[fixing_row(given, row)])
+  if (given->fixed_states && !isnan(state) && state != given->fixed_states[fixing_row(given, row)])
     return fs_refuse("rows of one charge are fixed together, and their values differ");
   if (isnan(total) || !starts_defect(given, row)) return 0;
   const bool others = leave_of_total(given, row, left);
@@ -249,7 +249,8 @@ int fs_defects_prepare(fs_defects *table, const fermisolve_defects *given, fs_cu
     memcpy(block + table->atoms_at, given->atoms, (size_t)(given->rows * given->elements) * sizeof *block);
   memcpy(block + table->axes_at, axes, sizeof axes);
   for (int a = 0; a < FS_POTENTIALS + table->elements; a++)
-    if (axes[a].at) memcpy(block + axes[a].at, axis_of(given, a).values, axes[a].count * sizeof *block);
+    if (axis_of(given, a).values)
+      memcpy(block + axes[a].at, axis_of(given, a).values, axes[a].count * sizeof *block);
   return 0;
 }
 

@@ -83,13 +83,15 @@ static void add_warm(const evaluation *v, const fs_real *e, fs_real states, cons
   if (e[0] == e[3]) add_state(v, e[0], states, e[0] == v->cut ? v->flat : e[0] < v->cut, t);
   for (int i = 0; v->occupying && i < 4; i++)
     w[i] = fs_reference_smearing(FERMISOLVE_FERMI_DIRAC, 1, (e[3] - v->mu) / v->kT, 0).filled / 4;
-  for (fs_real from = e[0], to; from < e[3]; from = to) {
+  fs_real to = e[0];
+  while (to < e[3]) {
+    const fs_real from = to;
     fs_real distance =
         fminl(fabsl(from - v->mu), fminl(fabsl(from - edges->below), fabsl(from - edges->above)));
     to = fminl(from + fmaxl(3 * v->kT, distance - 60 * v->kT), from < e[1]   ? e[1]
                                                                : from < e[2] ? e[2]
                                                                              : e[3]);
-    if (from < v->cut) to = fminl(to, v->cut);
+    to = fmaxl(from < v->cut ? fminl(to, v->cut) : to, nextafterl(from, INFINITY));
     for (int node = 0; node < NODES; node++) {
       fs_real energy = from + (to - from) * v->nodes[node], width = (to - from) * v->weights[node];
       add_state(v, energy, states * width * density_at(e, energy), from < v->cut, t);
@@ -120,7 +122,8 @@ static void add_cold(const evaluation *v, const fs_real *e, fs_real states, tota
 static fs_real fit_factor(const fs_mesh *mesh, int point, int corner) {
   static const int table[5][4] = {
       {1440, 0, 30, 0}, {-38, -28, 17, 7}, {-56, 9, -46, 9}, {-38, 7, 17, -28}, {-18, -18, 12, -18}};
-  return mesh->points == 4 ? point == corner : table[point / 4][(corner + 4 - point % 4) % 4] / 1260.0L;
+  const int factor = table[point / 4][(corner + 4 - point % 4) % 4];
+  return mesh->points == 4 ? point == corner : factor / 1260.0L;
 }
 
 /* At kT = 0 without `edges`, and else at v->kT. States are counted in multiplicities. */

@@ -9,7 +9,8 @@
 FS_CONSTANT double fs_fit_factor(int point, int corner) {
   const int factors[5][4] = {
       {1440, 0, 30, 0}, {-38, -28, 17, 7}, {-56, 9, -46, 9}, {-38, 7, 17, -28}, {-18, -18, 12, -18}};
-  return factors[point / 4][(corner - point % 4 + 4) % 4] / 1260.0;
+  const int factor = factors[point / 4][(corner - point % 4 + 4) % 4];
+  return factor / 1260.0;
 }
 
 /* The negative factors' sum: how far a fitted level can overshoot its band, as a share of the band's width.

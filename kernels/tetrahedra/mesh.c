@@ -57,6 +57,7 @@ static int copy_indices(fs_mesh *mesh, const char *name, const int64_t *from, in
     if (from[i] < 0 || from[i] >= mesh->kpoints)
       return fs_refuse("entry %lld of %s is %lld, and the k-points are numbered from 0 to %d", (long long)i,
                        name, (long long)from[i], mesh->kpoints - 1);
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): allocated where count > 0
     mesh->indices[i] = (int)from[i];
   }
   return 0;
@@ -120,6 +121,7 @@ static int list_different(fs_mesh *mesh) {
     memcpy(listed.sizes, mesh->sizes, (size_t)mesh->kpoints * sizeof *mesh->sizes);
     for (uint64_t slot = 0, t = 0; slot < slots; slot++) {
       if (!table[slot].count) continue;
+      // NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): allocated where there are tetrahedra
       memcpy(listed.indices + 4 * t, table[slot].corners, sizeof table->corners);
       listed.multiplicity[t++] = table[slot].count;
     }
@@ -147,6 +149,7 @@ static int take_regular(fs_mesh *mesh, const fermisolve_mesh *given) {
   lay_stencil(mesh, diagonal);
   FS_TRY(allocate(mesh, 0, given->kmap ? (int64_t)points : 0));
   if (given->kmap) FS_TRY(copy_indices(mesh, "kmap", given->kmap, (int64_t)points));
+  // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): allocated with a kmap
   for (int i = 0; i < (int)points; i++) mesh->sizes[given->kmap ? mesh->indices[i] : i] += 6;
   return mesh->points == 4 && 3.0 * mesh->kpoints <= points ? list_different(mesh) : 0;
 }

@@ -62,8 +62,9 @@ FS_INLINE void fs_smear_tetrahedron(fs_team *team, fs_pass pass, const fs_method
   const fs_quadrature *rule = &team->part.rule;
   if (e[0] == e[3] && e[0] >= rule->window.least && e[0] <= rule->window.most)
     fs_take_node(team, pass, method, request, e[0], size, sums);
-  for (double from = fs_max(e[0], rule->window.least), to; from < fs_min(e[3], rule->window.most);
-       from = to) {
+  double to = fs_max(e[0], rule->window.least);
+  while (to < fs_min(e[3], rule->window.most)) {
+    const double from = to;
     to = fs_piece_end(rule, e, from);
     /* Distances from the piece's start keep their digits where corners nearly coincide. */
     const double near[4] = {e[0] - from, e[1] - from, e[2] - from, e[3] - from};
@@ -81,8 +82,9 @@ FS_INLINE void fs_smear_weights(const fs_quadrature *rule, const fs_request *req
   FS_UNROLL
   for (int i = 0; i < 4; i++)
     weights[i] = 0.25 / (1 + exp(((e[3] - request->anchor) - request->offset) * request->beta));
-  for (double from = fs_max(e[0], rule->window.least), to; from < fs_min(e[3], rule->window.most);
-       from = to) {
+  double to = fs_max(e[0], rule->window.least);
+  while (to < fs_min(e[3], rule->window.most)) {
+    const double from = to;
     to = fs_piece_end(rule, e, from);
     const double near[4] = {e[0] - from, e[1] - from, e[2] - from, e[3] - from};
     for (int node = 0; node < 8; node++) {

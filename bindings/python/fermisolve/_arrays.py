@@ -120,7 +120,7 @@ def without_masks(levels: Any, weights: Any) -> tuple[Any, Any]:
     if np.ma.isMaskedArray(weights):
         weights = weights.filled(0)
     if np.ma.is_masked(levels):
-        kind = np.float32 if is_single(weights) else np.float64
+        kind: Any = np.float32 if is_single(weights) else np.float64
         return levels.data, np.where(levels.mask, kind(0), np.asarray(1 if weights is None else weights, kind))
     return levels, weights
 

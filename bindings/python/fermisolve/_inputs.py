@@ -84,7 +84,10 @@ def read_input(path: Any, overrides: dict[str, Any]) -> tuple[dict[str, Any], di
         in_ev = _ENERGIES[_unit(file["levels"], _ENERGIES) or "ev"]
         own = in_ev if in_ev in IN_EV else 1.0
         levels = read_numbers(file["levels"])
-        arguments = {"levels": levels if own == in_ev else levels * in_ev, "unit": UNITS[IN_EV.index(own)]}
+        arguments: dict[str, Any] = {
+            "levels": levels if own == in_ev else levels * in_ev,
+            "unit": UNITS[IN_EV.index(own)],
+        }
         arguments["smearing"] = _text(file.attrs.get("smearing", "fermi-dirac")).lower()
         arguments["order"] = (
             int(np.ravel(file.attrs.get("order", 1))[0]) if arguments["smearing"] == "methfessel-paxton" else 1
