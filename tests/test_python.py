@@ -59,6 +59,34 @@ def test_counts_that_cannot_share_their_levels_go_a_few_at_a_time():
     np.testing.assert_allclose(got.mu, [99.5, 199.5, 299.5, 399.5, 499.5], rtol=1e-12)
 
 
+@pytest.mark.parametrize("levels", ["f8", "f4", ">f8", "i8"])
+@pytest.mark.parametrize("weights", [None, 2, (), (1,), (5, 1), (5, 4), (3, 5, 4), "f4"], ids=str)
+def test_a_kept_plan_gives_what_a_fresh_call_does(backend, levels, weights):
+    """Only plain numbers use a plan."""
+    rng = np.random.default_rng(52)
+    for kT in 0.5, 2:
+        spectra = (20 * rng.random((4, 5, 3))).astype(levels).T
+        own = (
+            rng.uniform(1, 2, weights)
+            if isinstance(weights, tuple)
+            else np.ones(4, "f4")
+            if weights == "f4"
+            else weights
+        )
+        options = {
+            "weights": own,
+            "kT": kT,
+            "excess": 0.25,
+            "occupations": True,
+            "properties": kT == 2,
+            "backend": backend,
+        }
+        got, right = (vars(fermisolve.solve(spectra, count, **options)) for count in (7, np.array(7)))
+        assert got.keys() == right.keys()
+        for name in right:
+            assert_same_bits(got[name], right[name])
+
+
 def test_shapes_at_the_edges():
     assert np.shape(fermisolve.solve([0.0, 1.0], [1], kT=[0.1]).mu) == ()
     assert fermisolve.solve([0.0, 1.0], 1, kT=[]).mu.shape == (0,)

@@ -49,7 +49,7 @@ class HostArrays:
         occupations = self.empty(batch.levels.shape) if request.occupations else None
         offsets = None if batch.offsets is None else self.contiguous(self.convert(batch.offsets, "int64"))
         spectra = describe_spectra(batch.levels, batch.weights, offsets, batch.longest(), address)
-        numbers = batch.addressed(repeats, address) if repeats else batch.numbers
+        numbers = batch.addressed(repeats, address)
         self.call(request, spectra, numbers, points, address(table), address(occupations) if request.occupations else 0)
         return table, occupations
 
@@ -61,7 +61,7 @@ class HostArrays:
         """The results by name."""
         table, occupations = solve_broadcast(self, request, batch)
         self.judge(request, table)
-        results = dict(zip(request.columns, table), occupations=occupations)  # noqa: B905 (strict is slower)
+        results = dict(zip(request.columns, table, strict=True), occupations=occupations)
         for name in INTEGER_COLUMNS:
             if name in results:
                 results[name] = table.view(np.int64)[request.columns.index(name)]

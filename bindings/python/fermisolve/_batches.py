@@ -96,6 +96,7 @@ def _weights(arrays: HostArrays, weights: Any, shape: tuple[int, ...], axes: int
 
 
 def as_number(arrays: HostArrays, value: Any, scale: float = 1.0) -> Any:
+    """A float, or an array of float64."""
     if isinstance(value, _PLAIN):
         return float(value) * scale  # type: ignore[arg-type]
     array = arrays.convert(filled(value) if arrays is HOST else value, "float64")
@@ -106,12 +107,12 @@ def make_batch(
     arrays: HostArrays, levels: Any, weights: Any, numbers: Sequence[Any], offsets: Any, system_axes: int
 ) -> tuple[Batch, tuple[int, ...], bool]:
     """Also returns the shape of one system, and whether the weights were rounded to float32."""
-    if type(levels) is not np.ndarray and offsets is None and is_list_of_systems(levels):
+    if offsets is None and is_list_of_systems(levels):
         if is_ragged(levels):
             levels, weights, offsets = join_systems(arrays, levels, weights)
         elif arrays is not HOST:
             levels = arrays.module.stack([arrays.convert(system, "float64") for system in levels])
-    if arrays is HOST and (type(levels) is not np.ndarray or type(weights) is not float):
+    if arrays is HOST:
         levels, weights = without_masks(joined(levels), joined(weights))
     levels = arrays.convert(levels, "float32" if is_single(levels) else "float64")
     shape = tuple(levels.shape)
@@ -122,7 +123,7 @@ def make_batch(
         offsets = _checked_offsets(offsets, levels)
     if len(shape) > axes + 1:
         levels = levels.reshape((*shape[:axes], math.prod(shape[axes:])))
-    rounded = type(weights) is not float and is_single(weights)
+    rounded = is_single(weights)
     if weights is None or isinstance(weights, _PLAIN):
         weights = 1.0 if weights is None else float(weights)  # type: ignore[arg-type]
     else:

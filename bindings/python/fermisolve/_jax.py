@@ -36,7 +36,7 @@ def _callback(request: Request, floats: Batch, repeats: Any, points: int, call: 
     )
     batch = Batch(levels, weights, numbers, floats.offsets)
     spectra = describe_spectra(levels, weights, offsets, batch.longest(), address)
-    addressed = batch.addressed(repeats, address) if repeats else numbers
+    addressed = batch.addressed(repeats, address)
     arguments = request, spectra, addressed, points, address(results[0]), address(results[1]) if results[1] else 0
     if on_gpu:
         call_on_gpu(*arguments, results[0].__dlpack_device__()[1], call.stream)

@@ -94,10 +94,6 @@ def solve_broadcast(arrays: Any, request: Request, batch: Batch) -> tuple[Any, A
     """Returns a table [columns, *shape] whose integer rows hold the bits of int64, and the occupations or None."""
     levels, weights, numbers, offsets = batch
     uniform = isinstance(weights, float)
-    if offsets is None and (uniform or weights.ndim == 1) and set(map(type, numbers)) == {float}:
-        plain = Batch(arrays.contiguous(levels), weights if uniform else arrays.contiguous(weights), numbers)
-        return arrays.launch(request, plain, None, levels.shape[:-1], 1)  # type: ignore[no-any-return]
-
     shape, ragged = batch.shape(), offsets is not None
     rank, own = len(shape), batch.systems()
     own = (1,) * (rank - len(own)) + own

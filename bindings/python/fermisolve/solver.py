@@ -1,15 +1,18 @@
 """Solving arrays in host or GPU memory."""
 
+import functools
 import math
 from collections.abc import Sequence
 from typing import Any, Protocol, TypeVar, overload
 
+import numpy as np
 from numpy.typing import NDArray
 
-from ._arrays import HOST, HostArrays, arrays_for
+from ._arrays import HostArrays, arrays_for
 from ._batches import as_number, make_batch
 from ._call import Request
 from ._library import BACKENDS, BOLTZMANN, IN_EV, SMEARINGS, UNITS, number_of
+from ._plans import PLAIN_TYPES, Plan
 from ._sweeps import Batch
 from .mesh import Mesh
 from .results import AT_MU, BASIC, PROPERTIES, Evaluation, Result
@@ -99,14 +102,19 @@ def _results(kind: Any, levels: Any, offsets: Any, prepared: tuple[HostArrays, R
         ]
     elif filled is not None:
         results["occupations"] = filled.reshape((*filled.shape[:-1], *system))
-    if arrays is not HOST:
-        return kind(**results)
-    result = object.__new__(kind)  # a frozen class's own __init__ takes as long as a short solve
-    vars(result).update(_BLANK, **results)
-    return result
+    return kind(**results)
 
 
-_BLANK = dict.fromkeys(PROPERTIES)
+@functools.lru_cache(maxsize=256)
+def _plan(levels: Any, weights: Any, kelvin: bool, settings: tuple[Any, ...]) -> Plan | None:
+    """For levels and weights of that shape and type, or None if they need converting."""
+    given: list[Any] = [1.0 if array is None else np.empty(*array) for array in (levels, weights)]
+    widths = (None, 1.0) if kelvin else (1.0, None)
+    _, request, batch, _ = prepare(given[0], 1.0, None, *widths, given[1], 0.0, None, None, *settings)
+    for own, taken in zip(given, batch[:2], strict=True):
+        if type(own) is not type(taken) or (np.ndim(own) and (own.dtype, own.size) != (taken.dtype, taken.size)):
+            return None
+    return Plan(request, batch, batch.numbers[2]) if batch.levels.size else None
 
 
 @overload
@@ -154,35 +162,23 @@ def solve(  # type: ignore[misc]
     A system with bad numbers gets NaN results, a `Status` of 16 or more and, unless its arrays are on a GPU, a warning.
     With `check` it raises `RefusedError`.
     """
-    prepared = prepare(
-        *(
-            levels,
-            electrons,
-            None,
-            kT,
-            temperature,
-            weights,
-            excess,
-            guess,
-            offsets,
-            system_axes,
-            smearing,
-            order,
-            mesh,
-        ),
-        *(
-            diagonal,
-            share_within,
-            closed_shell_tolerance,
-            unit,
-            occupations,
-            properties,
-            backend,
-            device,
-            threads,
-            check,
-        ),
-    )
+    method = system_axes, smearing, order, mesh, diagonal, share_within, closed_shell_tolerance, unit
+    settings = *method, occupations, properties, backend, device, threads, check
+    if (
+        type(levels) is np.ndarray
+        and offsets is mesh is None
+        and electrons is not None
+        and (kT is None) != (temperature is None)
+        and {type(electrons), type(excess), type(kT), type(temperature), type(guess)} <= PLAIN_TYPES
+        and ((each := type(weights) is np.ndarray) or type(weights) in PLAIN_TYPES)
+        and (
+            plan := _plan(
+                (levels.shape, levels.dtype), (weights.shape, weights.dtype) if each else None, kT is None, settings
+            )
+        )
+    ):
+        return plan.solve(levels, weights, electrons, excess, temperature if kT is None else kT, guess)
+    prepared = prepare(levels, electrons, None, kT, temperature, weights, excess, guess, offsets, *settings)
     return _results(Result, levels, offsets, prepared)  # type: ignore[no-any-return]
 
 
