@@ -280,14 +280,16 @@ def test_dataframes_in_and_out():
     pandas, _ = pytest.importorskip("pandas"), pytest.importorskip("xarray")
     table = pandas.DataFrame(
         [
-            {"Name": "v", "Charge": -1, "Energy": 2, "Sites": 1, "Cd": -1},
-            {"Name": "In", "Charge": 1, "Energy": 0, "Sites": 1},
+            {"Name": "v", "Charge": -1, "Energy": 1.6, "Sites": 1, "Cd": -1},
+            {"Name": "In", "Charge": 1, "Energy": -0.4, "Sites": 1},
         ]
     )
     got = fermisolve.solve_defects(
-        **EDGES, defects=table, potentials=pandas.DataFrame({"Cd": [-1, 0]}), temperature=200, charge_states=True
+        **EDGES, defects=table, potentials=pandas.DataFrame({"Cd": [-1, -0.8]}), temperature=200, charge_states=True
     )
-    np.testing.assert_allclose(got.to_dataframe().set_index("potential_Cd").fermi_level[[-1, 0]], [0.5, 1], atol=1e-6)
+    np.testing.assert_allclose(
+        got.to_dataframe().set_index("potential_Cd").fermi_level[[-1, -0.8]], [0.5, 0.6], atol=1e-6
+    )
     assert_same_bits(got.to_xarray().total_cm3.sel(defect="In").values.ravel(), got.to_dataframe()["In:+1_cm3"])
 
 

@@ -168,6 +168,22 @@ def test_compiled(frame, smearing):
     np.testing.assert_allclose(frame.gradient(loss, levels, True), frame.gradient(loss, levels), rtol=1e-12)
 
 
+def test_compiled_first_and_for_any_shape(backend):
+    """In a new process, so that the operator is registered while the call is traced."""
+    script = f"""
+import fermisolve, torch
+def loss(levels, kT):
+    swept = fermisolve.solve(levels, 2, kT=kT, weights=levels[0] * 0 + 2, excess=levels[:2, :1] / 4)
+    return swept.mu.sum() + fermisolve.solve([levels[0], levels[1, :3]], 2, kT=0.1, smearing="cold").free_energy.sum()
+compiled = torch.compile(loss, fullgraph=True, backend="aot_eager")
+for shape, kT in ((2, 5), 0.1), ((3, 7), 0.2), ((4, 9), 0.3):
+    levels = torch.rand(shape, dtype=torch.float64, device="{Torch(backend).device}", requires_grad=True)
+    torch.testing.assert_close(*(torch.autograd.grad(own(levels, kT), levels) for own in (compiled, loss)))
+print("same")
+"""
+    assert execute(sys.executable, "-c", script).stdout == "same\n"
+
+
 @pytest.mark.parametrize("mapped", range(5))
 def test_mapped(frame, mapped):
     values = [frame.array(value) for value in METAL]

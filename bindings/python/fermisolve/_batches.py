@@ -49,7 +49,7 @@ def is_ragged(levels: Sequence[Any]) -> bool:
     return any(_shape(system) != _shape(levels[0]) for system in levels)
 
 
-def join_systems(arrays: HostArrays, levels: Sequence[Any], weights: Any) -> tuple[Any, Any, list[int]]:
+def join_systems(arrays: HostArrays, levels: Sequence[Any], weights: Any) -> tuple[Any, Any, tuple[int, ...]]:
     """The flat levels, weights and offsets of a list of systems of different shapes."""
     per_system, module, offsets = _is_per_system(levels, weights), arrays.module, [0]
     if per_system and len(weights) != len(levels):
@@ -63,8 +63,8 @@ def join_systems(arrays: HostArrays, levels: Sequence[Any], weights: Any) -> tup
             [module.broadcast_to(own, _shape(system)).ravel() for own, system in zip(each, levels, strict=True)]
         )
     if arrays is HOST:
-        return np.ma.concatenate([np.ma.ravel(system) for system in levels]), weights, offsets
-    return module.concatenate([arrays.convert(system, "float64").ravel() for system in levels]), weights, offsets
+        return np.ma.concatenate([np.ma.ravel(system) for system in levels]), weights, tuple(offsets)
+    return module.concatenate([arrays.convert(system, "float64").ravel() for system in levels]), weights, tuple(offsets)
 
 
 def _checked_offsets(offsets: Any, levels: Any) -> tuple[int, ...]:
@@ -83,9 +83,7 @@ def _checked_offsets(offsets: Any, levels: Any) -> tuple[int, ...]:
 def _weights(arrays: HostArrays, weights: Any, shape: tuple[int, ...], axes: int) -> Any:
     array = arrays.convert(weights, "float64")
     own = tuple(array.shape)
-    if len(own) > len(shape) or any(
-        size != 1 and size != full for size, full in zip(own[::-1], shape[::-1], strict=False)
-    ):
+    if len(own) > len(shape) or any(own[axis] != 1 and own[axis] != shape[axis] for axis in range(-len(own), 0)):
         raise ValueError(f"weights of shape {own} cannot broadcast to {shape}")
     if math.prod(own) == 1 and len(own) < max(2, len(shape)) and isinstance(uniform := arrays.uniform(array), float):
         return uniform
@@ -107,7 +105,8 @@ def make_batch(
     arrays: HostArrays, levels: Any, weights: Any, numbers: Sequence[Any], offsets: Any, system_axes: int
 ) -> tuple[Batch, tuple[int, ...], bool]:
     """Also returns the shape of one system, and whether the weights were rounded to float32."""
-    if offsets is None and is_list_of_systems(levels):
+    given_offsets = offsets is not None
+    if not given_offsets and is_list_of_systems(levels):
         if is_ragged(levels):
             levels, weights, offsets = join_systems(arrays, levels, weights)
         elif arrays is not HOST:
@@ -119,7 +118,7 @@ def make_batch(
     if not 0 <= system_axes < max(2, len(shape)) or not shape:
         raise ValueError(f"levels of shape {shape} have no axis left after {system_axes} for the systems")
     axes = 0 if len(shape) == 1 else system_axes
-    if offsets is not None:
+    if given_offsets:
         offsets = _checked_offsets(offsets, levels)
     if len(shape) > axes + 1:
         levels = levels.reshape((*shape[:axes], math.prod(shape[axes:])))

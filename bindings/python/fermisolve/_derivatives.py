@@ -61,7 +61,7 @@ def with_derivatives(arrays: Any, request: Request, batch: Batch, results: dict[
         spread(arrays.convert(batch.weights, "float64"), full),
         spread(electrons if request.mu_given else electrons + excess, shape),
         spread(kT, shape),
-        spread(mu, shape) if request.mu_given else results["mu"],
+        spread(mu, shape) if request.mu_given else results["mu"] * 1,  # torch.compile takes no tensor twice
         results.pop("condition"),
         None if batch.offsets is None else arrays.systems_of(batch.offsets),
     )

@@ -57,7 +57,7 @@ class TorchArrays(HostArrays):
         return table[1:-1].clone(), integers, self.empty((0,)) if occupations is None else occupations
 
     def solve(self, request: Request, batch: Batch) -> dict[str, Any]:
-        request = Request(request.columns + ("condition",), *request[1:])
+        request = Request(request.columns + ("condition",), *list(request)[1:])
         uniform = isinstance(batch.weights, float)
         levels, weights = batch.levels.detach(), batch.weights if uniform else batch.weights.detach()
         numbers = [self.convert(number, "float64").detach() for number in batch.numbers]
@@ -85,7 +85,7 @@ class TorchArrays(HostArrays):
         return _Tied.apply(value, *point, *rule)
 
     def refuse(self, reason: str, value: Tensor, point: Point) -> Any:
-        return _Refused.apply(value, reason, *point[:VARIABLES])
+        return _Refused.apply(value, reason, *list(point)[:VARIABLES])
 
 
 def _request(columns: str, settings: Sequence[int], tolerance: float, least_gap: float) -> Request:
@@ -207,7 +207,7 @@ class _Tied(torch.autograd.Function):
         if not rule.kT_known:
             cotangent = cotangent * _require(kT != 0, NO_DERIVATIVE_AT_ZERO)
         if torch.is_grad_enabled() and not rule.mu_given:
-            mu = _Tied.apply(mu, *ctx.saved_tensors, LIFTED_MU, *rule[1:])
+            mu = _Tied.apply(mu, *ctx.saved_tensors, LIFTED_MU, *ctx.rule[1:])
         point = Point(levels.double(), weights, count, kT, mu, *rest)
         parts = pull_back(_Operations(point), rule, point, cotangent, tuple(ctx.needs_input_grad[1 : VARIABLES + 1]))
         return None, None if parts[0] is None else parts[0].to(levels.dtype), *parts[1:], *[None] * 7
