@@ -8,7 +8,7 @@ from support import Job
 
 
 def pytest_addoption(parser):
-    parser.addoption("--long", action="store_true", help="129,600 random systems and 100 kills instead of a few")
+    parser.addoption("--long", action="store_true", help="129,600 random systems, 10,000 tables and 100 kills")
 
 
 @functools.cache

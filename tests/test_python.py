@@ -1,6 +1,7 @@
 """The Python package on NumPy arrays: broadcasting, a given mu, ragged and resident batches, habits and tables."""
 
 import os
+import re
 import sys
 import tracemalloc
 
@@ -170,3 +171,10 @@ def test_the_pyscf_example():
         float, execute(sys.executable, ROOT / "bindings" / "examples" / "pyscf_smearing.py").stdout.split()
     )
     assert replaced == pytest.approx(own, abs=1e-11)
+
+
+@pytest.mark.parametrize(("page", "printed"), [("python.md", "(9, 3) "), ("defects.md", "[0.4")])
+def test_the_manuals_examples(page, printed):
+    script = re.search(r"```python\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)[1]
+    done = execute(sys.executable, "-c", script, cwd=ROOT)
+    assert done.stdout.startswith(printed) and not done.stderr
