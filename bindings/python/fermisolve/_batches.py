@@ -104,8 +104,9 @@ def as_number(arrays: HostArrays, value: Any, scale: float = 1.0) -> Any:
 def make_batch(
     arrays: HostArrays, levels: Any, weights: Any, numbers: Sequence[Any], offsets: Any, system_axes: int
 ) -> tuple[Batch, tuple[int, ...], bool]:
-    """Also returns the shape of one system, and whether the weights were rounded to float32."""
+    """Also returns the shape of one system, and whether the weights are rounded to float32, as JAX's may be."""
     given_offsets = offsets is not None
+    rounded = is_single(weights[0] if is_list_of_systems(weights) else weights)
     if not given_offsets and is_list_of_systems(levels):
         if is_ragged(levels):
             levels, weights, offsets = join_systems(arrays, levels, weights)
@@ -122,7 +123,6 @@ def make_batch(
         offsets = _checked_offsets(offsets, levels)
     if len(shape) > axes + 1:
         levels = levels.reshape((*shape[:axes], math.prod(shape[axes:])))
-    rounded = is_single(weights)
     if weights is None or isinstance(weights, _PLAIN):
         weights = 1.0 if weights is None else float(weights)  # type: ignore[arg-type]
     else:
@@ -131,7 +131,7 @@ def make_batch(
         numbers = [
             value if type(value) is float or tuple(value.shape) != (1,) else value.reshape(()) for value in numbers
         ]
-    return Batch(levels, weights, numbers, offsets), shape[axes:], rounded
+    return Batch(levels, weights, numbers, offsets), shape[axes:], rounded or is_single(weights)
 
 
 def per_system(name: str, number: Any, systems: tuple[int, ...]) -> Any:

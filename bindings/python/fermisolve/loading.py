@@ -84,23 +84,28 @@ def _stated_smearing(parameters: Any) -> dict[str, Any]:
     return {}
 
 
+def _count(calculator: Any, levels: Any, spectrum: dict[str, Any]) -> float:
+    """Its own count, or else the nearest whole one. Either is held against its Fermi level."""
+    below = float(np.mean(evaluate(levels, calculator.get_fermi_level(), kT=0.0, **spectrum).electrons))
+    known = hasattr(calculator, "get_number_of_electrons")
+    count = float(calculator.get_number_of_electrons() if known else np.round(below))
+    if abs(below - count) > (0.25 * count if known else 1e-6):
+        warn(
+            f"taking {count:g} electrons, and {below:.3f} lie below the calculator's Fermi level; if that is wrong, "
+            "pass electrons to load, or for spinors halve the weights"
+        )
+    return count
+
+
 def _from_calculator(calculator: Any, options: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
     spins, shares = calculator.get_number_of_spins(), np.asarray(calculator.get_k_point_weights(), float)
     levels = np.array([[calculator.get_eigenvalues(kpt=k, spin=s) for k in range(len(shares))] for s in range(spins)])
     spectrum = {"weights": (shares / shares.sum() * 2 / spins)[:, None], "system_axes": 0}
-    method = _stated_smearing(getattr(calculator, "parameters", None) or {})
+    method = _stated_smearing(stated) if isinstance(stated := getattr(calculator, "parameters", None), dict) else {}
     if "kT" in options or "temperature" in options:
         method.pop("kT", None)
-    if "electrons" not in options and hasattr(calculator, "get_number_of_electrons"):
-        options["electrons"] = calculator.get_number_of_electrons()
-    elif "electrons" not in options:
-        counted = evaluate(levels, calculator.get_fermi_level(), kT=0.0, **spectrum).electrons
-        options["electrons"] = float(np.round(counted))
-        if abs(counted - options["electrons"]) > 1e-6:
-            warn(
-                f"the calculator gives no count, and {counted:.3f} electrons lie below its Fermi level; "
-                f"taking {options['electrons']:.0f}, unless you pass electrons to load"
-            )
+    if "electrons" not in options:
+        options["electrons"] = _count(calculator, levels, spectrum)
     atoms = getattr(calculator, "atoms", None)
     about = {"volume": atoms.get_volume()} if atoms is not None and atoms.cell.rank == 3 else {}
     return {"levels": levels, **spectrum, **method, **({"order": 1} if "smearing" in options else {}), **options}, about
