@@ -4,9 +4,10 @@
 #include <stdio.h>
 
 enum { MESSAGE_BYTES = 1 << 20 };
-enum { TAG_HEADER = 1, TAG_BODY, TAG_RELEASE };
+enum { TAG_RECORDS = 1, TAG_RELEASE };
 typedef enum { BYTES, DONE, FINISHED, GAVE_UP } kind;
 
+/* A message is a run of these, each with its bytes. */
 typedef struct {
   int64_t kind, solved;
   fs_range range; /* of bytes in the file, which follow, or of items */
@@ -19,12 +20,12 @@ int fs_gather_init(fs_gather *gather, const fs_world *world, fs_outlet outlet, d
                         .interval = interval,
                         .saved_at = fs_seconds(),
                         .told_at = fs_seconds()};
-  return gather->inbox ? 0 : fs_out_of_memory("messages");
+  return gather->message ? 0 : fs_out_of_memory("messages");
 }
 
 void fs_gather_free(fs_gather *gather) {
   fs_shared_close(&gather->file);
-  free(gather->inbox);
+  free(gather->message);
 }
 
 /* Rank 0 sends each other rank exactly one release: early to stop it, or else at the end. */
@@ -52,21 +53,36 @@ static int put(fs_gather *gather, kind what, fs_range range, const void *data) {
   return 0;
 }
 
+/* Napping leaves the cores to threads that still work; a blocking call would spin. */
+static void send_message(fs_gather *gather) {
+  MPI_Request request;
+  int taken = 0;
+  MPI_Issend(gather->message, (int)gather->filled, MPI_BYTE, 0, TAG_RECORDS, MPI_COMM_WORLD, &request);
+  for (MPI_Request_get_status(request, &taken, MPI_STATUS_IGNORE); !taken;
+       MPI_Request_get_status(request, &taken, MPI_STATUS_IGNORE))
+    fs_nap(50);
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+  gather->sent += gather->filled;
+  gather->filled = 0;
+  gather->told_at = fs_seconds();
+}
+
 /* Above rank 0, any bytes must fit in one message. */
 static int pass_on(fs_gather *gather, kind what, fs_range range, const void *data) {
   if (gather->world->rank == 0) return put(gather, what, range, data);
-  MPI_Send(&(header){what, gather->solved, range}, sizeof(header), MPI_BYTE, 0, TAG_HEADER, MPI_COMM_WORLD);
-  if (what == BYTES) MPI_Ssend(data, (int)range.count, MPI_BYTE, 0, TAG_BODY, MPI_COMM_WORLD);
-  gather->sent += (int64_t)sizeof(header) + (what == BYTES ? range.count : 0);
+  const int64_t bytes = what == BYTES ? range.count : 0;
+  if (gather->filled + (int64_t)sizeof(header) + bytes > MESSAGE_BYTES) send_message(gather);
+  memcpy(gather->message + gather->filled, &(header){what, gather->solved, range}, sizeof(header));
+  if (bytes) memcpy(gather->message + gather->filled + sizeof(header), data, (size_t)bytes);
+  gather->filled += (int64_t)sizeof(header) + bytes;
   gather->solved = 0;
-  gather->told_at = fs_seconds();
   return 0;
 }
 
 int fs_gather_write(void *target, const void *data, int64_t bytes, int64_t offset) {
   fs_gather *gather = target;
   if (gather->file) return fs_shared_write(gather->file, data, bytes, offset);
-  const int64_t most = gather->world->rank == 0 ? bytes : MESSAGE_BYTES;
+  const int64_t most = gather->world->rank == 0 ? bytes : MESSAGE_BYTES - (int64_t)sizeof(header);
   for (int64_t done = 0; done < bytes; done += most)
     FS_TRY(pass_on(gather, BYTES, (fs_range){offset + done, fs_smaller(most, bytes - done)},
                    (const char *)data + done));
@@ -97,20 +113,23 @@ int fs_gather_done(void *target, fs_range items) {
 
 /* On rank 0: takes one message if one is there. */
 static bool receive(fs_gather *gather) {
-  int arrived = 0;
+  int arrived = 0, size = 0;
   MPI_Status status;
-  header head;
   if (gather->finished_ranks < gather->world->size - 1)
-    MPI_Iprobe(MPI_ANY_SOURCE, TAG_HEADER, MPI_COMM_WORLD, &arrived, &status);
+    MPI_Iprobe(MPI_ANY_SOURCE, TAG_RECORDS, MPI_COMM_WORLD, &arrived, &status);
   if (!arrived) return false;
-  MPI_Recv(&head, sizeof head, MPI_BYTE, status.MPI_SOURCE, TAG_HEADER, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-  if (head.kind == GAVE_UP) release_all(gather);
-  if (head.kind == BYTES)
-    MPI_Recv(gather->inbox, MESSAGE_BYTES, MPI_BYTE, status.MPI_SOURCE, TAG_BODY, MPI_COMM_WORLD,
-             MPI_STATUS_IGNORE);
-  gather->finished_ranks += head.kind >= FINISHED;
-  gather->solved += head.solved;
-  put(gather, (kind)head.kind, head.range, gather->inbox);
+  MPI_Get_count(&status, MPI_BYTE, &size);
+  MPI_Recv(gather->message, size, MPI_BYTE, status.MPI_SOURCE, TAG_RECORDS, MPI_COMM_WORLD,
+           MPI_STATUS_IGNORE);
+  for (const char *at = gather->message; at < gather->message + size;) {
+    header head;
+    memcpy(&head, at, sizeof head);
+    if (head.kind == GAVE_UP) release_all(gather);
+    gather->finished_ranks += head.kind >= FINISHED;
+    gather->solved += head.solved;
+    put(gather, (kind)head.kind, head.range, at + sizeof head);
+    at += (int64_t)sizeof head + (head.kind == BYTES ? head.range.count : 0);
+  }
   return true;
 }
 
@@ -129,7 +148,9 @@ static void serve(fs_gather *gather) {
 
 int fs_gather_poll(fs_gather *gather) {
   if (gather->file && fs_seconds() - gather->saved_at >= gather->interval) FS_TRY(save(gather));
-  if (gather->solved && fs_seconds() - gather->told_at >= 2) pass_on(gather, DONE, (fs_range){0, 0}, NULL);
+  const double silence = fs_seconds() - gather->told_at;
+  if (gather->solved && silence >= 2) pass_on(gather, DONE, (fs_range){0, 0}, NULL); /* for the progress */
+  if (gather->filled && silence >= fmin(1, gather->interval)) send_message(gather);
   serve(gather);
   return gather->released ? FS_STOPPED : 0;
 }
@@ -142,11 +163,12 @@ int fs_gather_finish(fs_gather *gather, int code) {
   if (unsaved && (!code || code == FS_STOPPED))
     code = unsaved, snprintf(message, sizeof message, "%s", fermisolve_last_error());
   fs_shared_close(&gather->file);
-  if (world->rank > 0)
+  if (world->rank > 0) {
     pass_on(gather, code ? GAVE_UP : FINISHED, (fs_range){0, 0}, NULL);
-  else if (code)
+    send_message(gather);
+  } else if (code) {
     release_all(gather);
-  /* Napping leaves the cores to ranks that still work; a blocking call would spin. */
+  }
   while (world->rank > 0 ? !gather->released : gather->finished_ranks < world->size - 1) {
     serve(gather);
     fs_nap(world->rank > 0 ? 500 : 50);

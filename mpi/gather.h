@@ -1,8 +1,8 @@
 /* Brings every rank's bytes to the report while the run goes on, and carries a stop or a fault back.
  *
- * Either rank 0 receives and writes them, in small synchronous messages, so that its memory does not depend
- * on the job and no count nears 2^31. Or each rank writes its own through MPI-IO, and tells rank 0 only which
- * items are safe on disk. */
+ * Either rank 0 receives and writes them, in synchronous messages of up to 1 MiB, so that its memory does not
+ * depend on the job and no count nears 2^31. Or each rank writes its own through MPI-IO, and tells rank 0
+ * only which items are safe on disk. */
 #ifndef FS_GATHER_H
 #define FS_GATHER_H
 
@@ -23,7 +23,8 @@ enum { FS_MOST_UNSAVED = 256 };
 typedef struct {
   const fs_world *world;
   fs_outlet outlet;
-  char *inbox;
+  char *message; /* on rank 0 the last one received, and elsewhere the next */
+  int64_t filled;
   int64_t solved; /* items: on rank 0 all that it has heard of, and elsewhere those that it has not */
   int64_t sent;   /* bytes, to rank 0 */
   int finished_ranks;

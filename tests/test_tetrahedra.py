@@ -7,7 +7,7 @@ import h5py
 import numpy as np
 import pytest
 from fermisolve import Mesh
-from support import assert_same_bits, assert_same_results
+from support import DATA, assert_same_bits, assert_same_results
 
 METHODS = ["tetrahedra", "tetrahedra-linear", "tetrahedra-optimized"]
 CUBIC = Mesh(reciprocal=np.eye(3))
@@ -173,3 +173,8 @@ def test_a_batch_gives_the_bits_of_its_systems(backend):
 )
 def test_a_bad_mesh_is_refused_with_its_cause(job, changes, cause):
     assert cause in write_mesh(job, **changes).refusal()
+
+
+def test_k_points_off_the_mesh_are_refused_by_import(job):
+    words = "import", "-o", job.input, "--smearing", "tetrahedra", DATA / "native" / "qe-relax.xml.gz"
+    assert "2 of its k-points are on no point of its mesh" in job.refused_command(*words)

@@ -55,6 +55,21 @@ static int64_t map_points(const fs_native *run, int64_t points, bool reversal, i
   return left;
 }
 
+/* A shifted mesh can lack some of its lattice's symmetry, and Quantum ESPRESSO then adds k-points that lie
+ * off it. */
+static int check_all_used(const fs_native *run, int64_t points, const int64_t *kmap) {
+  bool *used = calloc((size_t)run->weights.count, sizeof *used);
+  int64_t unused = run->weights.count;
+  if (!used) return fs_out_of_memory("the mesh");
+  for (int64_t i = 0; i < points; i++) unused -= !used[kmap[i]], used[kmap[i]] = true;
+  free(used);
+  return unused
+             ? fs_refuse("%lld of its k-points are on no point of its mesh, so tetrahedra cannot use them; "
+                         "run it on a mesh without a shift, or name a smearing with --smearing and --kT",
+                         (long long)unused)
+             : 0;
+}
+
 static int take_regular(const fs_native *run, fermisolve_mesh *mesh) {
   const double *n = run->mesh.divisions, *a = run->cell, points = n[0] * n[1] * n[2];
   if (!(n[0] >= 1 && n[1] >= 1 && n[2] >= 1 && points <= MOST_POINTS) ||
@@ -72,6 +87,7 @@ static int take_regular(const fs_native *run, fermisolve_mesh *mesh) {
         "%lld of its mesh's points are no image of a k-point%s; name a smearing with --smearing and --kT",
         (long long)left,
         run->mesh.rotations.count ? "" : ", since the file has neither symmetries nor a list of tetrahedra");
+  FS_TRY(check_all_used(run, (int64_t)points, kmap));
   for (int axis = 0; axis < 3; axis++) {
     const double *u = a + (ptrdiff_t)3 * ((axis + 1) % 3), *v = a + (ptrdiff_t)3 * ((axis + 2) % 3);
     mesh->divisions[axis] = (int64_t)n[axis];

@@ -23,7 +23,12 @@
 #define FS_LANES 1
 #define FS_SIMD FS_UNROLL
 #else
+#if defined __SANITIZE_ADDRESS__ ||                                                                          \
+    defined __SANITIZE_THREAD__ /* forced inlining makes their builds very slow */
+#define FS_INLINE static inline
+#else
 #define FS_INLINE static inline __attribute__((always_inline))
+#endif
 #define FS_STEP static inline
 #define FS_CONSTANT FS_INLINE
 #define FS_TABLE static const
