@@ -1,6 +1,7 @@
 """Stopping, killing and resuming."""
 
 import contextlib
+import fcntl
 import os
 import random
 import signal
@@ -36,10 +37,17 @@ def slow_run(job, *overrides, ranks=0, delay=20000):
         start_new_session=True,
     ) as process:
         try:
-            assert process.stdout.readline().startswith("fermisolve")
+            assert process.stdout.readline().startswith("fermisolve"), process.stderr.read()
             yield process
         finally:
             signal_all(process, signal.SIGKILL)
+
+
+def wait_for_the_locks(job):
+    """A killed rank can outlive its launcher while it is in a write to the disk."""
+    for path in job.folder.glob("report.h5.partial*"):
+        with contextlib.suppress(FileNotFoundError), open(path) as file:
+            fcntl.flock(file, fcntl.LOCK_EX)
 
 
 def stop_midway(job, *overrides, ranks=0, number=signal.SIGUSR1):
@@ -138,6 +146,7 @@ def test_kills_at_random_moments(job, long_run, writers):
                 time.sleep(rng.uniform(0, 0.15 if writers == "root" else 0.3))
                 signal_all(process, signal.SIGKILL)
                 kills += process.wait() != 0
+            wait_for_the_locks(job)
         assert_same_results(job.report(), whole)
         carried += job.report().attributes["resumed"]
     assert carried > 0
