@@ -2,6 +2,7 @@
 
 import contextlib
 import fcntl
+import io
 import os
 import random
 import signal
@@ -50,10 +51,14 @@ def wait_for_the_locks(job):
             fcntl.flock(file, fcntl.LOCK_EX)
 
 
+def has_results(partial):
+    with h5py.File(io.BytesIO(partial.read_bytes())) as file:
+        return file["checkpoint"][()].any()
+
+
 def stop_midway(job, *overrides, ranks=0, number=signal.SIGUSR1):
     with slow_run(job, *overrides, ranks=ranks) as process:
-        blank = job.partial.read_bytes()
-        while job.partial.read_bytes() == blank:
+        while not has_results(job.partial):
             time.sleep(0.01)
         signal_all(process, number, spare=process.pid if ranks else None)  # not every mpirun forwards signals
         printed, errors = process.communicate(timeout=60)

@@ -22,10 +22,19 @@ static struct { CALLS(POINTER) } nc;
  * value of a file that is cut short. */
 enum { PADDING = 16384, PAD = 0xa5 };
 
+static void *open_library(int flags) {
+  void *library = dlopen(FS_NETCDF_PATH, flags);
+  return library ? library : dlopen(strrchr(FS_NETCDF_PATH, '/') + 1, flags);
+}
+
 static int load(void) {
   if (nc.nc_open_mem) return 0;
-  void *library = dlopen(FS_NETCDF_PATH, RTLD_LAZY);
-  if (!library) library = dlopen(strrchr(FS_NETCDF_PATH, '/') + 1, RTLD_LAZY);
+  void *library = open_library(RTLD_LAZY);
+  /* If it brings another HDF5 than the program's, their functions must not mix. */
+  if (library && dlsym(library, "H5open") != dlsym(RTLD_DEFAULT, "H5open")) {
+    dlclose(library);
+    library = open_library(RTLD_LAZY | RTLD_DEEPBIND);
+  }
   if (!library)
     return fs_fail(FERMISOLVE_ERROR_UNAVAILABLE,
                    "reading it needs the netCDF library (Debian's libnetcdf-dev): %s", dlerror());

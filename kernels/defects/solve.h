@@ -14,8 +14,7 @@ FS_ANY_TEAM
 FS_INLINE void fs_sum_host(fs_team *team, fs_host_sum kind, const fs_side *side, double *sums) {
   fs_mesh_part *part = &team->part;
   for (int k = 0; k < fs_host_sums(kind); k++) sums[k] = 0;
-  for (int64_t i = part->first; !part->mesh && part->system.levels && i < part->system.length;
-       i += part->stride)
+  for (int64_t i = part->first; !part->mesh && i < part->system.length; i += part->stride)
     fs_add_host_level(kind, side, fs_level_at(&part->system, i), fs_weight_at(&part->system, i), sums);
   if (part->mesh) {
     const double kT = kind == FS_SUM_FILLING ? FS_INFINITY : 1 / side->beta,

@@ -74,6 +74,7 @@ FS_INLINE double fs_value_at(const fermisolve_values *values, int64_t system) {
 }
 
 FS_INLINE double fs_level_at(const fs_system *system, int64_t index) {
+  // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): only a system of no levels may lack them
   return system->single ? ((const float *)system->levels)[index] : ((const double *)system->levels)[index];
 }
 
