@@ -223,6 +223,21 @@ def test_the_values_are_the_librarys_own(frame, backend):
         fermisolve.solve(frame.array(levels), 900, kT=0.1, check=True)
 
 
+def test_inside_jaxs_control_flow(backend):
+    frame = Jax(backend)
+    jax, levels = frame.jax, frame.array(METAL[0])
+
+    def mu(own):
+        return fermisolve.solve(own, 3, kT=0.1).mu
+
+    assert frame.gradient(jax.checkpoint(mu), levels[0]).sum() == pytest.approx(1)
+    chosen = jax.vmap(lambda own: jax.lax.cond(own[0] > -1, mu, lambda _: 0.0, own))(levels)
+    np.testing.assert_allclose(chosen, fermisolve.solve(METAL[0], 3, kT=0.1).mu, rtol=1e-12)
+    if backend == "cpu":
+        with pytest.warns(fermisolve.FermisolveWarning, match="bad_electrons"):
+            jax.jit(mu)(levels[0, :2]).block_until_ready()
+
+
 def test_single_precision(frame):
     def free_energy(levels):
         return fermisolve.solve(levels, 3, kT=0.1).free_energy.sum()

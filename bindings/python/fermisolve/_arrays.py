@@ -15,6 +15,7 @@ class HostArrays:
     """NumPy arrays, and whatever converts to one."""
 
     module: Any = np
+    traces = False
 
     def convert(self, values: Any, dtype: str) -> Any:
         """An array of that type. It is `values` itself if that is one already."""

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ._arrays import HOST, HostArrays, filled, is_single, joined, without_masks
+from ._arrays import HOST, HostArrays, arrays_for, filled, is_single, joined, without_masks
 from ._call import NUMBERS, Number, describe_spectra, warn
 from ._sweeps import Batch
 
@@ -67,17 +67,21 @@ def join_systems(arrays: HostArrays, levels: Sequence[Any], weights: Any) -> tup
     return module.concatenate([arrays.convert(system, "float64").ravel() for system in levels]), weights, tuple(offsets)
 
 
-def _checked_offsets(offsets: Any, levels: Any) -> tuple[int, ...]:
-    listed = offsets.tolist() if hasattr(offsets, "tolist") else offsets
-    if (
-        levels.ndim != 1
-        or not isinstance(listed, (list, tuple, range))
-        or not all(isinstance(at, (int, np.integer)) for at in listed)
-    ):
+def _checked_offsets(arrays: HostArrays, offsets: Any, levels: Any) -> Any:
+    """An array, or a tuple where a framework traces the call."""
+    if arrays.traces:
+        listed: Any = tuple(offsets.tolist() if hasattr(offsets, "tolist") else offsets)
+        whole = all(isinstance(at, (int, np.integer)) for at in listed)
+        rising = whole and sorted(listed) == list(listed)
+    else:
+        listed = np.asarray(offsets if arrays_for(offsets) is HOST else offsets.tolist())
+        whole = listed.ndim == 1 and listed.dtype.kind in "iu"
+        rising = whole and (listed[1:] >= listed[:-1]).all()
+    if levels.ndim != 1 or not whole:
         raise ValueError("offsets must be a list of integers, and the levels must then have one axis")
-    if not listed or listed[0] != 0 or listed[-1] != levels.shape[0] or sorted(listed) != list(listed):
+    if not len(listed) or listed[0] != 0 or listed[-1] != levels.shape[0] or not rising:
         raise ValueError(f"offsets must rise from 0 to the number of levels, {levels.shape[0]}")
-    return tuple(listed)
+    return listed
 
 
 def _weights(arrays: HostArrays, weights: Any, shape: tuple[int, ...], axes: int) -> Any:
@@ -120,7 +124,7 @@ def make_batch(
         raise ValueError(f"levels of shape {shape} have no axis left after {system_axes} for the systems")
     axes = 0 if len(shape) == 1 else system_axes
     if given_offsets:
-        offsets = _checked_offsets(offsets, levels)
+        offsets = _checked_offsets(arrays, offsets, levels)
     if len(shape) > axes + 1:
         levels = levels.reshape((*shape[:axes], math.prod(shape[axes:])))
     if weights is None or isinstance(weights, _PLAIN):

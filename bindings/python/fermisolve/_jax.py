@@ -13,7 +13,7 @@ from jax.experimental.buffer_callback import buffer_callback
 from jax.extend.core import Primitive
 from jax.interpreters import ad, batching, mlir
 
-from ._arrays import HostArrays
+from ._arrays import HOST, HostArrays
 from ._call import Request, call_on_gpu, call_on_host, describe_spectra, judge
 from ._derivatives import LIFTED_MU, NO_DERIVATIVE_AT_ZERO, VARIABLES, Point, Rule, pull_back, with_derivatives
 from ._sweeps import Batch, in_front, solve_broadcast
@@ -23,7 +23,9 @@ jax.tree_util.register_dataclass(Result)
 jax.tree_util.register_dataclass(Evaluation)
 
 
-def _callback(request: Request, floats: Batch, repeats: Any, points: int, call: Any, results: Any, arrays: Any) -> None:
+def _callback(
+    request: Request, warns: bool, floats: Batch, repeats: Any, points: int, call: Any, results: Any, arrays: Any
+) -> None:
     """`floats` has None in place of each array."""
     on_gpu = results[0].__dlpack_device__()[0] != 1
 
@@ -42,6 +44,8 @@ def _callback(request: Request, floats: Batch, repeats: Any, points: int, call: 
         call_on_gpu(*arguments, results[0].__dlpack_device__()[1], call.stream)
     else:
         call_on_host(*arguments)
+        if warns:
+            HOST.judge(request, np.asarray(results[0]))
 
 
 def _split(values: Sequence[Any]) -> tuple[tuple[Any, ...], tuple[Any, ...]]:
@@ -59,6 +63,10 @@ class JaxArrays(HostArrays):
     """Without jax_enable_x64, results and derivatives are float32. The solve is in float64 even so."""
 
     module = jnp
+    traces = True
+
+    def __init__(self, warns: bool = False) -> None:
+        self.warns = warns  # from inside the call, on a CPU
 
     def convert(self, values: Any, dtype: str) -> Any:
         return jnp.asarray(values, jax.dtypes.canonicalize_dtype(dtype))
@@ -74,20 +82,21 @@ class JaxArrays(HostArrays):
         table = jax.ShapeDtypeStruct((len(request.columns), *shape), jnp.float64)
         occupations = jax.ShapeDtypeStruct(batch.levels.shape, jnp.float64) if request.occupations else None
         callback = functools.partial(
-            _callback, request, Batch(None, floats[1], floats[2:], batch.offsets), repeats, points
+            _callback, request, self.warns, Batch(None, floats[1], floats[2:], batch.offsets), repeats, points
         )
         offsets = None if batch.offsets is None else jnp.asarray(batch.offsets, jnp.int64)
         return buffer_callback(callback, (table, occupations))((*arrays, offsets))
 
     def solve(self, request: Request, batch: Batch) -> dict[str, Any]:
+        """A callback with an effect would rule out remat and mapped loops, so only a traced check takes one."""
         floats, arrays = _split((batch.levels, batch.weights, *batch.numbers))
-        results: dict[str, Any] = _solve(request, floats, batch.offsets, arrays)
-        if request.check or jax.default_backend() == "cpu":
-            doubts = results["status"], results["missed_gap"]
-            if any(isinstance(doubt, jax.core.Tracer) for doubt in doubts):
-                jax.experimental.io_callback(functools.partial(judge, request), None, *doubts)
-            else:
-                judge(request, *doubts)
+        traced = any(isinstance(array, jax.core.Tracer) for array in arrays)
+        results: dict[str, Any] = _solve(request, floats, batch.offsets, traced and not request.check, arrays)
+        doubts = results["status"], results["missed_gap"]
+        if request.check and isinstance(doubts[0], jax.core.Tracer):
+            jax.experimental.io_callback(functools.partial(judge, request), None, *doubts)
+        elif not isinstance(doubts[0], jax.core.Tracer) and (request.check or jax.default_backend() == "cpu"):
+            judge(request, *doubts)
         return results
 
     def systems_of(self, offsets: Sequence[int]) -> Any:
@@ -100,7 +109,7 @@ class JaxArrays(HostArrays):
         return _refused(reason, value, point[:VARIABLES])
 
 
-def _values(request: Request, floats: Sequence[Any], offsets: Any, arrays: Sequence[Any]) -> Any:
+def _values(request: Request, floats: Sequence[Any], offsets: Any, warns: bool, arrays: Sequence[Any]) -> Any:
     """The columns by name, with no derivatives."""
     real, whole = (jax.dtypes.canonicalize_dtype(name) for name in ("float64", "int64"))
 
@@ -108,7 +117,7 @@ def _values(request: Request, floats: Sequence[Any], offsets: Any, arrays: Seque
     def run(*arrays: Any) -> Any:
         with jax.enable_x64(True):
             wide = [arrays[0], *(array if array is None else array.astype(jnp.float64) for array in arrays[1:])]
-            table, occupations = solve_broadcast(JaxArrays(), request, _join(floats, wide, offsets))
+            table, occupations = solve_broadcast(JaxArrays(warns), request, _join(floats, wide, offsets))
             results = {name: row.astype(real) for name, row in zip(request.columns, table, strict=True)}
             for name in "status", "condition":
                 results[name] = jax.lax.bitcast_convert_type(table[request.columns.index(name)], jnp.int64).astype(
@@ -119,17 +128,17 @@ def _values(request: Request, floats: Sequence[Any], offsets: Any, arrays: Seque
     @run.def_vmap
     def mapped(_: int, batched: Sequence[Any], *arrays: Any) -> Any:
         results = _values(
-            request, floats, offsets, in_front(arrays, [bool(own) for own in batched], offsets is not None)
+            request, floats, offsets, warns, in_front(arrays, [bool(own) for own in batched], offsets is not None)
         )
         return results, jax.tree.map(lambda _: True, results)
 
     return run(*arrays)
 
 
-@functools.partial(jax.jit, static_argnums=(0, 1, 2))
-def _solve(request: Request, floats: Sequence[Any], offsets: Any, arrays: Sequence[Any]) -> dict[str, Any]:
+@functools.partial(jax.jit, static_argnums=(0, 1, 2, 3))
+def _solve(request: Request, floats: Sequence[Any], offsets: Any, warns: bool, arrays: Sequence[Any]) -> dict[str, Any]:
     request = request._replace(columns=(*request.columns, "condition"))
-    results = _values(request, floats, offsets, jax.lax.stop_gradient(arrays))
+    results = _values(request, floats, offsets, warns, jax.lax.stop_gradient(arrays))
     return with_derivatives(JaxArrays(), request, _join(floats, arrays, offsets), results)
 
 

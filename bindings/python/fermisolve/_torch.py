@@ -14,6 +14,7 @@ from ._sweeps import Batch, in_front, solve_broadcast
 
 class TorchArrays(HostArrays):
     module = torch
+    traces = True
 
     def __init__(self, device: torch.device) -> None:
         if device.type not in ("cpu", "cuda", "meta"):
