@@ -14,12 +14,24 @@ enum {
   SPOT_BLOCK = 1 << 16
 };
 
+static fs_point point_of(const fs_job *job, int64_t item) {
+  return fs_batch_point(&job->whole, item / job->whole.points, (uint32_t)(item % job->whole.points));
+}
+
+/* The point as the host's levels see it: with defects, their excess is the carriers that the result claims.
+ */
+static fs_point claimed_point(const fs_job *job, int64_t item, const fs_results *claimed) {
+  fs_point point = point_of(job, item);
+  if (job->whole.defects.rows) point.excess = claimed->of[FS_RESULT_N] - claimed->of[FS_RESULT_P];
+  return point;
+}
+
 static int64_t cost_of(const fs_job *job, int64_t item) {
   const int64_t system = item / job->whole.points, length = fs_levels_of(&job->whole, system).count,
                 rows = job->whole.defects.rows;
   const fs_method *method = fs_method_of(job, system);
   if (!method->mesh) return 16 + rows * rows + length * (rows ? 4 : method->family >= FS_FEW_TERMS ? 8 : 1);
-  const bool warm = fs_batch_point(&job->whole, system, (uint32_t)(item % job->whole.points)).kT > 0;
+  const bool warm = point_of(job, item).kT > 0;
   return length / method->mesh->kpoints * method->mesh->tetrahedra *
          (rows   ? 1024
           : warm ? 16
@@ -88,9 +100,7 @@ static int spot_check(const fs_job *job, int64_t item, const fs_table *got, doub
                       fs_validation *validation) {
   const int64_t index = item / job->whole.points, length = fs_levels_of(&job->whole, index).count;
   const fs_results claimed = fs_table_row(got, 0);
-  fs_point point = fs_batch_point(&job->whole, index, (uint32_t)(item % job->whole.points));
-  if (job->whole.defects.rows) point.excess = claimed.of[FS_RESULT_N] - claimed.of[FS_RESULT_P];
-  fs_spot spot = {fs_method_of(job, index), point, claimed};
+  fs_spot spot = {fs_method_of(job, index), claimed_point(job, item, &claimed), claimed};
   for (int64_t first = 0; first < length; first += SPOT_BLOCK) {
     fs_system part;
     FS_TRY(read_levels(job, index, (fs_range){first, fs_smaller(SPOT_BLOCK, length - first)}, memory, &part));
@@ -107,14 +117,10 @@ static int spot_check(const fs_job *job, int64_t item, const fs_table *got, doub
 static int bracket_check(const fs_job *job, int64_t item, const fs_table *got, const fs_system *system,
                          fs_validation *validation) {
   const fs_method *method = fs_method_of(job, item / job->whole.points);
-  const fs_point point =
-      fs_batch_point(&job->whole, item / job->whole.points, (uint32_t)(item % job->whole.points));
   const fs_results claimed = fs_table_row(got, 0);
+  const fs_point point = claimed_point(job, item, &claimed);
   const double *of = claimed.of,
-               count = method->mu_given
-                           ? of[FS_RESULT_ELECTRONS]
-                           : point.electrons +
-                                 (job->whole.defects.rows ? of[FS_RESULT_N] - of[FS_RESULT_P] : point.excess);
+               count = method->mu_given ? of[FS_RESULT_ELECTRONS] : point.electrons + point.excess;
   double counts[2];
   if (!isfinite(of[FS_RESULT_MU])) return 0;
   FS_TRY(fs_reference_bracket(system, &point, method, of[FS_RESULT_MU], counts));

@@ -3,8 +3,6 @@
 import mpmath
 import numpy as np
 
-RESULTS = ("mu", "energy", "entropy", "free_energy", "occupation")
-
 
 def functions(smearing, x):
     """f, g = -f' and the entropy term."""

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ._call import INTEGER_COLUMNS, Request, call_on_gpu, call_on_host, describe_spectra, judge
+from ._call import Request, call_on_gpu, call_on_host, describe_spectra, judge
 from ._sweeps import Batch, solve_broadcast
 
 
@@ -36,7 +36,7 @@ class HostArrays:
 
     def address(self, array: Any) -> int:
         try:
-            return ctypes.addressof(ctypes.c_char.from_buffer(array))  # a third of the time of array.ctypes
+            return ctypes.addressof(ctypes.c_char.from_buffer(array))  # faster than array.ctypes
         except (TypeError, ValueError):  # it is read-only or empty
             return int(array.ctypes.data)
 
@@ -63,9 +63,7 @@ class HostArrays:
         table, occupations = solve_broadcast(self, request, batch)
         self.judge(request, table)
         results = dict(zip(request.columns, table, strict=True), occupations=occupations)
-        for name in INTEGER_COLUMNS:
-            if name in results:
-                results[name] = table.view(np.int64)[request.columns.index(name)]
+        results["status"] = table.view(np.int64)[0]
         return results
 
 

@@ -15,7 +15,6 @@ import numpy as np
 from ._library import BACKENDS, PROBLEM, FermisolveWarning, RefusedError, Status, check, context, library
 
 NUMBERS = ("electrons", "excess", "kT", "guess", "mu")
-INTEGER_COLUMNS = ("status", "condition", "passes")
 
 # One of the NUMBERS: a float, or an address with its count and repeat. A repeat of 0 means one for each system.
 Number = float | tuple[int, int, int]

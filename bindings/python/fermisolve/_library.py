@@ -91,7 +91,7 @@ class DefectsRecord(Structure):
     )
 
 
-# A fermisolve_problem. Packing it in one call takes a tenth of the time of filling a Structure.
+# A fermisolve_problem. Packing it in one call is faster than filling a Structure.
 PROBLEM = struct.Struct("NqqPPPd" + "Pqd" * 4 + "d6iq" + "Pqq" * 3 + "Pqd" * 2 + "qPP")
 
 LIBRARY_PATH = Path(os.environ.get("FERMISOLVE_LIBRARY") or Path(__file__).with_name("libfermisolve.so"))

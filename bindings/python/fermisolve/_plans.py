@@ -54,7 +54,7 @@ class Plan:
         ):
             check(code)
 
-        result = object.__new__(Result)  # a frozen class's own __init__ takes as long as the solve
+        result = object.__new__(Result)  # a frozen class's own __init__ is slow
         fields, status = result.__dict__, table.view(np.int64)[0]
         fields.update(self.blank)
         fields.update(zip(names, table))  # noqa: B905 (strict is slower)
