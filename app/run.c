@@ -134,6 +134,7 @@ static int open_report(run_state *run) {
   FS_TRY(fs_report_open(&run->report, run->placements->choices.device));
   run->writer.places = run->report.places;
   if (!run->invocation->quiet) fs_print_banner(&run->report, run->placements, run->world->size);
+  if (!run->invocation->quiet) fs_warnings_print(&run->config.notes, "note", stdout);
   fs_warnings_print(&run->config.warnings, "warning", stderr);
   return fs_report_unfinished(&run->report, &run->ranges, &run->job.range_count);
 }

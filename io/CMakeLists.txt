@@ -5,8 +5,9 @@ add_library(fermisolve_io STATIC
   broadcast.c chunks.c config.c config_keys.c dataset.c defect_table.c defects.c draft.c files.c fingerprint.c
   hdf5_support.c input.c input_mesh.c input_settings.c report.c report_axes.c report_layout.c report_record.c results.c
   sheet.c storage.c text.c units.c warnings.c
-  import/abinit.c import/audit.c import/collection.c import/dos_table.c import/doscar.c import/eigenval.c
-  import/espresso.c import/folder.c import/formats.c import/kpoints.c import/mesh.c import/native.c import/netcdf.c import/outcar.c
+  import/abinit.c import/audit.c import/collection.c import/dos.c import/dos_heading.c import/dos_table.c
+  import/doscar.c import/eigenval.c import/espresso.c import/folder.c import/folder_walk.c import/formats.c
+  import/importer.c import/kpoints.c import/mesh.c import/native.c import/netcdf.c import/outcar.c
   import/parts.c import/pw_text.c import/source.c import/systems.c import/vasp.c import/vaspout.c import/vasprun.c
   import/xml.c)
 target_include_directories(fermisolve_io PUBLIC ${PROJECT_SOURCE_DIR})

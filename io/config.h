@@ -86,7 +86,7 @@ typedef struct {
   fs_setting of[FS_KEYS];
   fs_potential potentials[FERMISOLVE_MAX_ELEMENTS];
   int potential_count;
-  fs_warnings warnings; /* the whole run's */
+  fs_warnings warnings, notes; /* the whole run's */
 } fs_config;
 
 /* Reads the file, applies `section.key=value` overrides and fills in the defaults that need no input file.

@@ -196,6 +196,7 @@ void fs_config_free(fs_config *config) {
   }
   for (fs_key key = 0; key < FS_KEYS; key++) fs_config_unset(config, key);
   fs_warnings_free(&config->warnings);
+  fs_warnings_free(&config->notes);
 }
 
 void fs_config_print(const fs_config *config, FILE *out) {

@@ -12,7 +12,11 @@ typedef struct {
   fs_sheet sheet;
   const fs_row_of_cells *heading;
   int64_t cell_of[KNOWN + FERMISOLVE_MAX_ELEMENTS];
+  const char *path;
+  fs_warnings *notes;
 } layout;
+
+enum { MOST_ROWS_ABOVE_HEADING = 1000 };
 
 /* Leaves out a unit of eV. */
 static void shorten_title(char *title) {
@@ -34,8 +38,8 @@ static int64_t find_cell(const fs_row_of_cells *row, const char *title) {
  * for less. */
 static int find_heading(layout *l, const char *const *titles, int64_t count) {
   int most = 0;
-  for (const fs_row_of_cells *row = l->sheet.rows; row < l->sheet.rows + fs_smaller(l->sheet.count, 1000);
-       row++) {
+  for (const fs_row_of_cells *row = l->sheet.rows;
+       row < l->sheet.rows + fs_smaller(l->sheet.count, MOST_ROWS_ABOVE_HEADING); row++) {
     int found = 0;
     for (int64_t cell = 0; cell < row->cells.count; cell++) shorten_title(row->cells.items[cell]);
     for (int64_t i = 0; i < count; i++) found += 2 * (find_cell(row, titles[i]) >= 0);
@@ -56,15 +60,19 @@ static int find_heading(layout *l, const char *const *titles, int64_t count) {
   return 0;
 }
 
-/* A first column without a title numbers the rows, as pandas writes them. */
+/* A first column without a title numbers the rows, as pandas writes them. Text under no title is a remark,
+ * but a number there shows a row that was split wrongly. */
 static int check_cells(const layout *l, const fs_row_of_cells *row) {
   for (int64_t cell = 1; cell < row->cells.count; cell++)
-    if (*fs_cell(row, cell) && !*fs_cell(l->heading, cell))
+    if (fs_cell_is_number(fs_cell(row, cell)) && !*fs_cell(l->heading, cell))
       return fs_refuse("\"%.40s\" is in a column without a title%s", fs_cell(row, cell),
                        l->sheet.separator == ',' ? "; write decimals with a point" : "");
-  return l->sheet.separator == ' ' && row->cells.count < l->heading->cells.count
-             ? fs_refuse("with blanks between the cells none may be empty; write 0, or use commas")
-             : 0;
+  int64_t last_used = -1;
+  for (int column = 0; column < FS_COUNT_OF(l->cell_of); column++)
+    last_used = fs_larger(last_used, l->cell_of[column]);
+  if (l->sheet.separator == ' ' && row->cells.count <= last_used)
+    return fs_refuse("with blanks between the cells none may be empty; write 0, or use commas");
+  return 0;
 }
 
 static int take_number(layout *l, const fs_row_of_cells *row, int column, double blank, double *value) {
@@ -96,6 +104,7 @@ static int check_name(const char *name) {
   fs_make_printable(mended);
   if (strcmp(mended, name) != 0)
     return fs_refuse("\"%.40s\" is not printable UTF-8; save the table as CSV in UTF-8", mended);
+  if (fs_is_spreadsheet_error(name)) return fs_refuse("the name is a spreadsheet's error, %.40s", name);
   if (!*name) return fs_refuse("the name is missing");
   return strpbrk(name, " ,:") ? fs_refuse("the name \"%.40s\" holds a space, a comma or a colon", name) : 0;
 }
@@ -138,13 +147,41 @@ static int take_row(fs_defect_table *table, layout *l, const fs_row_of_cells *ce
   return 0;
 }
 
-static int find_columns(fs_defect_table *table, layout *l) {
+static bool is_among(const fs_strings *names, const char *title) {
+  for (int64_t i = 0; i < names->count; i++)
+    if (strcasecmp(names->items[i], title) == 0) return true;
+  return false;
+}
+
+static fs_column_census census_of(const layout *l, int64_t cell) {
+  return fs_sheet_census(&l->sheet, l->heading + 1 - l->sheet.rows, cell);
+}
+
+/* Why a column cannot be an element's, or NULL if it can. In a short table an element's atoms may happen to
+ * count the rows, so an index must have more rows or a longer title than that. */
+static const char *reason_to_ignore(const char *title, fs_column_census census) {
+  if (census.numbers + census.texts == 0) return "is empty";
+  if (census.texts > census.numbers) return "holds text";
+  const bool like_element = strlen(title) <= 2 && census.rows < 4;
+  return census.counts_rows && !like_element ? "counts the rows" : NULL;
+}
+
+static void note_ignored(const layout *l, const char *title, const char *reason) {
+  fs_warn(l->notes, NULL, "column \"%.40s\" of %s %s, and is ignored", title, l->path, reason);
+}
+
+static int find_columns(fs_defect_table *table, layout *l, const fs_strings *potentials) {
   for (int c = 0; c < KNOWN; c++) l->cell_of[c] = find_cell(l->heading, known_titles[c]);
   for (int64_t cell = 0; cell < l->heading->cells.count; cell++) {
     const char *title = fs_cell(l->heading, cell);
     bool element = *title;
     for (int c = 0; c < KNOWN; c++) element &= l->cell_of[c] != cell;
     if (!element) continue;
+    const char *reason = reason_to_ignore(title, census_of(l, cell));
+    if (reason && !is_among(potentials, title)) {
+      note_ignored(l, title, reason);
+      continue;
+    }
     if (table->elements.count == FERMISOLVE_MAX_ELEMENTS)
       return fs_refuse("there may be up to %d elements", FERMISOLVE_MAX_ELEMENTS);
     if (check_name(title))
@@ -161,9 +198,9 @@ static int at_line(int error, const fs_row_of_cells *row) {
   return error ? fs_fail(error, "line %ld: %s", row->line, fermisolve_last_error()) : 0;
 }
 
-static int read_rows(fs_defect_table *table, layout *l) {
+static int read_rows(fs_defect_table *table, layout *l, const fs_strings *potentials) {
   FS_TRY(find_heading(l, known_titles, NEEDED));
-  FS_TRY(at_line(find_columns(table, l), l->heading));
+  FS_TRY(at_line(find_columns(table, l, potentials), l->heading));
   table->heading_line = l->heading->line;
   for (const fs_row_of_cells *row = l->heading + 1; row < l->sheet.rows + l->sheet.count; row++)
     if (!row->comment) FS_TRY(at_line(take_row(table, l, row), row));
@@ -176,16 +213,17 @@ static int in_file(int error, const char *path) {
                : 0;
 }
 
-int fs_defect_table_read(fs_defect_table *table, const char *path, fs_warnings *warnings) {
-  layout l = {{0}};
+int fs_defect_table_read(fs_defect_table *table, const char *path, const fs_strings *potentials,
+                         fs_config *config) {
+  layout l = {.path = path, .notes = &config->notes};
   int error = fs_sheet_read(&l.sheet, path);
-  if (!error) error = read_rows(table, &l);
+  if (!error) error = read_rows(table, &l, potentials);
   fs_sheet_free(&l.sheet);
   for (int64_t row = 0; row < table->rows; row++)
     for (int64_t other = 0; other < row; other++)
       if (table->defect[other] == table->defect[row] && table->charge[other] == table->charge[row] &&
           table->energy[other] == table->energy[row]) {
-        fs_warn(warnings, table->names.items[table->defect[row]],
+        fs_warn(&config->warnings, table->names.items[table->defect[row]],
                 "%s line %ld repeats line %ld, so that state counts twice; delete one, or add up their "
                 "degeneracies",
                 path, table->line[row], table->line[other]);
@@ -208,9 +246,12 @@ static int read_points(const fs_strings *elements, layout *l, fs_list *lists) {
     bool used = !*fs_cell(l->heading, cell);
     for (int e = 0; e < elements->count; e++)
       used |= (l->cell_of[e] = find_cell(l->heading, elements->items[e])) == cell;
-    if (!used)
-      return fs_refuse("line %ld: \"%.40s\" is no element of the table of defects", l->heading->line,
-                       fs_cell(l->heading, cell));
+    if (used) continue;
+    const char *title = fs_cell(l->heading, cell);
+    const char *reason = reason_to_ignore(title, census_of(l, cell));
+    if (!reason)
+      return fs_refuse("line %ld: \"%.40s\" is no element of the table of defects", l->heading->line, title);
+    note_ignored(l, title, reason);
   }
   for (const fs_row_of_cells *row = l->heading + 1; row < l->sheet.rows + l->sheet.count; row++)
     for (int e = 0; !row->comment && e < elements->count; e++) {
@@ -224,8 +265,37 @@ static int read_points(const fs_strings *elements, layout *l, fs_list *lists) {
   return lists->count ? 0 : fs_refuse("line %ld: no rows follow the heading", l->heading->line);
 }
 
-int fs_potentials_read(const fs_defect_table *table, const char *path, fs_list *lists) {
-  layout l = {{0}};
+static bool has_number(const fs_row_of_cells *row) {
+  for (int64_t cell = 0; cell < row->cells.count; cell++)
+    if (fs_cell_is_number(fs_cell(row, cell))) return true;
+  return false;
+}
+
+/* Appends the titles in a row under which most cells are numbers, unless they count the rows. */
+static int add_element_titles(layout *l, fs_strings *titles) {
+  for (int64_t cell = 0; cell < l->heading->cells.count; cell++) {
+    char *title = l->heading->cells.items[cell];
+    if (!*title || fs_cell_is_number(title)) continue;
+    shorten_title(title);
+    if (!reason_to_ignore(title, census_of(l, cell))) FS_TRY(fs_strings_add(titles, title));
+  }
+  return 0;
+}
+
+int fs_potentials_titles(const char *path, fs_strings *titles) {
+  layout l = {.path = path};
+  int error = fs_sheet_read(&l.sheet, path);
+  for (int64_t r = 0; !error && r < fs_smaller(l.sheet.count, MOST_ROWS_ABOVE_HEADING); r++) {
+    l.heading = &l.sheet.rows[r];
+    if (!l.heading->comment && has_number(l.heading)) break;
+    error = add_element_titles(&l, titles);
+  }
+  fs_sheet_free(&l.sheet);
+  return in_file(error, path);
+}
+
+int fs_potentials_read(const fs_defect_table *table, const char *path, fs_list *lists, fs_warnings *notes) {
+  layout l = {.path = path, .notes = notes};
   int error = fs_sheet_read(&l.sheet, path);
   if (!error) error = read_points(&table->elements, &l, lists);
   fs_sheet_free(&l.sheet);

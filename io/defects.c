@@ -60,11 +60,12 @@ static int find_lists(const fs_config *config, const fs_defect_table *table, con
   return 0;
 }
 
-static int lay_potentials(const fs_config *config, fs_input_defects *d) {
+static int lay_potentials(fs_config *config, fs_input_defects *d) {
   const char *path = config->of[FS_KEY_POTENTIALS_FILE].text;
   const bool grid = config->of[FS_KEY_COMBINE].integer;
   const fs_potential *own[FERMISOLVE_MAX_ELEMENTS] = {0};
-  FS_TRY(path ? fs_potentials_read(&d->table, path, d->from_file) : find_lists(config, &d->table, own));
+  FS_TRY(path ? fs_potentials_read(&d->table, path, d->from_file, &config->notes)
+              : find_lists(config, &d->table, own));
   d->points = 1;
   for (int64_t e = d->table.elements.count - 1; e >= 0; e--) {
     const fs_list list = own[e] ? own[e]->setting.list : d->from_file[e];
@@ -193,12 +194,23 @@ static int describe(const fs_config *config, fs_input_defects *d) {
   return 0;
 }
 
+static int read_table(fs_config *config, fs_defect_table *table) {
+  const char *points = config->of[FS_KEY_POTENTIALS_FILE].text;
+  fs_strings potentials = {0};
+  int error = points ? fs_potentials_titles(points, &potentials) : 0;
+  for (int p = 0; p < config->potential_count && !error; p++)
+    error = fs_strings_add(&potentials, config->potentials[p].element);
+  if (!error) error = fs_defect_table_read(table, config->of[FS_KEY_DEFECTS_FILE].text, &potentials, config);
+  fs_strings_free(&potentials);
+  return error;
+}
+
 int fs_defects_open(fs_config *config, fs_input_defects **defects) {
   if (!config->of[FS_KEY_DEFECTS_FILE].text) return refuse_strays(config);
   FS_TRY(check_keys(config));
   fs_input_defects *d = *defects = calloc(1, sizeof *d);
   if (!d) return fs_out_of_memory("the defects");
-  FS_TRY(fs_defect_table_read(&d->table, config->of[FS_KEY_DEFECTS_FILE].text, &config->warnings));
+  FS_TRY(read_table(config, &d->table));
   for (int64_t row = 0; row < d->table.rows; row++) d->fixed_totals[row] = d->fixed_states[row] = FS_NAN;
   FS_TRY(lay_potentials(config, d));
   FS_TRY(take_entries(config, FS_KEY_FIXED, ",", take_fixed, d));

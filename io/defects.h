@@ -16,12 +16,18 @@ typedef struct {
   fs_list atoms;
 } fs_defect_table;
 
-/* defect_table.c. The table starts zeroed, and is to be freed after an error too. */
-int fs_defect_table_read(fs_defect_table *table, const char *path, fs_warnings *warnings);
+/* defect_table.c. A column is an element if it holds numbers, or if its title is among `potentials`, the
+ * elements that the user gave a potential. The others are noted in the config as ignored. The table starts
+ * zeroed, and is to be freed after an error too. */
+int fs_defect_table_read(fs_defect_table *table, const char *path, const fs_strings *potentials,
+                         fs_config *config);
 void fs_defect_table_free(fs_defect_table *table);
 
+/* Appends the elements that a file of potentials has columns for. */
+int fs_potentials_titles(const char *path, fs_strings *titles);
+
 /* A list for each of the table's elements, from a file with a column for each. */
-int fs_potentials_read(const fs_defect_table *table, const char *path, fs_list *lists);
+int fs_potentials_read(const fs_defect_table *table, const char *path, fs_list *lists, fs_warnings *notes);
 
 /* Takes 2+ and a typeset minus too. */
 int fs_parse_charge(const char *text, int64_t *charge);

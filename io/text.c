@@ -32,6 +32,12 @@ void fs_strings_free(fs_strings *strings) {
   *strings = (fs_strings){0};
 }
 
+int fs_compare_doubles(const void *first, const void *second) {
+  const double a = *(const double *)first;
+  const double b = *(const double *)second;
+  return (a > b) - (a < b);
+}
+
 void fs_make_printable(char *text) {
   fs_mend_utf8(text);
   for (; *text; text++)

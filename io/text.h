@@ -28,6 +28,9 @@ int fs_list_append(fs_list *list, double value);
 int fs_strings_add(fs_strings *strings, const char *text);
 void fs_strings_free(fs_strings *strings);
 
+/* For qsort, on doubles or on records that start with one. */
+int fs_compare_doubles(const void *first, const void *second);
+
 /* A table of names by number, such as fermisolve_smearing_name. NULL ends it. */
 typedef const char *(*fs_namer)(int number);
 

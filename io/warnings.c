@@ -34,6 +34,10 @@ void fs_warn(fs_warnings *warnings, const char *system, const char *format, ...)
   add(warnings, system ? format : text, system, text, 1);
 }
 
+void fs_warn_by_text(fs_warnings *warnings, const char *system, const char *text) {
+  add(warnings, text, system, text, 1);
+}
+
 void fs_warnings_merge(fs_warnings *into, const fs_warnings *other) {
   for (int i = 0; i < other->count; i++)
     add(into, other->items[i].kind, other->items[i].first, other->items[i].text, other->items[i].count);

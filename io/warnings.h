@@ -21,6 +21,9 @@ typedef struct {
 void fs_warn(fs_warnings *warnings, const char *system, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
+/* The same for warnings that are of one kind only if their whole text is the same. */
+void fs_warn_by_text(fs_warnings *warnings, const char *system, const char *text);
+
 void fs_warnings_merge(fs_warnings *into, const fs_warnings *other);
 
 /* Prints those not printed yet, each after the label. */

@@ -3,7 +3,7 @@ find_package(Threads REQUIRED)
 
 add_library(fermisolve_objects OBJECT
   common.c defects/table.c numerics/method.c numerics/results.c tetrahedra/mesh.c
-  engine/engine.c engine/pipeline.c engine/plan.c engine/pool.c
+  engine/engine.c engine/pipeline.c engine/plan.c pool.c
   cpu/backend.c cpu/compress.c
   reference/count.c reference/defects.c reference/reference.c reference/search.c reference/spot.c
   reference/tetrahedra.c

@@ -15,6 +15,9 @@
 #define FS_INFINITY ((double)INFINITY)
 #define FS_NAN ((double)NAN)
 
+/* A narrower gap is taken for the spacing of a metal's levels. */
+#define FS_LEAST_GAP_EV 0.05
+
 /* Errors are codes that callers pass up, with a message kept for each thread. FS_STOPPED ends a run early
  * without being a fault. The library never returns it. */
 enum { FS_STOPPED = 100, FS_MESSAGE_SIZE = 1024, FS_MAX_THREADS = 1024 };
@@ -114,5 +117,18 @@ void fs_nap(long microseconds);
 
 /* The cores this process may run on. */
 int fs_usable_cores(void);
+
+/* A parallel loop over threads that start at first use and then wait for more. */
+typedef struct fs_pool fs_pool;
+typedef int (*fs_loop_body)(void *context, int64_t index);
+
+/* `threads` counts the caller. Returns NULL if memory is short, which is a valid pool of one thread. */
+fs_pool *fs_pool_create(int threads);
+void fs_pool_destroy(fs_pool *pool);
+int fs_pool_threads(const fs_pool *pool);
+
+/* Calls body for each index in [0, count) and returns the first error, with its message. While the pool is
+ * busy, a further caller (a nested one too) runs its loop alone. */
+int fs_pool_run(fs_pool *pool, int64_t count, fs_loop_body body, void *context);
 
 #endif

@@ -47,7 +47,7 @@ def test_as_saved(job, saved):
     ("old", "new", "line", "cause"),
     [
         ("sites", "count", 1, 'no column "sites"'),
-        ("site,Cd", "site,Cd,Te", 1, "has no potential"),
+        ("degeneracy,site", "Te,site", 1, "has no potential"),
         ("site,Cd", "Sites,Cd", 1, "repeated"),
         ("3.85", "3,85", 3, "without a title"),
         ("3.85", "", 3, "energy"),

@@ -50,7 +50,7 @@ def test_a_dos_however_it_is_saved(job, habit):
         ("E,DOS\nn/a,1\n0,1\n1,1\n2,1\n", 'line 2: "n/a"'),
         ("0,1\n1,1\n2\n", "line 3: a number is missing"),
         ("0.5;1\n1,5;1\n", "line 2: .* decimal mark"),
-        ("0,1,2,3\n1,3,1,0\n2,0,0,1\n", "3 columns of densities"),
+        ("0,1,2,3\n0.5,3,1,0\n2,0,0,1\n", "3 columns of densities.*--columns"),
         ("0,1\n0,2\n1,1\n", "two rows"),
         ("1,1\n2,1\n", "both sides"),
     ],

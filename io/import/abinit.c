@@ -21,6 +21,8 @@ enum {
   HOLES,
   ENERGY,
   ENTROPY,
+  ENTROPY_TERM,
+  KINETIC_ENERGY,
   SCALARS
 };
 static const char *const names[SCALARS][2] = {{"occopt"},
@@ -36,7 +38,9 @@ static const char *const names[SCALARS][2] = {{"occopt"},
                                               {"ne_qFD"},
                                               {"nh_qFD"},
                                               {"etotal"},
-                                              {"entropy"}};
+                                              {"entropy"},
+                                              {"e_entropy"},
+                                              {"e_kinetic"}};
 
 static int read_bands(int file, fs_native *run) {
   int64_t shape[3];
@@ -115,6 +119,16 @@ static int set_quasi_fermi(const double *of, fs_native *run) {
   return 0;
 }
 
+/* etotal holds e_entropy, which is -TS except under occopt 9, where it is 0. A run that is not
+ * self-consistent computes no energy: it leaves the terms 0, and copies etotal from the run whose density it
+ * read. */
+static void set_total_energy(const double *of, fs_native *run) {
+  if (of[KINETIC_ENERGY] == 0) return;
+  const double entropy_term = run->width > 0 && isfinite(of[ENTROPY]) ? -run->width * of[ENTROPY] : 0;
+  const double included = isfinite(of[ENTROPY_TERM]) ? of[ENTROPY_TERM] * hartree : entropy_term;
+  fs_set_total_energy(run, of[ENERGY] * hartree + (entropy_term - included), entropy_term);
+}
+
 static int read_file(int file, fs_reading *reading) {
   fs_native *run = &reading->run;
   double of[SCALARS];
@@ -136,8 +150,7 @@ static int read_file(int file, fs_reading *reading) {
   run->fermi[0] = of[FERMI] * hartree;
   run->on_mesh = of[KPTOPT] > 0;
   if (of[KPTOPT] < 0) run->path_sign = "kptopt is negative";
-  fs_set_total_energy(run, of[ENERGY] * hartree,
-                      run->width > 0 && isfinite(of[ENTROPY]) ? -run->width * of[ENTROPY] : 0);
+  set_total_energy(of, run);
   run->moment_unstated = true;
   return of[OCCOPT] == 9 ? set_quasi_fermi(of, run) : 0;
 }

@@ -142,24 +142,107 @@ static void warn_of_count(const fs_reading *reading, const char *name, double ex
           fabs(excess), excess > 0 ? "many" : "few");
 }
 
-/* Only the count is checked, where the file has its mesh. VASP stops 1 meV from the root. */
+/* Only the count is checked, where the file has its mesh. VASP stops up to 1 meV from the root, and a flat
+ * band makes the count jump, so it must be met within 2 meV of the file's Fermi level. */
 static int audit_tetrahedra(const fs_reading *reading, fermisolve_context *solver, const char *name,
                             const fs_native *run) {
+  if (run->split || !isfinite(run->fermi[0])) return 0;
+  const double around_fermi[2] = {run->fermi[0] - 2e-3, run->fermi[0] + 2e-3};
+  double excess[2] = {0, 0};
   fermisolve_mesh mesh = {0};
   fermisolve_problem problem = problem_of(run, NULL, run->electrons, fs_width_of(run, 0));
-  double excess = 0, slope = 0;
   problem.smearing = run->smearing;
   problem.mesh = &mesh;
-  problem.mu.value = run->fermi[0];
-  problem.mu_given = !run->split && isfinite(run->fermi[0]);
-  int error =
-      problem.mu_given && !fs_find_mesh(run, &mesh)
-          ? fermisolve_solve_columns(solver, &problem,
-                                     (fermisolve_column[]){{"excess", &excess}, {"dn_dmu", &slope}}, 2, NULL)
-          : 0;
+  problem.points = 2;
+  problem.mu_axis = (fermisolve_axis){.values = around_fermi, .count = 2, .repeat = 1};
+  int error = fs_find_mesh(run, &mesh);
+  if (!error)
+    error = fermisolve_solve_columns(solver, &problem, &(fermisolve_column){"excess", excess}, 1, NULL);
   fs_imported_mesh_free(&mesh);
-  if (fabs(excess) > 1e-3 + 2e-3 * slope) warn_of_count(reading, name, excess);
+  if (excess[0] > 1e-3 || excess[1] < -1e-3) warn_of_count(reading, name, 0.5 * (excess[0] + excess[1]));
   return error == FERMISOLVE_ERROR_ARGUMENT ? 0 : error;
+}
+
+/* One result of a run with one Fermi level: at `mu`, or if that is NaN, at its count. */
+static int result_of(fermisolve_context *solver, const fs_native *run, double mu, fermisolve_column column) {
+  double *weights = fs_weights_of(run, 0);
+  if (!weights) return fs_out_of_memory("levels");
+  fermisolve_problem problem = problem_of(run, weights, run->electrons, run->width);
+  problem.smearing = run->smearing;
+  problem.order = run->order;
+  problem.mu.value = mu;
+  problem.mu_given = !isnan(mu);
+  const int error = fermisolve_solve_columns(solver, &problem, &column, 1, NULL);
+  free(weights);
+  return error;
+}
+
+/* Without occupations, -TS tells which of the widths that print alike was used. The printed one stays unless
+ * it misses by more than rounding the levels explains. */
+static int settle_width_by_entropy(fermisolve_context *solver, fs_native *run) {
+  if (has_occupations(run) || run->split || fabs(run->entropy_term) < 1e-5) return 0;
+  fs_native trial = *run;
+  double least_miss = FS_INFINITY;
+  for (int64_t i = -1; i < run->other_widths.count; i++) {
+    double entropy;
+    trial.width = i < 0 ? run->width : run->other_widths.values[i];
+    FS_TRY(result_of(solver, &trial, FS_NAN, (fermisolve_column){"entropy", &entropy}));
+    const double miss = fabs(trial.width * entropy / run->entropy_term + 1);
+    if (i < 0 && miss * trial.width < run->resolution + 1e-3 * trial.width) return 0;
+    if (!(miss < least_miss)) continue;
+    least_miss = miss;
+    run->width = trial.width;
+  }
+  return 0;
+}
+
+/* A count that is printed with two decimals hides a light doping, which only the Fermi level shows. That is
+ * taken for one if the count there is off to the same side whichever way the levels and the width were
+ * rounded, and the printed count gives another mu. */
+static int settle_count(fermisolve_context *solver, fs_native *run) {
+  if (!(run->count_rounding > 0 && run->width > 0 && isfinite(run->fermi[0])) || run->split) return 0;
+  double mu;
+  int64_t status;
+  FS_TRY(result_of(solver, run, FS_NAN, (fermisolve_column){"mu", &mu}));
+  FS_TRY(result_of(solver, run, FS_NAN, (fermisolve_column){"status", &status}));
+  if (status != FERMISOLVE_STATUS_OK || fabs(mu - run->fermi[0]) < 10 * run->resolution) return 0;
+
+  double excess;
+  FS_TRY(result_of(solver, run, run->fermi[0], (fermisolve_column){"excess", &excess}));
+  const double search_tolerance = 1e-8; /* pw.x stops at 1e-10, anywhere in a gap */
+  if (!(fabs(excess) > search_tolerance && fabs(excess) < 1.1 * run->count_rounding)) return 0;
+  fs_native trial = *run;
+  for (int corner = 0; corner < 4; corner++) {
+    const double fermi = run->fermi[0] + (corner % 2 ? run->resolution : -run->resolution);
+    double other;
+    if (run->other_widths.count)
+      trial.width = run->other_widths.values[corner < 2 ? 0 : run->other_widths.count - 1];
+    FS_TRY(result_of(solver, &trial, fermi, (fermisolve_column){"excess", &other}));
+    if (!(other * excess > 0)) return 0;
+  }
+  run->electrons += excess;
+  run->excess += excess;
+  return 0;
+}
+
+/* VASP may print a Fermi level a little apart from the one at which it filled the levels. This looks for that
+ * one, within a width, on a grid that it then narrows. */
+static int compare_at_nearby_level(fermisolve_context *solver, const fs_native *run, disagreement *best) {
+  fs_native trial = *run;
+  double centre = run->fermi[0];
+  for (int round = 1; round <= 6 && !run->split && isfinite(centre); round++) {
+    const double step = fs_width_of(run, 0) * pow(0.25, round);
+    const double start = centre - 4 * step;
+    for (int i = 0; i <= 8; i++) {
+      disagreement found;
+      trial.fermi[0] = start + i * step;
+      FS_TRY(compare(solver, &trial, true, &found));
+      if (found.occupation >= best->occupation) continue;
+      best->occupation = found.occupation;
+      centre = trial.fermi[0];
+    }
+  }
+  return 0;
 }
 
 int fs_audit(const fs_reading *reading, fermisolve_context *solver, const char *name, fs_native *run) {
@@ -169,8 +252,13 @@ int fs_audit(const fs_reading *reading, fermisolve_context *solver, const char *
   FS_TRY(settle_moment(solver, run));
   FS_TRY(compare(solver, run, true, &found));
   FS_TRY(settle_width(solver, run, &found));
+  FS_TRY(settle_width_by_entropy(solver, run));
+  FS_TRY(settle_count(solver, run));
+  FS_TRY(compare(solver, run, true, &found));
   if (found.occupation > 4 * tolerance(run) && fills_whole_levels(run))
     FS_TRY(compare(solver, run, false, &found));
+  if (found.occupation > 4 * tolerance(run) && found.count == 0)
+    FS_TRY(compare_at_nearby_level(solver, run, &found));
   if (found.count != 0)
     warn_of_count(reading, name, found.count);
   else if (found.occupation > 4 * tolerance(run))
@@ -181,14 +269,14 @@ int fs_audit(const fs_reading *reading, fermisolve_context *solver, const char *
   return 0;
 }
 
-int fs_is_metal(fermisolve_context *solver, const fs_native *run, const double *weights, double electrons,
-                bool *metal) {
+int fs_fill_bands(fermisolve_context *solver, const fs_native *run, const double *weights, double electrons,
+                  fs_band_filling *filling) {
   fermisolve_problem problem = problem_of(run, weights, electrons, 0);
   double mu, vbm, cbm;
-  *metal = false;
   FS_TRY(fermisolve_solve_columns(solver, &problem,
                                   (fermisolve_column[]){{"mu", &mu}, {"vbm", &vbm}, {"cbm", &cbm}}, 3, NULL));
-  if (cbm - vbm > 1 && run->weights.count >= 16)
+  *filling = (fs_band_filling){.gap = cbm - vbm, .metal = false};
+  if (filling->gap > 1 && run->weights.count >= 16)
     return 0; /* no band crosses so wide a gap unseen on such a mesh */
   for (int64_t row = 0, first = -1; row < run->spins * run->weights.count; row++) {
     int64_t filled = 0;
@@ -196,7 +284,7 @@ int fs_is_metal(fermisolve_context *solver, const fs_native *run, const double *
       filled += weights[i] > 0 && run->levels.values[i] < mu;
     if (row % run->weights.count == 0) first = -1;
     if (run->weights.values[row % run->weights.count] == 0) continue;
-    *metal |= first >= 0 && filled != first;
+    if (first >= 0 && filled != first) filling->metal = true;
     first = filled;
   }
   return 0;

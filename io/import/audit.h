@@ -4,12 +4,17 @@
 
 #include "io/import/native.h"
 
-/* Settles what only the occupations can tell: a width that the file leaves in doubt, and a fixed moment. Then
- * warns if they, or the count, still disagree. A file without a smearing is tried with the user's. */
+/* Settles what only the occupations can tell: a width or a count that the file rounds, and a fixed moment.
+ * Then warns if they, or the count, still disagree. A file without a smearing is tried with the user's. */
 int fs_audit(const fs_reading *reading, fermisolve_context *solver, const char *name, fs_native *run);
 
-/* Whether a band crosses the Fermi level of that many electrons. */
-int fs_is_metal(fermisolve_context *solver, const fs_native *run, const double *weights, double electrons,
-                bool *metal);
+/* The run's levels at kT = 0. */
+typedef struct {
+  double gap; /* between the highest filled level and the lowest empty one */
+  bool metal; /* a band crosses the Fermi level, which it can do between two k-points */
+} fs_band_filling;
+
+int fs_fill_bands(fermisolve_context *solver, const fs_native *run, const double *weights, double electrons,
+                  fs_band_filling *filling);
 
 #endif

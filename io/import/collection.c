@@ -56,6 +56,8 @@ static int write_numbers(const fs_collection *c, hid_t file, double *values) {
                                      [FS_ENERGY_OF] = {"total_energy", "eV", IF_KNOWN},
                                      [FS_CONVERGED_OF] = {"converged", NULL, IF_KNOWN},
                                      [FS_METAL_OF] = {"metal", NULL, IF_NONZERO},
+                                     [FS_EDGE_TAIL_OF] = {"edge_tail", "eV", IF_NONZERO},
+                                     [FS_KPOINT_WEIGHT_OF] = {"kpoint_weight", NULL, IF_KNOWN},
                                      [FS_ORDER_OF] = {"order", NULL, IF_DIFFERENT}};
   for (int i = 0; i < FS_IMPORTED_NUMBERS; i++) {
     bool wanted = datasets[i].when == ALWAYS || (datasets[i].when == IF_DIFFERENT && c->differ);
@@ -94,6 +96,7 @@ int fs_collection_write(const fs_collection *c, hid_t file) {
   for (int64_t s = 0; s < c->count; s++)
     if (fs_is_tetrahedral(c->systems[s]->smearing)) FS_TRY(fs_write_mesh(file, s, &c->systems[s]->mesh));
   FS_TRY(fs_warnings_write(file, &c->warnings));
+  if (c->kelvin) FS_TRY(fs_hdf5_set_integer(file, "kT", "from_kelvin", 1));
   FS_TRY(fs_hdf5_set_text(file, "levels", "unit", "eV"));
   FS_TRY(fs_hdf5_set_text(file, "/", "smearing", fs_collection_smearing(c)));
   return fs_hdf5_set_integer(file, "/", "order", c->differ ? 1 : fs_larger(1, c->order));

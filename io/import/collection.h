@@ -9,6 +9,7 @@ typedef struct {
   int64_t count, levels;
   int smearing, order; /* of all, unless they differ */
   bool differ, any_fixed;
+  bool kelvin; /* the user gave the width as a temperature */
   fs_warnings warnings, notes;
 } fs_collection;
 

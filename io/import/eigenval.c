@@ -11,9 +11,7 @@ static int read_kpoint(fs_reading *reading, int *columns) {
   for (int i = 0; i < 4; i++) FS_TRY(fs_list_append(i < 3 ? &run->kpoints : &run->weights, values[i]));
   for (int64_t band = 1; band <= run->bands; band++) {
     FS_TRY(fs_source_needed_line(&reading->source, &line));
-    if (!*columns)
-      *columns =
-          1 + (int)run->spins * (fs_scan_numbers(&(const char *){line}, values, 6) > 1 + run->spins ? 2 : 1);
+    if (!*columns) *columns = 1 + (int)run->spins * (fs_count_numbers(line) > 1 + run->spins ? 2 : 1);
     FS_TRY(fs_line_numbers(line, values, *columns));
     if (values[0] != (double)band) return fs_refuse("band %lld should stand here", (long long)band);
     for (int i = 1; i < *columns; i++)
@@ -62,14 +60,15 @@ static int settle_count(fs_reading *reading) {
 
 static int read_eigenval(fs_reading *reading) {
   fs_native *run = &reading->run;
-  double first[4], sizes[3];
+  fs_vasp_heading heading;
+  const double *sizes = heading.sixth_line; /* electrons, k-points and bands */
   char *line;
   int columns = 0;
-  FS_TRY(fs_read_vasp_heading(reading, first, sizes, 3));
-  if ((first[3] != 1 && first[3] != 2) ||
+  FS_TRY(fs_read_vasp_heading(reading, 3, &heading));
+  if ((heading.spins != 1 && heading.spins != 2) ||
       !(sizes[1] >= 1 && sizes[2] >= 1 && sizes[1] * sizes[2] <= FERMISOLVE_MAX_LEVELS))
-    return fs_refuse("it has %g spins, %g k-points and %g bands", first[3], sizes[1], sizes[2]);
-  run->spins = (int64_t)first[3];
+    return fs_refuse("it has %g spins, %g k-points and %g bands", heading.spins, sizes[1], sizes[2]);
+  run->spins = (int64_t)heading.spins;
   run->electrons = sizes[0];
   run->bands = (int64_t)sizes[2];
   run->resolution = 1e-4;

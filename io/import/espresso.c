@@ -15,6 +15,7 @@ enum {
   TWO_FERMI,
   MOMENT,
   CHARGE,
+  FCP_CHARGE,
   ENERGY,
   ENTROPY_TERM,
   EXIT_STATUS,
@@ -55,6 +56,7 @@ static const char *const paths[ITEMS] = {
     [TWO_FERMI] = BANDS "two_fermi_energies",
     [MOMENT] = "input/bands/tot_magnetization",
     [CHARGE] = "input/bands/tot_charge",
+    [FCP_CHARGE] = "output/FCP_tot_charge",
     [ENERGY] = "output/total_energy/etot",
     [ENTROPY_TERM] = "output/total_energy/demet",
     [EXIT_STATUS] = "exit_status",
@@ -262,7 +264,8 @@ static int read_espresso(fs_reading *reading) {
   for (int64_t i = 0; i < run->levels.count; i++) run->levels.values[i] *= FS_HARTREE_EV;
   FS_TRY(fs_put_spins_first(run));
   run->electrons = s.values[NELEC][0];
-  fs_set_neutral_count(run, run->electrons + s.values[CHARGE][0], 0);
+  /* At constant potential the charge changes during the run. */
+  fs_set_neutral_count(run, run->electrons + s.values[s.seen[FCP_CHARGE] ? FCP_CHARGE : CHARGE][0], 0);
   double cell[9];
   memcpy(cell, &s.values[A1], sizeof cell);
   if (s.seen[A3]) fs_set_cell(run, cell, FS_BOHR_ANGSTROM);

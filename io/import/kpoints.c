@@ -70,3 +70,15 @@ const char *fs_find_path_sign(const fs_native *run) {
          : w.equal_weights && lines ? "they have equal weights and lie along lines"
                                     : NULL;
 }
+
+double fs_kpoint_weight(const fs_native *run) {
+  const double *divisions = run->mesh.divisions;
+  double total = 0;
+  double lightest = FS_INFINITY;
+  for (int64_t k = 0; k < run->weights.count; k++) {
+    total += run->weights.values[k];
+    if (run->weights.values[k] > 0) lightest = fmin(lightest, run->weights.values[k]);
+  }
+  const double points = fmax(total / lightest, divisions[0] * divisions[1] * divisions[2]);
+  return 2 / (double)(run->spins * run->spinors) / points;
+}

@@ -56,10 +56,11 @@ void fs_set_neutral_count(fs_native *run, double neutral, double rounding) {
 }
 
 void fs_set_total_energy(fs_native *run, double free_energy, double entropy_term) {
-  int power = run->smearing == FERMISOLVE_METHFESSEL_PAXTON                          ? 2 * run->order + 2
-              : run->smearing == FERMISOLVE_COLD                                     ? 3
-              : run->smearing > FERMISOLVE_COLD && !fs_is_tetrahedral(run->smearing) ? 4
-                                                                                     : 2;
+  int power = 2;
+  if (run->smearing == FERMISOLVE_METHFESSEL_PAXTON) power = 2 * run->order + 2;
+  if (run->smearing == FERMISOLVE_COLD || run->smearing == FERMISOLVE_ABINIT_OCCOPT4 ||
+      run->smearing == FERMISOLVE_ABINIT_OCCOPT5)
+    power = 3;
   run->total_energy = free_energy - entropy_term / power;
 }
 

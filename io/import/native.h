@@ -30,8 +30,14 @@ typedef struct {
   bool is_dos, on_mesh;  /* whether the file says that its k-points are a mesh */
   const char *path_sign; /* how it says that they are a path, or NULL */
 
+  /* Only for a DOS. */
+  bool bins_hold_averages; /* each density may be the mean from the last energy up to its own, as VASP's is */
+  double edge_tail;        /* how far a broadening's tail reaches into the gap */
+
   double electrons, excess; /* all of them, and the part that a neutral cell lacks */
+  double count_rounding;    /* how far the true count may be from the printed one */
   double width;             /* NaN if the file has none */
+  double entropy_term;      /* -TS, where it can tell which of `other_widths` is right; else 0 */
   bool width_unused;        /* as VASP's SIGMA is with plain tetrahedra */
   fs_list other_widths;     /* that its digits or its version would allow as well */
   int smearing, order;
@@ -61,6 +67,8 @@ typedef struct {
   int smearing, order; /* FS_FOREIGN keeps the file's */
   double width, fermi, electrons, volume, area;
   int64_t spinors;
+  int64_t columns[3]; /* of a table, from 1: the energy and each spin's density. 0 stands for none */
+  const char *unit;   /* of a table's energies, or NULL */
   bool kelvin, steps, any_kpoints;
 } fs_import_options;
 

@@ -10,6 +10,7 @@ enum { MOST_SPECIES = 64 };
 typedef struct {
   fs_reading *reading;
   fs_native *run;
+  double charge, next_charge; /* at constant potential: of this step and the next. Else NaN */
   double alat, axes[9], kpoints, bands, atoms, up, down, neutral, energy, entropy_term;
   fs_list listed; /* [k][4] */
   struct {
@@ -20,6 +21,30 @@ typedef struct {
   int64_t step, atoms_seen;
   bool in_species, crystal_coordinates, has_levels, has_filling, self_consistent, relaxes, finished;
 } state;
+
+/* The width is printed in rydbergs with four decimals. */
+#define WIDTH_ROUNDING (5e-5 * RYDBERG)
+
+static void warn_of_narrow_width(const state *s) {
+  const fs_native *run = s->run;
+  const bool can_be_settled = run->occupations.count || fabs(run->entropy_term) >= 1e-5;
+  if (run->other_widths.count && run->width < 10 * WIDTH_ROUNDING && !can_be_settled &&
+      isnan(s->reading->options->width))
+    fs_warn(s->reading->warnings, s->reading->source.path,
+            "it prints its width as %.4f Ry, which may be off by a tenth or more; give the width in eV with "
+            "--kT, or import the run's data-file-schema.xml",
+            run->width / RYDBERG);
+}
+
+/* Lists the widths that print as `printed` does, a millionth of a rydberg apart. */
+static int set_width(fs_native *run, double printed) {
+  run->width = printed > 0 ? printed * RYDBERG : WIDTH_ROUNDING / 2;
+  for (int i = -50; i <= 50 && printed < 0.01; i++) {
+    const double millionths = round(printed * 1e6) + i;
+    if (millionths > 0) FS_TRY(fs_list_append(&run->other_widths, millionths / 1e6 * RYDBERG));
+  }
+  return 0;
+}
 
 static int offer(state *s, bool last) {
   fs_native *run = s->run;
@@ -38,8 +63,14 @@ static int offer(state *s, bool last) {
   fs_reduce_kpoints(&placed, 1);
   run->kpoints = placed.kpoints;
   run->resolution = 1e-4;
+  if (!isnan(s->charge + s->neutral)) {
+    run->electrons = s->neutral - s->charge;
+    run->count_rounding = 0;
+  }
   fs_set_neutral_count(run, s->neutral, 1e-6 + 0.005 * (s->neutral == floor(s->neutral) ? 0 : s->atoms));
   fs_set_total_energy(run, s->energy * RYDBERG, s->entropy_term * RYDBERG);
+  run->entropy_term = s->entropy_term * RYDBERG;
+  warn_of_narrow_width(s);
   run->split = run->spins == 2 && !isnan(s->up) ? FS_FIXED_MOMENT : FS_ONE_LEVEL;
   run->moment = s->up - s->down;
   run->moment_unstated = !run->split && run->smearing == FS_FIXED;
@@ -82,6 +113,7 @@ static int take_kpoint_count(state *s, const char *line) {
   char name[32] = "";
   fs_number_after(line, "k points", &s->kpoints);
   s->listed.count = 0;
+  run->other_widths.count = 0;
   s->crystal_coordinates = false;
   run->smearing = strstr(line, "tetrahedron") ? FERMISOLVE_TETRAHEDRA : FS_FIXED;
   run->width_unused = run->smearing != FS_FIXED;
@@ -92,8 +124,7 @@ static int take_kpoint_count(state *s, const char *line) {
       !fs_number_after(line, "(Ry)", &run->width))
     return fs_refuse("the smearing and its width should stand here");
   fs_set_espresso_smearing(run, strstr(line, "ngauss") ? "of a version before 4.3" : name);
-  run->width *= RYDBERG;
-  return 0;
+  return set_width(run, run->width);
 }
 
 static int take_kpoint(state *s, const char *line) {
@@ -144,11 +175,18 @@ static void take_counts(state *s, const char *line) {
   fs_native *run = s->run;
   double value;
   if (fs_starts_with(line, "number of electrons") && fs_number_after(line, "=", &value)) {
-    if (!(fabs(value - run->electrons) < 0.0051)) run->electrons = value;
+    if (!(fabs(value - run->electrons) < 0.0051)) {
+      run->electrons = value;
+      run->count_rounding = 0.005;
+    }
     if (!fs_number_after(line, "up", &s->up) || !fs_number_after(line, "down", &s->down)) s->up = FS_NAN;
   }
-  if (fs_number_after(line, "renormalised to", &value) && fabs(value - run->electrons) < 0.0051)
+  if (fs_number_after(line, "renormalised to", &value) && fabs(value - run->electrons) < 0.0051) {
     run->electrons = value;
+    run->count_rounding = 5e-5; /* it has four decimals or five */
+  }
+  if (fs_number_after(line, "FCP: Total Charge", &s->charge)) fs_number_after(line, "->", &s->next_charge);
+  fs_number_after(line, "total charge of GC-SCF", &s->charge);
   fs_number_after(line, "number of Kohn-Sham states", &s->bands);
   if (fs_starts_with(line, "Noncollinear calculation") || strstr(line, "calculation with spin-orbit"))
     run->spinors = 2;
@@ -183,8 +221,17 @@ static int take_line(state *s, const char *line, double *next_volume) {
   if ((restarts || begins || fs_starts_with(line, "bravais-lattice index")) && s->has_levels &&
       s->reading->options->steps)
     FS_TRY(offer(s, false));
-  if (restarts) s->finished = s->relaxes = false, run->spinors = 1, run->electrons = FS_NAN;
-  if (begins) s->step++;
+  if (restarts) {
+    s->finished = false;
+    s->relaxes = false;
+    s->next_charge = FS_NAN;
+    run->spinors = 1;
+    run->electrons = FS_NAN;
+  }
+  if (begins) {
+    s->step++;
+    s->charge = s->next_charge;
+  }
   if (fs_starts_with(line, "new unit-cell volume")) fs_number_after(line, "=", next_volume);
   if (fs_starts_with(line, "a(3)")) *next_volume = FS_NAN;
   if (begins && *next_volume > 0)
@@ -221,7 +268,8 @@ static int read_lines(state *s) {
 }
 
 static int read_pw_text(fs_reading *reading) {
-  state s = {reading, &reading->run, .up = NAN, .energy = NAN};
+  state s = {
+      .reading = reading, .run = &reading->run, .charge = NAN, .next_charge = NAN, .up = NAN, .energy = NAN};
   int error = read_lines(&s);
   free(s.listed.values);
   return error;

@@ -83,9 +83,13 @@ int fs_source_more(fs_source *source) {
 }
 
 int fs_source_whole(fs_source *source, size_t most, size_t spare) {
+  const bool unpacking_limits = source->packed && most > FS_MOST_UNPACKED_BYTES;
+  if (unpacking_limits) most = FS_MOST_UNPACKED_BYTES;
   while (!source->ended && source->end <= most) FS_TRY(fs_source_more(source));
-  return source->ended ? make_room(source, spare)
-                       : fs_refuse("a file of this kind may have at most %zu MiB", most >> 20);
+  if (source->ended) return make_room(source, spare);
+  if (unpacking_limits)
+    return fs_refuse("a packed file of this kind may unpack to at most %zu MiB; unpack it first", most >> 20);
+  return fs_refuse("a file of this kind may have at most %zu MiB", most >> 20);
 }
 
 int fs_source_line(fs_source *source, char **line) {
@@ -155,6 +159,11 @@ int fs_scan_numbers(const char **text, double *values, int most) {
     values[count] = value;
     *text = end;
   }
+}
+
+int fs_count_numbers(const char *line) {
+  double values[8];
+  return fs_scan_numbers(&line, values, FS_COUNT_OF(values));
 }
 
 int fs_line_numbers(const char *line, double *values, int count) {

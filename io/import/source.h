@@ -21,7 +21,9 @@ void fs_source_close(fs_source *source);
 /* Adds to the bytes at hand, or sets `ended`. */
 int fs_source_more(fs_source *source);
 
-/* Puts the whole file at hand, with `spare` bytes of room after it. */
+/* Puts the whole file at hand, with `spare` bytes of room after it. It refuses a file of over `most` bytes,
+ * and a packed one that unpacks to over FS_MOST_UNPACKED_BYTES, since a few kilobytes can hold gigabytes. */
+enum { FS_MOST_UNPACKED_BYTES = 256 << 20 };
 int fs_source_whole(fs_source *source, size_t most, size_t spare);
 
 /* The next line without its ending, valid until the next call; NULL after the last. */
@@ -39,6 +41,9 @@ int fs_source_hdf5(fs_source *source);
 /* Reads up to `most` numbers as Fortran prints them, even where one's minus sign touches the last. Returns
  * how many there were before other text, at which it leaves *text. */
 int fs_scan_numbers(const char **text, double *values, int most);
+
+/* How many numbers a line starts with, up to 8. */
+int fs_count_numbers(const char *line);
 
 /* Refuses a line that does not start with `count` numbers. */
 int fs_line_numbers(const char *line, double *values, int count);

@@ -1,5 +1,6 @@
 #include "io/import/systems.h"
 #include "io/import/audit.h"
+#include "io/import/dos.h"
 #include "io/import/formats.h"
 #include "io/import/kpoints.h"
 #include "io/import/mesh.h"
@@ -104,6 +105,8 @@ static int add_system(const fs_reading *reading, const char *name, const fs_nati
                   [FS_NATIVE_MU_OF] = run->fermi[part],
                   [FS_ENERGY_OF] = run->total_energy,
                   [FS_CONVERGED_OF] = run->converged,
+                  [FS_EDGE_TAIL_OF] = run->edge_tail,
+                  [FS_KPOINT_WEIGHT_OF] = run->is_dos ? FS_NAN : fs_kpoint_weight(run),
                   [FS_ORDER_OF] = run->order}};
   for (int64_t i = 0; i < run->levels.count; i++) system->length += fs_part_of(run, i) == part;
   system->levels = fs_allocate(2 * system->length, sizeof(double));
@@ -118,30 +121,41 @@ static int add_system(const fs_reading *reading, const char *name, const fs_nati
   return 0;
 }
 
-static int rising(const void *a, const void *b) {
-  return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
 /* Bands are joined by their order in energy, in which VASP does not always leave them. */
 static int add_mesh(const fs_native *run, fs_imported_system *system) {
   FS_TRY(fs_find_mesh(run, &system->mesh));
   const int64_t bands = system->length / system->mesh.spins / system->mesh.kpoints;
   for (int64_t first = 0; first < system->length; first += bands)
-    qsort(system->levels + first, (size_t)bands, sizeof(double), rising);
+    qsort(system->levels + first, (size_t)bands, sizeof(double), fs_compare_doubles);
+  return 0;
+}
+
+/* A charged run counts from the neutral cell, with its charge as the excess. But if its own count closes a
+ * shell, as an ion's or a charged defect's does, it keeps that count, and so its own band edges. */
+static int settle_charge(fermisolve_context *solver, const fs_native *run, const double *weights,
+                         fs_imported_system *system) {
+  double *numbers = system->numbers;
+  fs_band_filling filling;
+  if (numbers[FS_EXCESS_OF] != 0) {
+    FS_TRY(fs_fill_bands(solver, run, weights, run->electrons, &filling));
+    if (!filling.metal && filling.gap > FS_LEAST_GAP_EV) {
+      numbers[FS_ELECTRONS_OF] = run->electrons;
+      numbers[FS_EXCESS_OF] = 0;
+    }
+  }
+  FS_TRY(fs_fill_bands(solver, run, weights, numbers[FS_ELECTRONS_OF], &filling));
+  numbers[FS_METAL_OF] = filling.metal;
   return 0;
 }
 
 static int add_part(const fs_reading *reading, const char *name, const fs_native *run, int part) {
   fs_imported_system *system;
-  double *weights = fs_weights_of(run, part), room = 0;
-  bool metal = false;
+  double *weights = fs_weights_of(run, part);
   int error = add_system(reading, name, run, part, weights, &system);
-  if (!error)
-    error = fs_is_metal(((taker *)reading->taker)->solver, run, weights, system->numbers[FS_ELECTRONS_OF],
-                        &metal);
+  if (!error) error = settle_charge(((taker *)reading->taker)->solver, run, weights, system);
   free(weights);
   FS_TRY(error);
-  system->numbers[FS_METAL_OF] = metal;
+  double room = 0;
   if (fs_is_tetrahedral(run->smearing)) FS_TRY(add_mesh(run, system));
   for (int64_t i = 0; i < system->length; i++) room += system->weights[i];
   if (room < fs_electrons_of(run, part) * (1 - 1e-9))
@@ -153,56 +167,9 @@ static int add_part(const fs_reading *reading, const char *name, const fs_native
   return 0;
 }
 
-/* Printed energies are rounded, so a grid that is even within that has one width for all its bins. */
-static void multiply_by_bin_widths(fs_native *run) {
-  const double *e = run->levels.values;
-  const int64_t last = run->levels.count - 1;
-  const double step = (e[last] - e[0]) / (double)last;
-  bool even = true;
-  for (int64_t i = 0; i < last; i++) even &= fabs(e[i] - e[0] - step * (double)i) <= fmax(0.02 * step, 6e-4);
-  for (int64_t i = 0; i <= last; i++) {
-    int64_t before = fs_larger(i - 1, 0), after = fs_smaller(i + 1, last);
-    run->weights.values[i] *= even ? step : (e[after] - e[before]) / (double)(after - before);
-  }
-}
-
-/* The middle of a gap of 0.1 eV or more that starts or ends within 0.3 eV of the Fermi level without holding
- * it, or NaN. */
-static double gap_beside(const fs_native *run) {
-  const double *e = run->levels.values, fermi = run->fermi[0];
-  double found = FS_NAN;
-  for (int64_t i = 0, last = -1; i < run->levels.count; i++) {
-    if (run->weights.values[i] == 0) continue;
-    bool gap = last >= 0 && i > last + 1 && e[i] - e[last] >= 0.1;
-    if (gap && fermi >= e[last] && fermi < e[i]) return FS_NAN;
-    if (gap && fermi > e[last] - 0.3 && fermi < e[i] + 0.3) found = 0.5 * (e[last] + e[i]);
-    last = i;
-  }
-  return found;
-}
-
 static int add_dos(const fs_reading *reading, const char *name, fs_native *run) {
-  const fs_import_options *options = reading->options;
   fs_imported_system *system;
-  long double below = 0;
-  if (!isnan(options->fermi)) run->fermi[0] = options->fermi;
-  if (isnan(run->fermi[0]))
-    return fs_refuse("a DOS is filled up to its Fermi level; give that in eV with --fermi");
-  multiply_by_bin_widths(run);
-  for (int64_t i = 0; i < run->levels.count && run->levels.values[i] <= run->fermi[0]; i++)
-    below += run->weights.values[i];
-  if (!(below > 0 && isfinite((double)below)) || run->fermi[0] >= run->levels.values[run->levels.count - 1])
-    return fs_refuse(
-        "it needs states on both sides of the Fermi level, %g eV, and its energies run from %g to %g",
-        run->fermi[0], run->levels.values[0], run->levels.values[run->levels.count - 1]);
-  run->electrons = isnan(options->electrons) ? (double)below : options->electrons;
-  for (int64_t i = 0; !isnan(options->electrons) && i < run->levels.count; i++)
-    run->weights.values[i] *= (double)(run->electrons / below);
-  if (isnan(options->fermi) && !isnan(gap_beside(run)))
-    fs_warn(
-        reading->warnings, name,
-        "its Fermi level lies just outside a gap, which dopes the DOS; for an insulator, give --fermi %.3g",
-        gap_beside(run));
+  FS_TRY(fs_fill_dos(reading, name, run));
   run->smearing = FERMISOLVE_FERMI_DIRAC;
   FS_TRY(settle_smearing(reading, name, run));
   return add_system(reading, name, run, 0, run->weights.values, &system);

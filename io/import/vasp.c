@@ -1,8 +1,8 @@
 #include "io/import/vasp.h"
 
-const char *const fs_vasp_tag_names[FS_VASP_TAGS] = {"NELECT", "ISMEAR",  "SIGMA",        "NUPDOWN",
-                                                     "NELM",   "NSW",     "IBRION",       "EDIFF",
-                                                     "EDIFFG", "LSORBIT", "LNONCOLLINEAR"};
+const char *const fs_vasp_tag_names[FS_VASP_TAGS] = {"NELECT", "ISMEAR",  "SIGMA",   "NUPDOWN",
+                                                     "NELM",   "NSW",     "IBRION",  "EDIFF",
+                                                     "EDIFFG", "PSTRESS", "LSORBIT", "LNONCOLLINEAR"};
 
 fs_vasp_run fs_vasp_defaults(void) {
   return (fs_vasp_run){.of = {[FS_NELECT] = NAN,
@@ -14,6 +14,12 @@ fs_vasp_run fs_vasp_defaults(void) {
                               [FS_EDIFF] = 1e-4,
                               [FS_EDIFFG] = 1e-3},
                        .last_change = NAN};
+}
+
+int fs_check_vasp_tags(const fs_vasp_run *tags) {
+  for (int tag = FS_NELECT; tag <= FS_SIGMA; tag++)
+    if (!tags->seen[tag]) return fs_refuse("its parameters lack %s", fs_vasp_tag_names[tag]);
+  return 0;
 }
 
 void fs_apply_vasp_tags(const fs_vasp_run *tags, fs_native *run) {
@@ -65,16 +71,42 @@ int fs_vasp_heading_numbers(const fs_source *source) {
   return counts[0] == 4 && counts[1] == 5 && counts[3] ? (counts[5] || *line ? counts[5] : 5) : 0;
 }
 
-int fs_read_vasp_heading(fs_reading *reading, double *first, double *sixth, int count) {
+int fs_read_vasp_heading(fs_reading *reading, int count, fs_vasp_heading *heading) {
   char *line;
+  double first_line[4];
   double volume;
   FS_TRY(fs_source_needed_line(&reading->source, &line));
-  FS_TRY(fs_line_numbers(line, first, 4));
+  FS_TRY(fs_line_numbers(line, first_line, 4));
   FS_TRY(fs_source_needed_line(&reading->source, &line));
   FS_TRY(fs_line_numbers(line, &volume, 1));
   for (int i = 0; i < 3; i++) FS_TRY(fs_source_line(&reading->source, &line));
-  /* VASP gives the volume for each ion, and LOBSTER, which copies the layout, that of the cell. */
-  reading->run.volume = line && strstr(line, "LOBSTER") ? volume : volume * first[0];
+
+  /* The fifth line is the user's SYSTEM, which VASP cuts to 40 characters, or LOBSTER's longer sentence. */
+  *heading = (fs_vasp_heading){.ions = first_line[0],
+                               .spins = first_line[3],
+                               .by_lobster = line && strstr(line, "LOBSTER") && strlen(fs_trim(line)) > 40};
+  /* VASP gives the volume for each ion, and LOBSTER that of the cell. */
+  reading->run.volume = heading->by_lobster ? volume : volume * heading->ions;
   FS_TRY(fs_source_needed_line(&reading->source, &line));
-  return fs_line_numbers(line, sixth, count);
+  return fs_line_numbers(line, heading->sixth_line, count);
+}
+
+double fs_vasp_pressure_term(const fs_vasp_run *tags, double volume) {
+  const double kilobars_in_ev_per_cubic_angstrom = 1602.17733; /* by VASP's own charge of the electron */
+  return tags->of[FS_PSTRESS] == 0 ? 0 : tags->of[FS_PSTRESS] * volume / kilobars_in_ev_per_cubic_angstrom;
+}
+
+void fs_set_vasp_species(const fs_vasp_species *species, double valence_rounding, fs_native *run) {
+  double neutral = 0;
+  double rounding = 1e-6;
+  run->elements = 0;
+  for (int i = 0; i < FS_MOST_SPECIES && species->ions[i] > 0; i++) {
+    const double share = i < species->shares_given ? species->shares[i] : 1;
+    const double valence = species->valences[i] > 0 ? species->valences[i] : FS_NAN;
+    fs_add_atoms(run, species->elements[i], species->ions[i] * share);
+    neutral += species->ions[i] * share * valence;
+    if (valence != floor(valence)) rounding += valence_rounding * species->ions[i];
+    if (share != 1) rounding += valence_rounding * species->ions[i] * valence;
+  }
+  fs_set_neutral_count(run, neutral, rounding);
 }

@@ -26,37 +26,49 @@ static int read_numbers(hid_t file, const char *path, double *values, int64_t co
 }
 
 /* In each POTCAR, the line after the title holds the valence. */
-static double neutral_count(const char *potcars, const fs_list *ions) {
-  double neutral = 0, valence;
-  for (int64_t i = 0; i < ions->count; i++) {
-    const char *line = potcars ? strchr(potcars + strspn(potcars, " \n"), '\n') : NULL;
-    if (!line || !fs_scan_numbers(&line, &valence, 1)) return FS_NAN;
-    neutral += ions->values[i] * valence;
+static void read_valences(const char *potcars, fs_vasp_species *species) {
+  for (int i = 0; i < FS_MOST_SPECIES && potcars; i++) {
+    const char *line = strchr(potcars + strspn(potcars, " \n"), '\n');
+    if (!line || !fs_scan_numbers(&line, &species->valences[i], 1)) return;
     potcars = fs_text_after(line, "End of Dataset");
   }
-  return neutral;
+}
+
+static int read_species(hid_t file, fs_native *run) {
+  fs_vasp_species species = {0};
+  fs_dataset shape;
+  fs_list ions = {0};
+  fs_list shares = {0};
+  fs_strings elements = {0};
+  fs_strings potcars = {0};
+  int error = read_list(file, POSITIONS "number_ion_types", &ions, &shape);
+  if (!error) error = read_list(file, "/input/incar/VCA", &shares, &shape);
+  if (!error && fs_hdf5_has(file, POSITIONS "ion_types"))
+    error = fs_hdf5_read_strings(file, POSITIONS "ion_types", &elements);
+  for (int64_t i = 0; i < fs_smaller(ions.count, FS_MOST_SPECIES); i++) {
+    species.ions[i] = ions.values[i];
+    if (i < elements.count) snprintf(species.elements[i], sizeof *species.elements, "%s", elements.items[i]);
+    if (i < shares.count) species.shares[species.shares_given++] = shares.values[i];
+  }
+  if (!error && fs_hdf5_has(file, "/input/potcar/content") &&
+      !fs_hdf5_read_strings(file, "/input/potcar/content", &potcars) && potcars.count)
+    read_valences(potcars.items[0], &species);
+  fs_set_vasp_species(&species, 0, run);
+  fs_strings_free(&elements);
+  fs_strings_free(&potcars);
+  free(ions.values);
+  free(shares.values);
+  return error;
 }
 
 static int read_structure(hid_t file, fs_native *run) {
-  double vectors[9] = {NAN}, scale = 1;
-  fs_list ions = {0};
-  fs_strings elements = {0}, potcars = {0};
+  double vectors[9] = {NAN};
+  double scale = 1;
   FS_TRY(read_numbers(file, POSITIONS "scale", &scale, 1));
   FS_TRY(read_numbers(file, POSITIONS "lattice_vectors", vectors, 9));
   fs_set_cell(run, vectors, 1);
   fs_set_cell(run, vectors, scale < 0 ? cbrt(-scale / run->volume) : scale); /* as in a POSCAR */
-  int error = read_list(file, POSITIONS "number_ion_types", &ions, &(fs_dataset){0});
-  if (!error && fs_hdf5_has(file, POSITIONS "ion_types"))
-    error = fs_hdf5_read_strings(file, POSITIONS "ion_types", &elements);
-  for (int64_t i = 0; i < elements.count && i < ions.count; i++)
-    fs_add_atoms(run, elements.items[i], ions.values[i]);
-  if (!error && fs_hdf5_has(file, "/input/potcar/content") &&
-      !fs_hdf5_read_strings(file, "/input/potcar/content", &potcars) && potcars.count)
-    fs_set_neutral_count(run, neutral_count(potcars.items[0], &ions), 1e-6);
-  fs_strings_free(&elements);
-  fs_strings_free(&potcars);
-  free(ions.values);
-  return error;
+  return read_species(file, run);
 }
 
 static void read_kpoint_mode(hid_t file, fs_native *run) {
@@ -83,6 +95,10 @@ static int read_progress(hid_t file, fs_vasp_run *tags, fs_native *run) {
     const double *last = history.values + history.count - rows.shape[1];
     tags->electronic_steps = (int64_t)fmin(fmax(last[0], 0), 1e9);
     tags->last_change = last[2];
+    /* The ionic step's energy holds P V if it is nearer to the last electronic step's without that. */
+    const double without_pressure = run->total_energy - fs_vasp_pressure_term(tags, run->volume);
+    if (fabs(without_pressure - last[1]) < fabs(run->total_energy - last[1]))
+      run->total_energy = without_pressure;
   }
   if (history.count || !fs_vasp_converged(tags, true)) run->converged = fs_vasp_converged(tags, true);
   free(energies.values);
@@ -111,8 +127,8 @@ static int read_file(hid_t file, fs_native *run) {
   FS_TRY(read_numbers(file, "/results/electron_dos/efermi", &run->fermi[0], 1));
   fs_apply_vasp_tags(&tags, run);
   read_kpoint_mode(file, run);
-  FS_TRY(read_progress(file, &tags, run));
-  return read_structure(file, run);
+  FS_TRY(read_structure(file, run));
+  return read_progress(file, &tags, run);
 }
 
 static int read_vaspout(fs_reading *reading) {

@@ -2,7 +2,8 @@
 #include "io/import/vasp.h"
 #include "io/import/xml.h"
 
-/* These may stand in a <calculation>, which is an ionic step, or at the root. */
+/* The elements whose text is read, numbered after the tags. They may stand in a <calculation>, which is an
+ * ionic step, or at the root. */
 enum {
   LEVEL = FS_VASP_TAGS,
   WEIGHT,
@@ -13,28 +14,61 @@ enum {
   VOLUME,
   FERMI_LEVEL,
   SPECIES,
-  STEP_FREE,
-  STEP_ZERO,
-  FINAL_FREE,
+  SPECIES_SHARES,
+  ELECTRONIC_FREE_ENERGY,
+  ELECTRONIC_ZERO_WIDTH_ENERGY,
+  IONIC_FREE_ENERGY,
   ITEMS
 };
-static const char *const paths[ITEMS] = {
-    [LEVEL] = "eigenvalues/array/set/set/set/r",      [WEIGHT] = "kpoints/varray[weights]/v",
-    [KPOINT] = "kpoints/varray[kpointlist]/v",        [TETRAHEDRON] = "kpoints/varray[tetrahedronlist]/v",
-    [DIVISIONS] = "kpoints/generation/v[divisions]",  [BASIS] = "structure/crystal/varray[basis]/v",
-    [VOLUME] = "structure/crystal/i[volume]",         [FERMI_LEVEL] = "dos/i[efermi]",
-    [SPECIES] = "atominfo/array[atomtypes]/set/rc/c", [STEP_FREE] = "scstep/energy/i[e_fr_energy]",
-    [STEP_ZERO] = "scstep/energy/i[e_0_energy]",      [FINAL_FREE] = "energy/i[e_fr_energy]"};
+static const char *const paths[ITEMS] = {[LEVEL] = "eigenvalues/array/set/set/set/r",
+                                         [WEIGHT] = "kpoints/varray[weights]/v",
+                                         [KPOINT] = "kpoints/varray[kpointlist]/v",
+                                         [TETRAHEDRON] = "kpoints/varray[tetrahedronlist]/v",
+                                         [DIVISIONS] = "kpoints/generation/v[divisions]",
+                                         [BASIS] = "structure/crystal/varray[basis]/v",
+                                         [VOLUME] = "structure/crystal/i[volume]",
+                                         [FERMI_LEVEL] = "dos/i[efermi]",
+                                         [SPECIES] = "atominfo/array[atomtypes]/set/rc/c",
+                                         [SPECIES_SHARES] = "incar/v[VCA]",
+                                         [ELECTRONIC_FREE_ENERGY] = "scstep/energy/i[e_fr_energy]",
+                                         [ELECTRONIC_ZERO_WIDTH_ENERGY] = "scstep/energy/i[e_0_energy]",
+                                         [IONIC_FREE_ENERGY] = "energy/i[e_fr_energy]"};
+
+/* One <kpoints> element. */
+typedef struct {
+  fs_list points, weights, tetrahedra;
+  double divisions[3];
+  enum { LISTED, MESH, LINES } kind;
+} kpoint_set;
+
+/* Of an ionic step, as far as it has been read. */
+typedef struct {
+  double electronic_free, electronic_zero_width; /* of its last electronic step */
+  double ionic_free;                             /* with any dispersion term, and under PSTRESS with P V */
+} step_energies;
+
+static const step_energies no_energies = {
+    .electronic_free = NAN, .electronic_zero_width = NAN, .ionic_free = NAN};
 
 typedef struct {
   fs_reading *reading;
   fs_native *run;
   fs_vasp_run tags;
-  bool has_levels;                      /* that have not been offered */
-  int64_t rows, vectors, columns, step; /* k-points of all spins; of the basis; of a species; the levels' */
-  fs_list kpoints, weights;             /* the latest, which may be of a later step than the levels */
-  fs_list tetrahedra;
-  double basis[9], volume, ions, neutral, energies[3];
+  step_energies energies;
+
+  bool has_levels;     /* that have not been offered */
+  int64_t levels_step; /* the ionic step that they belong to */
+  int64_t level_rows;  /* their k-points, over all spins */
+
+  /* VASP 6 may put the k-points of KPOINTS_OPT among the run's own, and marks only the element after them. So
+   * a set is `pending` until that next element begins. */
+  kpoint_set own_kpoints, pending_kpoints;
+  bool kpoints_pending;
+
+  double basis[9], volume;
+  int basis_vectors;
+  fs_vasp_species species;
+  int species_count, species_cell;
 } state;
 
 static int copy_list(fs_list *to, const fs_list *from) {
@@ -43,31 +77,55 @@ static int copy_list(fs_list *to, const fs_list *from) {
   return 0;
 }
 
+static void free_kpoints(kpoint_set *set) {
+  free(set->points.values);
+  free(set->weights.values);
+  free(set->tetrahedra.values);
+  *set = (kpoint_set){0};
+}
+
+/* A later set comes of a displacement that lowers the symmetry, and need not say again how it is generated.
+ */
+static void settle_pending_kpoints(state *s, bool are_own) {
+  if (s->kpoints_pending && are_own) {
+    if (s->pending_kpoints.kind == LISTED) {
+      s->pending_kpoints.kind = s->own_kpoints.kind;
+      memcpy(s->pending_kpoints.divisions, s->own_kpoints.divisions, sizeof s->own_kpoints.divisions);
+    }
+    free_kpoints(&s->own_kpoints);
+    s->own_kpoints = s->pending_kpoints;
+    s->pending_kpoints = (kpoint_set){0};
+  }
+  free_kpoints(&s->pending_kpoints);
+  s->kpoints_pending = false;
+}
+
 /* Takes what the step that has just ended says, if that has the latest levels. VASP 5 mislabels a step's
  * final energies, so the way to zero width comes from its last electronic step. */
 static void end_step(state *s, bool last) {
   fs_native *run = s->run;
-  if (s->step != s->tags.ionic_steps) return;
-  if (s->vectors == 3) fs_set_cell(run, s->basis, 1);
+  const step_energies *energies = &s->energies;
+  if (s->levels_step != s->tags.ionic_steps) return;
+  if (s->basis_vectors == 3) fs_set_cell(run, s->basis, 1);
   if (s->volume > 0) run->volume = s->volume;
-  run->total_energy =
-      (s->energies[1] - s->energies[0]) + (isnan(s->energies[2]) ? s->energies[0] : s->energies[2]);
+  double free_energy = energies->ionic_free - fs_vasp_pressure_term(&s->tags, run->volume);
+  if (isnan(free_energy)) free_energy = energies->electronic_free;
+  run->total_energy = (energies->electronic_zero_width - energies->electronic_free) + free_energy;
   run->converged = s->tags.electronic_steps ? fs_vasp_converged(&s->tags, last) : FS_NAN;
 }
 
 static int offer(state *s, bool last) {
   fs_native *run = s->run;
-  for (int tag = FS_NELECT; tag <= FS_SIGMA; tag++)
-    if (!s->tags.seen[tag]) return fs_refuse("its parameters lack %s", fs_vasp_tag_names[tag]);
-  if (s->rows == 1) run->bands = run->levels.count;
+  FS_TRY(fs_check_vasp_tags(&s->tags));
+  if (s->level_rows == 1) run->bands = run->levels.count;
   run->resolution = 1e-4;
   fs_apply_vasp_tags(&s->tags, run);
-  fs_set_neutral_count(run, s->neutral, 1e-6);
+  fs_set_vasp_species(&s->species, 0, run);
   run->mesh.time_reversal = run->spinors == 1; /* all the symmetry that can be had without a list of it */
   for (int axis = 0; axis < 3 && run->kpoints.count >= 3; axis++)
     run->mesh.shift[axis] = remainder(run->kpoints.values[axis] * run->mesh.divisions[axis], 1);
   s->has_levels = false;
-  return fs_offer(s->reading, s->step, last);
+  return fs_offer(s->reading, s->levels_step, last);
 }
 
 static int begin_step(state *s) {
@@ -75,125 +133,183 @@ static int begin_step(state *s) {
   if (s->has_levels && s->reading->options->steps) FS_TRY(offer(s, false));
   s->tags.ionic_steps++;
   s->tags.electronic_steps = 0;
-  s->energies[0] = s->energies[1] = s->energies[2] = FS_NAN;
+  s->energies = no_energies;
   return 0;
 }
 
-static int open_levels(state *s, const char *below) {
+static int begin_levels(state *s) {
   fs_native *run = s->run;
-  if (!*below) {
-    run->levels.count = run->occupations.count = run->spins = run->bands = s->rows = 0;
-    s->has_levels = true;
-    if (s->step != s->tags.ionic_steps) run->fermi[0] = FS_NAN;
-    s->step = s->tags.ionic_steps;
-    FS_TRY(copy_list(&run->kpoints, &s->kpoints));
-    FS_TRY(copy_list(&run->mesh.tetrahedra, &s->tetrahedra));
-    return copy_list(&run->weights, &s->weights);
-  }
-  if (strcmp(below, "/array/set/set") == 0) run->spins++;
-  if (strcmp(below, "/array/set/set/set") != 0) return 0;
-  if (s->rows == 1) run->bands = run->levels.count;
-  return run->levels.count == s->rows++ * run->bands
-             ? 0
-             : fs_refuse("the k-points differ in their number of bands");
+  const kpoint_set *kpoints = &s->own_kpoints;
+  run->levels.count = 0;
+  run->occupations.count = 0;
+  run->spins = 0;
+  run->bands = 0;
+  if (s->levels_step != s->tags.ionic_steps) run->fermi[0] = FS_NAN;
+  s->level_rows = 0;
+  s->levels_step = s->tags.ionic_steps;
+  s->has_levels = true;
+
+  run->on_mesh = kpoints->kind == MESH;
+  run->path_sign = kpoints->kind == LINES ? "KPOINTS is in line mode" : NULL;
+  memcpy(run->mesh.divisions, kpoints->divisions, sizeof kpoints->divisions);
+  FS_TRY(copy_list(&run->kpoints, &kpoints->points));
+  FS_TRY(copy_list(&run->mesh.tetrahedra, &kpoints->tetrahedra));
+  return copy_list(&run->weights, &kpoints->weights);
 }
 
-static int open_parameter(const state *s, const char *path) {
+/* The levels of one k-point and spin follow. */
+static int begin_level_row(state *s) {
+  fs_native *run = s->run;
+  if (s->level_rows == 1) run->bands = run->levels.count;
+  if (run->levels.count != s->level_rows * run->bands)
+    return fs_refuse("the k-points differ in their number of bands");
+  s->level_rows++;
+  return 0;
+}
+
+/* The tag that an element under <parameters> holds. Of two with one name, the first counts. */
+static int tag_at(const state *s, const char *path) {
   const char *last = strrchr(path, '/');
   if (!last || fs_path_after(last, "/separator")) return FS_XML_ENTER;
-  for (int tag = 0; tag < FS_VASP_TAGS && fs_path_after(last, "/i["); tag++) {
-    const char *end = fs_path_after(last + 3, fs_vasp_tag_names[tag]);
+  const char *name = fs_path_after(last, "/i[");
+  for (int tag = 0; name && tag < FS_VASP_TAGS; tag++) {
+    const char *end = fs_path_after(name, fs_vasp_tag_names[tag]);
     if (end && *end == ']' && !s->tags.seen[tag]) return tag;
   }
   return FS_XML_SKIP;
 }
 
-static int on_open(void *context, const char *path, const char **attributes, int *wanted) {
-  state *s = context;
-  const char *in_step = fs_path_after(path, "calculation/"), *rest = in_step ? in_step : path;
-  const char *comment = fs_xml_attribute(attributes, "comment"), *below = fs_path_after(rest, "eigenvalues");
-  char renamed[128];
-  if (strcmp(rest, paths[LEVEL]) == 0) return *wanted = LEVEL, 0;
-  if (strcmp(path, "calculation") == 0) return *wanted = FS_XML_ENTER, begin_step(s);
-  if (fs_path_after(path, "parameters")) return *wanted = open_parameter(s, path), 0;
-  if (fs_path_after(path, "structure[initialpos]")) {
-    snprintf(renamed, sizeof renamed, "structure%s", path + strlen("structure[initialpos]"));
-    rest = renamed;
-  }
-  *wanted = fs_xml_look_up(paths, ITEMS, rest);
-  /* The k-points of KPOINTS_OPT follow the run's own, or say so. */
-  if (strcmp(path, "kpoints") == 0 && s->weights.count && !s->tags.ionic_steps) *wanted = FS_XML_SKIP;
-  if (comment && strstr(comment, "kpoints_opt")) *wanted = FS_XML_SKIP;
-  if (strcmp(rest, "kpoints/generation") == 0) {
+/* `path` is that of an element whose children are wanted, without any leading "calculation/". */
+static int enter(state *s, const char *path, const char **attributes) {
+  if (strcmp(path, "kpoints") == 0) s->kpoints_pending = true;
+  if (strcmp(path, "kpoints/generation") == 0) {
     const char *kind = fs_xml_attribute(attributes, "param");
-    s->run->on_mesh = !kind || strcmp(kind, "listgenerated") != 0;
-    s->run->path_sign = s->run->on_mesh ? NULL : "KPOINTS is in line mode";
+    s->pending_kpoints.kind = kind && strcmp(kind, "listgenerated") == 0 ? LINES : MESH;
   }
-  if (*wanted != FS_XML_ENTER) return 0;
-  if (strcmp(rest, "kpoints") == 0) s->kpoints.count = s->weights.count = s->tetrahedra.count = 0;
-  if (strcmp(rest, "structure") == 0) s->vectors = 0;
-  if (strcmp(rest, "scstep") == 0) s->tags.electronic_steps++;
-  if (fs_path_after(rest, "atominfo")) s->columns = 0;
-  return below ? open_levels(s, below) : 0;
+  if (strcmp(path, "structure") == 0) s->basis_vectors = 0;
+  if (strcmp(path, "scstep") == 0) s->tags.electronic_steps++;
+  if (strcmp(path, "atominfo/array[atomtypes]/set/rc") == 0) {
+    s->species_count++;
+    s->species_cell = 0;
+  }
+  if (strcmp(path, "eigenvalues") == 0) return begin_levels(s);
+  if (strcmp(path, "eigenvalues/array/set/set") == 0) s->run->spins++;
+  if (strcmp(path, "eigenvalues/array/set/set/set") == 0) return begin_level_row(s);
+  return 0;
 }
 
+static int on_open(void *context, const char *path, const char **attributes, int *wanted) {
+  state *s = context;
+  const char *in_step = fs_path_after(path, "calculation/");
+  const char *rest = in_step ? in_step : path;
+  if (strcmp(rest, paths[LEVEL]) == 0) { /* by far the most common */
+    *wanted = LEVEL;
+    return 0;
+  }
+  const char *comment = fs_xml_attribute(attributes, "comment");
+  const bool of_kpoints_opt = strstr(rest, "kpoints_opt") || (comment && strstr(comment, "kpoints_opt"));
+  if (!strchr(rest, '/')) settle_pending_kpoints(s, !(in_step && of_kpoints_opt));
+  if (strcmp(path, "calculation") == 0) {
+    *wanted = FS_XML_ENTER;
+    return begin_step(s);
+  }
+  if (fs_path_after(path, "parameters")) {
+    *wanted = tag_at(s, path);
+    return 0;
+  }
+  char renamed[128];
+  const char *in_first_structure = fs_path_after(path, "structure[initialpos]");
+  if (in_first_structure) {
+    snprintf(renamed, sizeof renamed, "structure%s", in_first_structure);
+    rest = renamed;
+  }
+  /* Before the first step, a second set of k-points is always that of KPOINTS_OPT. */
+  const bool second_set =
+      strcmp(path, "kpoints") == 0 && s->own_kpoints.weights.count && !s->tags.ionic_steps;
+  *wanted = of_kpoints_opt || second_set ? FS_XML_SKIP : fs_xml_look_up(paths, ITEMS, rest);
+  return *wanted == FS_XML_ENTER ? enter(s, rest, attributes) : 0;
+}
+
+/* A level, and its occupation if the file has one. */
 static int take_level(fs_native *run, const char *text) {
   double values[2];
   const char *rest = text;
-  int count = fs_scan_numbers(&rest, values, 2);
+  const int count = fs_scan_numbers(&rest, values, 2);
   if (count == 0) return fs_line_numbers(text, values, 1);
   FS_TRY(fs_list_append(&run->levels, values[0]));
   return count == 2 ? fs_list_append(&run->occupations, values[1]) : 0;
 }
 
-/* A species has its number of ions, its element, its mass and its valence. */
-static int take_species(state *s, const char *text) {
-  double valence;
-  if (s->columns == 0) FS_TRY(fs_line_numbers(text, &s->ions, 1));
-  if (s->columns == 1)
-    fs_add_atoms(s->run, strcmp(text, "X") == 0 ? "Xe" : strcmp(text, "r") == 0 ? "Zr" : text, s->ions);
-  if (s->columns++ == 3) s->neutral += fs_scan_numbers(&text, &valence, 1) ? s->ions * valence : FS_NAN;
-  return 0;
-}
-
-/* An energy that overflowed its field is only unknown. */
+/* A number that overflowed its field is only unknown. */
 static double number_or_nan(const char *text) {
   double value = FS_NAN;
   fs_scan_numbers(&text, &value, 1);
   return value;
 }
 
+/* Some versions cut the symbols of xenon and zirconium short. */
+static const char *whole_symbol(const char *text) {
+  if (strcmp(text, "X") == 0) return "Xe";
+  return strcmp(text, "r") == 0 ? "Zr" : text;
+}
+
+static int take_species_cell(state *s, const char *text) {
+  enum { IONS, ELEMENT, MASS, VALENCE };
+  const int index = s->species_count - 1;
+  const int cell = s->species_cell++;
+  if (index >= FS_MOST_SPECIES) return 0;
+  if (cell == IONS) return fs_line_numbers(text, &s->species.ions[index], 1);
+  if (cell == ELEMENT)
+    snprintf(s->species.elements[index], sizeof *s->species.elements, "%s", whole_symbol(text));
+  if (cell == VALENCE) s->species.valences[index] = number_or_nan(text);
+  return 0;
+}
+
+static int take_tag(fs_vasp_run *tags, int tag, const char *text) {
+  tags->seen[tag] = true;
+  if (tag <= FS_NUPDOWN) return fs_line_numbers(text, &tags->of[tag], 1);
+  tags->of[tag] = tag >= FS_LSORBIT ? *text == 'T' : number_or_nan(text);
+  return 0;
+}
+
 static int on_text(void *context, int wanted, char *text) {
   state *s = context;
+  const char *numbers = text;
   switch (wanted) {
   case LEVEL: return take_level(s->run, text);
-  case WEIGHT: return fs_xml_numbers(text, &s->weights);
-  case KPOINT: return fs_xml_numbers(text, &s->kpoints);
-  case TETRAHEDRON: return fs_xml_numbers(text, &s->tetrahedra);
-  case DIVISIONS: return fs_scan_numbers(&(const char *){text}, s->run->mesh.divisions, 3), 0;
-  case BASIS: return s->vectors < 3 ? fs_line_numbers(text, s->basis + 3 * s->vectors++, 3) : 0;
-  case VOLUME: return s->volume = number_or_nan(text), 0;
-  case FERMI_LEVEL: return s->run->fermi[0] = number_or_nan(text), 0;
-  case SPECIES: return take_species(s, text);
-  case STEP_FREE: s->tags.last_change = number_or_nan(text) - s->energies[0]; /* falls through */
-  case STEP_ZERO:
-  case FINAL_FREE: return s->energies[wanted - STEP_FREE] = number_or_nan(text), 0;
-  default:
-    s->tags.seen[wanted] = true;
-    if (wanted >= FS_LSORBIT) return s->tags.of[wanted] = *text == 'T', 0;
-    return wanted <= FS_NUPDOWN ? fs_line_numbers(text, &s->tags.of[wanted], 1)
-                                : (s->tags.of[wanted] = number_or_nan(text), 0);
+  case WEIGHT: return fs_xml_numbers(text, &s->pending_kpoints.weights);
+  case KPOINT: return fs_xml_numbers(text, &s->pending_kpoints.points);
+  case TETRAHEDRON: return fs_xml_numbers(text, &s->pending_kpoints.tetrahedra);
+  case SPECIES: return take_species_cell(s, text);
+  case BASIS:
+    if (s->basis_vectors == 3) return 0;
+    s->basis_vectors++;
+    return fs_line_numbers(text, s->basis + (ptrdiff_t)3 * (s->basis_vectors - 1), 3);
+  case DIVISIONS: fs_scan_numbers(&numbers, s->pending_kpoints.divisions, 3); break;
+  case SPECIES_SHARES:
+    s->species.shares_given = fs_scan_numbers(&numbers, s->species.shares, FS_MOST_SPECIES);
+    break;
+  case VOLUME: s->volume = number_or_nan(text); break;
+  case FERMI_LEVEL: s->run->fermi[0] = number_or_nan(text); break;
+  case ELECTRONIC_FREE_ENERGY:
+    s->tags.last_change = number_or_nan(text) - s->energies.electronic_free;
+    s->energies.electronic_free = number_or_nan(text);
+    break;
+  case ELECTRONIC_ZERO_WIDTH_ENERGY: s->energies.electronic_zero_width = number_or_nan(text); break;
+  case IONIC_FREE_ENERGY: s->energies.ionic_free = number_or_nan(text); break;
+  default: return take_tag(&s->tags, wanted, text);
   }
+  return 0;
 }
 
 static int read_vasprun(fs_reading *reading) {
-  state s = {reading, &reading->run, fs_vasp_defaults(), .energies = {NAN, NAN, NAN}};
-  int error = fs_read_xml(&reading->source, &(fs_xml_reader){on_open, on_text, {"projected", "partial"}}, &s);
-  free(s.kpoints.values);
-  free(s.weights.values);
-  free(s.tetrahedra.values);
+  static const fs_xml_reader reader = {.open = on_open, .text = on_text, .bulky = {"projected", "partial"}};
+  state s = {.reading = reading, .run = &reading->run, .tags = fs_vasp_defaults(), .energies = no_energies};
+  const int error = fs_read_xml(&reading->source, &reader, &s);
+  free_kpoints(&s.own_kpoints);
+  free_kpoints(&s.pending_kpoints);
   FS_TRY(error);
-  if (!s.rows) return fs_refuse("it holds no eigenvalues");
+  if (!s.level_rows) return fs_refuse("it holds no eigenvalues");
   end_step(&s, true);
   return s.has_levels ? offer(&s, true) : 0;
 }
@@ -202,4 +318,8 @@ static bool recognises(const fs_source *source) {
   return fs_source_begins_with(source, "<modeling>", 256);
 }
 
-const fs_format fs_vasprun_format = {"a vasprun.xml", "VASP", "vasprun", recognises, read_vasprun};
+const fs_format fs_vasprun_format = {.name = "a vasprun.xml",
+                                     .program = "VASP",
+                                     .usual = "vasprun",
+                                     .recognises = recognises,
+                                     .read = read_vasprun};

@@ -2,7 +2,7 @@
 #ifndef FS_CPU_H
 #define FS_CPU_H
 
-#include "engine/pool.h"
+#include "common.h"
 #include "numerics/batch.h"
 #include <stdatomic.h>
 

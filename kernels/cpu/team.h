@@ -3,8 +3,8 @@
 #ifndef FS_CPU_TEAM_H
 #define FS_CPU_TEAM_H
 
+#include "common.h"
 #include "cpu/passes.h"
-#include "engine/pool.h"
 
 enum { FS_SEGMENT = 64 * FS_TILE, FS_SEGMENTS_AT_ONCE = 64, FS_SHARED_FROM = 1 << 20 };
 

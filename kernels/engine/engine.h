@@ -3,7 +3,7 @@
 #ifndef FS_ENGINE_H
 #define FS_ENGINE_H
 
-#include "engine/pool.h"
+#include "common.h"
 #include "numerics/batch.h"
 
 typedef struct {

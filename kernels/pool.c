@@ -1,4 +1,3 @@
-#include "engine/pool.h"
 #include "common.h"
 #include <pthread.h>
 #include <stdbool.h>

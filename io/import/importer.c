@@ -1,0 +1,168 @@
+#include "io/import/importer.h"
+#include <stdatomic.h>
+#include <sys/stat.h>
+
+fs_import_options fs_default_import_options(void) {
+  return (fs_import_options){.smearing = FS_FOREIGN,
+                             .order = 1,
+                             .width = NAN,
+                             .fermi = NAN,
+                             .electrons = NAN,
+                             .volume = NAN,
+                             .area = NAN};
+}
+
+static fs_pool *pool_of(fs_importer *importer) {
+  if (!importer->pool) importer->pool = fs_pool_create(importer->threads);
+  return importer->pool;
+}
+
+static int find_kind(void *context, int64_t index) {
+  fs_found_file *file = &((fs_found_files *)context)->files[index];
+  file->format = fs_kind_in_folder(file->path);
+  return 0;
+}
+
+static int64_t count_known(const fs_found_files *found) {
+  int64_t count = 0;
+  for (int64_t i = 0; i < found->count; i++)
+    if (found->files[i].format) count++;
+  return count;
+}
+
+/* Appends the files that kept their format, and renumbers what they point at. */
+static int take_known(const fs_found_files *found, fs_found_files *into) {
+  int64_t *numbers = fs_allocate(found->count, sizeof *numbers);
+  int error = numbers ? 0 : fs_out_of_memory("file names");
+  for (int64_t i = 0; i < found->count && !error; i++) {
+    numbers[i] = found->files[i].format ? into->count : -1;
+    if (found->files[i].format) error = fs_found_files_add(into, found->files[i].path);
+  }
+  for (int64_t i = 0; i < found->count && !error; i++)
+    if (numbers[i] >= 0 && found->files[i].xml >= 0)
+      into->files[numbers[i]].xml = numbers[found->files[i].xml];
+  free(numbers);
+  return error;
+}
+
+static int add_runs(fs_importer *importer, const char *folder, fs_found_files *found) {
+  FS_TRY(fs_list_folder(folder, found, &importer->collection.warnings));
+  FS_TRY(fs_pool_run(pool_of(importer), found->count, find_kind, found));
+  const int64_t known = count_known(found);
+  if (!known && !importer->skip_bad) return fs_refuse("folder %s holds no file of a known kind", folder);
+  FS_TRY(fs_keep_one_for_each_run(found));
+  importer->repeats += known - count_known(found);
+  return take_known(found, &importer->files);
+}
+
+int fs_importer_add(fs_importer *importer, const char *path) {
+  struct stat status;
+  if (stat(path, &status) || !S_ISDIR(status.st_mode)) return fs_found_files_add(&importer->files, path);
+  fs_found_files found = {0};
+  const int error = add_runs(importer, path, &found);
+  fs_found_files_free(&found);
+  return error;
+}
+
+typedef struct {
+  fs_importer *importer;
+  fermisolve_context *solver;
+  double started;
+  atomic_llong done, next_progress; /* files, and whole seconds */
+} reading_loop;
+
+static void report_progress(reading_loop *loop) {
+  const long long done = ++loop->done;
+  const long long seconds = (long long)(fs_seconds() - loop->started);
+  long long due = loop->next_progress;
+  if (!loop->importer->progress || seconds < due) return;
+  if (atomic_compare_exchange_strong(&loop->next_progress, &due, seconds + 2 + seconds / 5))
+    loop->importer->progress(done, loop->importer->files.count, (double)seconds);
+}
+
+/* Without skip_bad the first fault ends the loop. The files before it have been started, so the first of all
+ * is known. pw.x's text often lacks the levels, which is no fault beside its XML. */
+static int read_file(void *context, int64_t index) {
+  reading_loop *loop = context;
+  const fs_importer *importer = loop->importer;
+  const fs_found_file *file = &importer->files.files[index];
+  fs_import_outcome *outcome = &importer->outcomes[index];
+  const int error = fs_import_file(file->path, &importer->options, loop->solver, &outcome->content);
+  report_progress(loop);
+  if (error != FERMISOLVE_ERROR_ARGUMENT) return error;
+  if (file->xml >= 0) {
+    outcome->repeats = true;
+    return 0;
+  }
+  outcome->fault = strdup(fermisolve_last_error());
+  if (!outcome->fault) return fs_out_of_memory("a message");
+  return importer->skip_bad ? 0 : error;
+}
+
+/* The text prints levels to 1e-4 eV. */
+static bool end_alike(const fs_imported_file *text, const fs_imported_file *xml) {
+  if (!text->count || !xml->count) return false;
+  const fs_imported_system *printed = &text->systems[text->count - 1];
+  const fs_imported_system *stored = &xml->systems[xml->count - 1];
+  for (int64_t i = 0; i < printed->length && printed->length == stored->length; i++)
+    if (fabs(printed->levels[i] - stored->levels[i]) > 2e-4) return false;
+  return printed->length == stored->length;
+}
+
+/* Several .save folders may share one folder of texts, so a text is held against every XML that has one. */
+static void mark_repeated_texts(fs_importer *importer) {
+  const fs_found_file *files = importer->files.files;
+  fs_import_outcome *outcomes = importer->outcomes;
+  for (int64_t text = 0; text < importer->files.count; text++) {
+    if (files[text].xml < 0) continue;
+    const size_t folder_length = (size_t)(strrchr(files[text].path, '/') + 1 - files[text].path);
+    for (int64_t xml = files[text].xml; xml < importer->files.count && !outcomes[text].repeats; xml++) {
+      if (strncmp(files[xml].path, files[text].path, folder_length) != 0) break;
+      if (strstr(files[xml].path, ".xml"))
+        outcomes[text].repeats = end_alike(&outcomes[text].content, &outcomes[xml].content);
+    }
+  }
+}
+
+static int collect(fs_importer *importer) {
+  importer->collection.kelvin = importer->options.kelvin;
+  for (int64_t i = 0; i < importer->files.count; i++) {
+    const fs_import_outcome *outcome = &importer->outcomes[i];
+    if (outcome->repeats)
+      importer->repeats++;
+    else if (outcome->fault)
+      FS_TRY(fs_strings_add(&importer->skipped, outcome->fault));
+    else
+      FS_TRY(fs_collection_add(&importer->collection, &outcome->content));
+  }
+  return 0;
+}
+
+int fs_importer_read(fs_importer *importer) {
+  const int64_t count = importer->files.count;
+  reading_loop loop = {.importer = importer, .started = fs_seconds(), .next_progress = 2};
+  importer->outcomes = calloc((size_t)count + 1, sizeof *importer->outcomes);
+  if (!importer->outcomes) return fs_out_of_memory("file names");
+  FS_TRY(fermisolve_open(FERMISOLVE_BACKEND_CPU, 0, 1, &loop.solver));
+  const int error = fs_pool_run(pool_of(importer), count, read_file, &loop);
+  fermisolve_close(loop.solver);
+  for (int64_t i = 0; error == FERMISOLVE_ERROR_ARGUMENT && i < count; i++)
+    if (importer->outcomes[i].fault)
+      return fs_refuse("%s%s", importer->outcomes[i].fault,
+                       count > 1 ? " (--skip-bad imports the other files)" : "");
+  FS_TRY(error);
+  mark_repeated_texts(importer);
+  return collect(importer);
+}
+
+void fs_importer_free(fs_importer *importer) {
+  for (int64_t i = 0; importer->outcomes && i < importer->files.count; i++) {
+    fs_imported_file_free(&importer->outcomes[i].content);
+    free(importer->outcomes[i].fault);
+  }
+  free(importer->outcomes);
+  fs_collection_free(&importer->collection);
+  fs_found_files_free(&importer->files);
+  fs_strings_free(&importer->skipped);
+  fs_pool_destroy(importer->pool);
+}
