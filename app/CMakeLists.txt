@@ -5,13 +5,13 @@ string(REPLACE "\n" "\\n\"\n\"" spectra "${spectra}")
 file(CONFIGURE OUTPUT spectra_text.c CONTENT "const char fs_spectra_text[] = \"@spectra@\";\n" @ONLY)
 
 add_library(fermisolve_app STATIC
-  commands.c device.c generate.c import.c methods.c run.c scissor.c show.c show_fe_v.c solve.c terminal.c validate.c
+  commands.c device.c generate.c import.c run.c show.c show_fe_v.c solve.c terminal.c
   bench/bench.c bench/files.c bench/host.c bench/meshes.c bench/runs.c bench/spectra.c bench/streams.c bench/sweeps.c
   bench/trajectories.c
   ${CMAKE_CURRENT_BINARY_DIR}/spectra_text.c)
-target_link_libraries(fermisolve_app PUBLIC fermisolve_io fermisolve_mpi)
+target_link_libraries(fermisolve_app PUBLIC fermisolve_io_objects fermisolve_mpi)
 if(FERMISOLVE_CUDA)
-  target_sources(fermisolve_app PRIVATE bench/baselines.cu bench/loops.c bench/resident.c)
+  target_sources(fermisolve_app PRIVATE bench/baselines.cu bench/loops.c bench/resident.c bench/resident_meshes.c)
   target_compile_definitions(fermisolve_app PRIVATE FS_BENCH_GPU)
 endif()
 

@@ -1,23 +1,57 @@
 #include "app/commands.h"
 #include "io/text.h"
 
-int fs_parse_options(int argc, char **argv, const struct option *options, const char *usage,
-                     int (*take)(void *, int, const char *), void *settings) {
-  for (int i = 1; i < argc && strcmp(argv[i], "--") != 0; i++)
-    if (strcmp(argv[i], "--help") == 0 || strcmp(argv[i], "-h") == 0) return fputs(usage, stdout), FS_HELPED;
-  opterr = 0;
-  const char *letters = options->val == 'o' ? ":o:" : ":";
-  for (int option, index = 0; (option = getopt_long(argc, argv, letters, options, &index)) != -1; index = 0) {
-    if (option == '?')
-      return fs_refuse("%s has no option %s; see fermisolve %s --help", argv[0],
-                       optopt > 0 && argv[optind - 1][1] != '-' ? (char[]){'-', (char)optopt, 0}
-                                                                : argv[optind - 1],
-                       argv[0]);
-    if (option == ':') return fs_refuse("%s needs a value", argv[optind - 1]);
-    int error = take(settings, option, optarg);
-    if (error) return fs_fail(error, "--%s: %s", options[index].name, fermisolve_last_error());
+enum { MOST_OPTIONS = 32, LONGEST_NAME = 24 };
+
+/* The options as getopt takes them. It tells abbreviations apart by the options' numbers. */
+typedef struct {
+  struct option options[MOST_OPTIONS + 1];
+  char names[MOST_OPTIONS][LONGEST_NAME];
+} option_table;
+
+static void fill_table(const char *const *names, option_table *table) {
+  for (int i = 0; names[i]; i++) {
+    assert(i < MOST_OPTIONS);
+    const int length = (int)strcspn(names[i], "=");
+    snprintf(table->names[i], LONGEST_NAME, "%.*s", length, names[i]);
+    table->options[i] = (struct option){.name = table->names[i],
+                                        .has_arg = names[i][length] ? required_argument : no_argument,
+                                        .val = 256 + i};
   }
-  return 0;
+}
+
+static bool asks_for_help(int argc, char **argv) {
+  for (int i = 1; i < argc && strcmp(argv[i], "--") != 0; i++)
+    if (strcmp(argv[i], "--help") == 0 || strcmp(argv[i], "-h") == 0) return true;
+  return false;
+}
+
+static int refuse_unknown_option(char **argv) {
+  const char letter[] = {'-', (char)optopt, 0};
+  const bool is_letter = optopt > 0 && argv[optind - 1][1] != '-';
+  return fs_refuse("%s has no option %s; see fermisolve %s --help", argv[0],
+                   is_letter ? letter : argv[optind - 1], argv[0]);
+}
+
+int fs_parse_options(int argc, char **argv, const char *const *names, const char *usage, fs_option_taker take,
+                     void *settings) {
+  if (asks_for_help(argc, argv)) {
+    fputs(usage, stdout);
+    return FS_HELPED;
+  }
+  option_table table = {0};
+  fill_table(names, &table);
+  const char *letters = strcmp(names[0], "output=") == 0 ? ":o:" : ":";
+  opterr = 0;
+  for (;;) {
+    int index = 0; /* -o leaves it so */
+    const int found = getopt_long(argc, argv, letters, table.options, &index);
+    if (found == -1) return 0;
+    if (found == '?') return refuse_unknown_option(argv);
+    if (found == ':') return fs_refuse("%s needs a value", argv[optind - 1]);
+    const int error = take(settings, table.names[index], table.options[index].has_arg ? optarg : NULL);
+    if (error) return fs_fail(error, "--%s: %s", table.names[index], fermisolve_last_error());
+  }
 }
 
 int fs_exit_status(int code) {
@@ -26,7 +60,7 @@ int fs_exit_status(int code) {
   case FS_HELPED: return 0;
   case FERMISOLVE_ERROR_ARGUMENT: return 2;
   case FS_SOME_REFUSED: return 3;
-  case FS_STOPPED: return 4;
+  case FERMISOLVE_STOPPED: return 4;
   default: return 1;
   }
 }

@@ -5,8 +5,8 @@
 #include "common.h"
 #include <getopt.h>
 
-/* Beside the library's codes and FS_STOPPED. */
-enum { FS_INVALID = FS_STOPPED + 1, FS_SOME_REFUSED, FS_HELPED };
+/* Beside the library's codes. */
+enum { FS_SOME_REFUSED = 100, FS_HELPED };
 
 /* Returns the exit status, having printed any message itself, since only one rank may. */
 int fs_solve_command(int argc, char **argv);
@@ -16,11 +16,16 @@ int fs_import_command(int argc, char **argv);
 int fs_show_command(int argc, char **argv);
 int fs_bench_command(int argc, char **argv);
 
-/* Hands each option to `take`, and leaves optind at the first operand. -o is option 'o'. --help prints
- * `usage` and returns FS_HELPED. */
-int fs_parse_options(int argc, char **argv, const struct option *options, const char *usage,
-                     int (*take)(void *settings, int option, const char *value), void *settings);
+/* Takes one option by its whole name. `value` is NULL for an option that has none. */
+typedef int (*fs_option_taker)(void *settings, const char *name, const char *value);
 
+/* Hands each option to `take`, and leaves optind at the first operand. NULL ends the list of names, and a
+ * name that ends in = takes a value. If the first is "output=", -o stands for it. --help prints `usage` and
+ * returns FS_HELPED. */
+int fs_parse_options(int argc, char **argv, const char *const *names, const char *usage, fs_option_taker take,
+                     void *settings);
+
+/* The process's exit status for a command's code. */
 int fs_exit_status(int code);
 
 /* Prints the thread's error message, if the code has one, as one line. */

@@ -1,4 +1,4 @@
-/* Opening a rank's engine on a thread, since a GPU takes longer to start than the files take to open. */
+/* Opening a rank's context on a thread, since a GPU takes longer to start than the files take to open. */
 #ifndef FS_DEVICE_H
 #define FS_DEVICE_H
 
@@ -8,18 +8,18 @@
 
 /* It starts zeroed. */
 typedef struct {
-  fs_options options;
+  fermisolve_options options;
   int local_rank;
-  fs_engine *engine;
+  fermisolve_context *context;
   pthread_t thread;
   bool starting;
-  int error;
-  char message[FS_MESSAGE_SIZE];
+  fs_kept_error error;
 } fs_device;
 
+/* Starts to open the context that the config asks for, on the GPU that belongs to this rank. */
 void fs_device_start(fs_device *device, const fs_world *world, const fs_config *config);
 
-/* Waits for the engine, and writes what its automatic choices came to into the config. */
+/* Waits for the context, and writes what its automatic choices came to into the config. */
 int fs_device_wait(fs_device *device, fs_config *config);
 
 void fs_device_close(fs_device *device);

@@ -25,7 +25,7 @@ enum { BLOCK_LEVELS = 131072 };
 /* The levels are written in blocks, which are the chunks if they are compressed. */
 typedef struct {
   const fs_recipe *recipe;
-  fs_batch whole;
+  fermisolve_problem layout; /* of the systems among the levels */
   int64_t *offsets;
   double *weights, *electrons;
   const fs_draft *draft;
@@ -38,10 +38,12 @@ typedef struct {
 static void fill_levels(const generator *g, fs_range range, void *out) {
   int64_t system = 0;
   for (int64_t step = (int64_t)1 << 30; step; step /= 2)
-    if (system + step < g->recipe->systems && fs_first_level(&g->whole, system + step) <= range.first)
+    if (system + step < g->recipe->systems &&
+        fs_problem_first_level(&g->layout, system + step) <= range.first)
       system += step;
   for (int64_t done = 0; done < range.count; system++) {
-    fs_range own = fs_levels_of(&g->whole, system);
+    const int64_t first = fs_problem_first_level(&g->layout, system);
+    const fs_range own = {.first = first, .count = fs_problem_first_level(&g->layout, system + 1) - first};
     for (int64_t i = range.first + done - own.first; i < own.count && done < range.count; i++, done++) {
       double level = fs_synthetic_level(g->recipe, system, i, own.count);
       if (g->recipe->single)
@@ -55,7 +57,7 @@ static void fill_levels(const generator *g, fs_range range, void *out) {
 static int write_chunk(const generator *g, const hsize_t *corner, const void *levels, uLong bytes) {
   uLongf size = compressBound(bytes);
   Bytef *packed = malloc(size);
-  int error = packed && compress2(packed, &size, levels, bytes, g->recipe->gzip) == Z_OK
+  int error = packed && compress2(packed, &size, levels, bytes, (int)g->recipe->gzip) == Z_OK
                   ? 0
                   : fs_out_of_memory("compression");
   fs_hdf5_lock();
@@ -69,7 +71,7 @@ static int write_chunk(const generator *g, const hsize_t *corner, const void *le
 static int write_block(void *context, int64_t index) {
   const generator *g = context;
   int64_t across = fs_divide_up(g->width, g->block_width), row = index / across * g->block_rows,
-          column = index % across * g->block_width, size = fs_level_size(&g->whole);
+          column = index % across * g->block_width, size = g->recipe->single ? 4 : 8;
   fs_range range = {row * g->width + column,
                     fs_smaller(g->block_rows, g->rows - row) * fs_smaller(g->block_width, g->width - column)};
   void *levels = calloc((size_t)(g->block_rows * g->block_width), (size_t)size);
@@ -125,8 +127,7 @@ static int write_scalars(generator *g, hid_t file) {
     g->offsets[s + 1] = g->offsets[s] + length;
     g->electrons[s] = (double)(weight * recipe->filling * (recipe->gap > 0 ? 2 : 1));
   }
-  g->whole = (fs_batch){
-      .offsets = recipe->ragged ? g->offsets : NULL, .length = recipe->levels, .single = recipe->single};
+  g->layout = (fermisolve_problem){.offsets = recipe->ragged ? g->offsets : NULL, .length = recipe->levels};
   if (recipe->ragged)
     FS_TRY(fs_hdf5_write(file, "offsets", H5T_NATIVE_INT64, 1, &(hsize_t){(hsize_t)counts + 1}, g->offsets));
   if (recipe->weights) FS_TRY(fs_hdf5_write_doubles(file, "weights", recipe->levels, g->weights));
@@ -139,7 +140,7 @@ static int fill(hid_t file, const fs_draft *draft, void *context) {
   g->draft = draft;
   FS_TRY(write_scalars(g, file));
   g->rows = g->recipe->ragged ? 1 : g->recipe->systems;
-  g->width = fs_first_level(&g->whole, g->recipe->systems) / g->rows;
+  g->width = fs_problem_first_level(&g->layout, g->recipe->systems) / g->rows;
   g->block_width = fs_smaller(g->width, BLOCK_LEVELS);
   g->block_rows = fs_smaller(g->rows, BLOCK_LEVELS / g->block_width);
   FS_TRY(create_levels(g, file));
@@ -149,19 +150,6 @@ static int fill(hid_t file, const fs_draft *draft, void *context) {
   fs_pool_destroy(pool);
   fs_hdf5_close(g->dataset);
   return error ? error : fs_hdf5_set_text(file, "levels", "unit", "eV");
-}
-
-int fs_write_input(fs_draft *draft, int version, int (*write)(hid_t, const fs_draft *, void *),
-                   void *context) {
-  hid_t file = -1;
-  int error = fs_draft_open(draft, draft->fresh);
-  if (!error) error = fs_hdf5_create(draft->fresh, 1, &file);
-  if (!error) error = fs_hdf5_set_integer(file, "/", "format_version", version);
-  if (!error) error = write(file, draft, context);
-  error = fs_hdf5_finish(file, error);
-  if (!error) error = fs_draft_move(draft, draft->path);
-  fs_draft_close(draft, false);
-  return error;
 }
 
 int fs_generate(const char *path, const fs_recipe *recipe) {
@@ -181,10 +169,9 @@ typedef struct {
 } settings;
 
 static const char *arrangement_name(int number) {
-  return number == FS_SHUFFLED       ? "shuffled"
-         : number == FS_SORTED       ? "sorted"
-         : number == FS_BAND_BY_BAND ? "bands"
-                                     : NULL;
+  static const char *const names[] = {
+      [FS_SHUFFLED] = "shuffled", [FS_SORTED] = "sorted", [FS_BAND_BY_BAND] = "bands"};
+  return number < FS_COUNT_OF(names) ? names[number] : NULL;
 }
 
 static int parse_amount(const char *text, double most, double *value) {
@@ -192,44 +179,29 @@ static int parse_amount(const char *text, double most, double *value) {
   return *value >= 0 && *value <= most ? 0 : fs_refuse("%s must be from 0 to %g", text, most);
 }
 
-static int take(void *context, int option, const char *value) {
+static int take(void *context, const char *name, const char *value) {
   settings *s = context;
   fs_recipe *recipe = &s->recipe;
-  int64_t level = 0;
-  switch (option) {
-  case 'o': s->output = value; return 0;
-  case 's': return fs_parse_integer(value, 1, FS_MAX_SYSTEMS, &recipe->systems);
-  case 'l': return fs_parse_integer(value, 1, FERMISOLVE_MAX_LEVELS, &recipe->levels);
-  case 'r': return fs_parse_integer(value, 0, (int64_t)1 << 53, &recipe->seed);
-  case 'k': return parse_amount(value, 1e6, &recipe->kT);
-  case 'f': return parse_amount(value, 1, &recipe->filling);
-  case 'g': return parse_amount(value, 1e6, &recipe->gap);
-  case 'a': return fs_parse_name(value, arrangement_name, &recipe->arrangement);
-  case 'w': recipe->weights = true; return 0;
-  case 'R': recipe->ragged = true; return 0;
-  case 'F': recipe->single = true; return 0;
-  default:
-    FS_TRY(fs_parse_integer(value, 1, 9, &level));
-    recipe->gzip = (int)level;
-    return 0;
-  }
+  if (strcmp(name, "systems") == 0) return fs_parse_integer(value, 1, FS_MAX_SYSTEMS, &recipe->systems);
+  if (strcmp(name, "levels") == 0) return fs_parse_integer(value, 1, FERMISOLVE_MAX_LEVELS, &recipe->levels);
+  if (strcmp(name, "seed") == 0) return fs_parse_integer(value, 0, (int64_t)1 << 53, &recipe->seed);
+  if (strcmp(name, "kT") == 0) return parse_amount(value, 1e6, &recipe->kT);
+  if (strcmp(name, "filling") == 0) return parse_amount(value, 1, &recipe->filling);
+  if (strcmp(name, "gap") == 0) return parse_amount(value, 1e6, &recipe->gap);
+  if (strcmp(name, "arrange") == 0) return fs_parse_name(value, arrangement_name, &recipe->arrangement);
+  if (strcmp(name, "gzip") == 0) return fs_parse_integer(value, 1, 9, &recipe->gzip);
+  if (strcmp(name, "output") == 0) s->output = value;
+  if (strcmp(name, "weights") == 0) recipe->weights = true;
+  if (strcmp(name, "ragged") == 0) recipe->ragged = true;
+  if (strcmp(name, "float32") == 0) recipe->single = true;
+  return 0;
 }
 
 int fs_generate_command(int argc, char **argv) {
-  static const struct option options[] = {{"output", 1, NULL, 'o'},
-                                          {"systems", 1, NULL, 's'},
-                                          {"levels", 1, NULL, 'l'},
-                                          {"seed", 1, NULL, 'r'},
-                                          {"kT", 1, NULL, 'k'},
-                                          {"filling", 1, NULL, 'f'},
-                                          {"gap", 1, NULL, 'g'},
-                                          {"arrange", 1, NULL, 'a'},
-                                          {"weights", 0, NULL, 'w'},
-                                          {"ragged", 0, NULL, 'R'},
-                                          {"float32", 0, NULL, 'F'},
-                                          {"gzip", 1, NULL, 'z'},
-                                          {0}};
-  settings s = {FS_STANDARD_RECIPE(100), NULL};
+  static const char *const options[] = {"output=",  "systems=", "levels=",  "seed=",   "kT=",
+                                        "filling=", "gap=",     "arrange=", "weights", "ragged",
+                                        "float32",  "gzip=",    NULL};
+  settings s = {.recipe = FS_STANDARD_RECIPE(100)};
   FS_TRY(fs_parse_options(argc, argv, options, usage, take, &s));
   if (optind < argc) return fs_refuse("generate takes no operand, and got \"%s\"", argv[optind]);
   if (!s.output) return fs_refuse("generate needs -o FILE");

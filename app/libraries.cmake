@@ -1,5 +1,5 @@
 # Finds what the program needs, and lists the Debian packages that lack in missing_packages. A wheel is then built without
-# the program, and gets a command that names them.
+# the program, and gets a command that names them. It keeps the library of files if only MPI is missing.
 set(missing_packages "")
 
 macro(need_package debian package)
@@ -17,7 +17,6 @@ macro(need_library debian name header)
   endif()
 endmacro()
 
-need_package(libopenmpi-dev MPI COMPONENTS C)
 need_package(libhdf5-dev HDF5 1.10.7 COMPONENTS C HL) # only its serial API is used, so either build will do
 need_package(libexpat1-dev EXPAT)
 need_package(zlib1g-dev ZLIB)
@@ -29,6 +28,9 @@ need_library(libnetcdf-dev NETCDF netcdf_mem.h netcdf)
 need_library(libinih-dev INIH ini.h libinih.a inih)
 need_library(libcsv-dev CSV csv.h libcsv.a csv)
 need_library(libarchive-dev ARCHIVE archive.h libarchive.a archive)
+
+set(missing_for_files "${missing_packages}")
+need_package(libopenmpi-dev MPI COMPONENTS C)
 
 list(JOIN missing_packages " " missing_packages)
 if(missing_packages AND SKBUILD)

@@ -1,37 +1,41 @@
 /* The phases of a run. The ranks agree on a code after each, so that none waits for one that has given up. */
 #include "app/commands.h"
 #include "app/device.h"
-#include "app/methods.h"
-#include "app/scissor.h"
 #include "app/terminal.h"
-#include "app/validate.h"
-#include "common.h"
 #include "io/fingerprint.h"
+#include "io/writer.h"
 #include "mpi/gather.h"
+#include "mpi/slice.h"
+#include <unistd.h>
 
 /* From this size of results, output.writers = auto lets every rank write. */
 #define LARGE_REPORT (64 * FS_MIB)
 
+/* What a rank tells rank 0 at the end. */
 typedef struct {
   fs_rank_record record;
-  fs_validation validation;
+  fermisolve_validation validation;
   fs_tally tally;
 } rank_account;
 
 typedef struct {
   const fs_world *world;
   const fs_invocation *invocation;
-  double started, next_checkpoint, next_progress;
+  double started;
+  double next_checkpoint, next_progress; /* in seconds since then */
   fs_config config;
   fs_input input;
   fs_device device;
-  fs_range *ranges;
-  fs_job job;
-  fs_methods methods;
+  fermisolve_job *job;
+  fs_range *unfinished; /* the items that all ranks together are to solve */
+  int64_t unfinished_count;
+  fs_slice slice;
   fs_writer writer;
   fs_gather gather;
-  fs_validator validator;
+  fs_token token;
+  int shared_file; /* the report's descriptor where every rank writes; else -1 */
   rank_account own;
+
   /* Rank 0 only. */
   fs_report report;
   fs_placement *placements;
@@ -39,18 +43,35 @@ typedef struct {
   fs_rank_record *records;
 } run_state;
 
-static int write_bytes(void *state, const void *data, int64_t bytes, int64_t offset) {
-  const fs_draft *draft = &((run_state *)state)->report.draft;
-  return fs_write_at(draft->descriptor, data, bytes, offset, draft->path);
+/* Collective: rank 0 takes the step, and all ranks get its code. */
+static int on_rank_0(run_state *run, int (*step)(run_state *)) {
+  return fs_world_agree(run->world, run->world->rank == 0 ? step(run) : 0);
 }
 
-static void mark(void *state, fs_range items) {
-  fs_report_mark(&((run_state *)state)->report, items);
+/* Collective: every rank takes the step, and all get the worst code. */
+static int on_all_ranks(run_state *run, int (*step)(run_state *)) {
+  return fs_world_agree(run->world, step(run));
+}
+
+static int write_bytes(void *state, const void *data, int64_t bytes, int64_t offset) {
+  const run_state *run = state;
+  if (run->shared_file >= 0) return fs_write_shared(run->shared_file, data, bytes, offset, run->token.path);
+  return fs_report_write(&run->report, data, bytes, offset);
+}
+
+static int sync_bytes(void *state) {
+  const run_state *run = state;
+  return fs_sync(run->shared_file, run->token.path);
+}
+
+static void mark_done(void *state, fs_range items) {
+  run_state *run = state;
+  fs_report_mark(&run->report, items);
 }
 
 static int tick(void *state) {
   run_state *run = state;
-  double now = fs_seconds() - run->started;
+  const double now = fs_seconds() - run->started;
   if (now >= run->next_progress && !run->invocation->quiet) {
     fs_print_progress(&run->report, run->gather.solved, now);
     run->next_progress = now + fmin(60, fmax(2, now / 5));
@@ -61,249 +82,301 @@ static int tick(void *state) {
   return 0;
 }
 
-static int deliver(void *state, const fs_delivery *delivery) {
+static int deliver(void *state, const fermisolve_delivery *delivery) {
   run_state *run = state;
-  fs_validator_keep(&run->validator, delivery);
-  fs_mark_gapless(&run->input, &run->job, delivery);
-  return fs_writer_put(&run->writer, delivery->items, &delivery->results, delivery->levels,
-                       delivery->occupations);
+  return fs_writer_put(&run->writer, delivery);
 }
 
 static int poll_others(void *state) {
   run_state *run = state;
-  if (run->invocation->stop && *run->invocation->stop) return FS_STOPPED;
-  FS_TRY(fs_validator_poll(&run->validator));
+  if (run->invocation->stop && *run->invocation->stop) return FERMISOLVE_STOPPED;
   FS_TRY(fs_writer_flush(&run->writer, fmin(0.25, run->gather.interval)));
   return fs_gather_poll(&run->gather);
 }
 
-static int prepare(run_state *run) {
+static int open_input(run_state *run) {
+  const fs_invocation *invocation = run->invocation;
   FS_TRY(fs_world_check_launcher(run->world));
   if (fs_is_lone_task(run->world))
     fs_warn(&run->config.warnings, NULL,
             "srun started several tasks and MPI did not join them, so each solves alone; to share one job, "
             "give srun the --mpi option of this build's MPI");
-  FS_TRY(fs_config_load(&run->config, run->invocation->config_path, run->invocation->override_count,
-                        run->invocation->overrides));
+  FS_TRY(fs_config_load(&run->config, invocation->config_path, invocation->override_count,
+                        invocation->overrides));
   fs_device_start(&run->device, run->world, &run->config);
   FS_TRY(fs_input_open(&run->input, &run->config));
-  FS_TRY(fs_methods_prepare(&run->methods, &run->input));
-  FS_TRY(fs_input_share(&run->input, run->device.options.threads + 1)); /* the validator reads too */
+  run->input.problem.poll = poll_others;
+  run->input.problem.poll_state = run;
+  FS_TRY(fs_input_create_job(&run->input, &run->job));
+  return fs_input_share(&run->input, run->device.options.threads + 1); /* validation reads too */
+}
+
+static int prepare_output(run_state *run) {
+  const fs_outlet outlet = {
+      .target = run, .write = write_bytes, .sync = sync_bytes, .mark = mark_done, .tick = tick};
+  const fs_sink sink = {.target = &run->gather, .write = fs_gather_write, .done = fs_gather_done};
   run->next_checkpoint = run->config.of[FS_KEY_CHECKPOINT_INTERVAL].number;
-  FS_TRY(fs_gather_init(&run->gather, run->world, (fs_outlet){run, write_bytes, mark, tick},
-                        run->next_checkpoint / 2));
-  FS_TRY(fs_writer_init(&run->writer, &run->input, (fs_sink){&run->gather, fs_gather_write, fs_gather_done}));
+  FS_TRY(fs_gather_init(&run->gather, run->world, outlet, run->next_checkpoint / 2));
+  FS_TRY(fs_writer_init(&run->writer, &run->input, sink));
   if (run->world->rank > 0) return 0;
-  size_t ranks = (size_t)run->world->size;
+  const size_t ranks = (size_t)run->world->size;
   run->placements = calloc(ranks, sizeof *run->placements);
   run->accounts = calloc(ranks, sizeof *run->accounts);
   run->records = calloc(ranks, sizeof *run->records);
   return run->placements && run->accounts && run->records ? 0 : fs_out_of_memory("the ranks' records");
 }
 
-/* Collective. Ranks may read their own copies of the files, from other folders. The backend is compared
- * later. */
-static int check_same_job(run_state *run) {
-  char own[1 << 14] = "", first[sizeof own];
-  if (run->world->size == 1) return 0;
-  fs_setting *backend = &run->config.of[FS_KEY_BACKEND], chosen = *backend;
+/* Ranks may read their own copies of the files, from other folders. The backend is compared later, once each
+ * rank's automatic choice is known. */
+static void describe_job(run_state *run, char *text, size_t size) {
+  fs_setting *backend = &run->config.of[FS_KEY_BACKEND];
+  const int64_t asked = backend->integer;
   backend->integer = FERMISOLVE_BACKEND_AUTO;
   char *fingerprint = fs_fingerprint(&run->input, NULL);
-  *backend = chosen;
-  const char *output = run->config.of[FS_KEY_OUTPUT_FILE].text, *slash = output ? strrchr(output, '/') : NULL;
-  snprintf(own, sizeof own, "%soutput.file: %s\n", fingerprint ? fingerprint : "",
-           slash ? slash + 1 : output);
+  backend->integer = asked;
+  const char *output = run->config.of[FS_KEY_OUTPUT_FILE].text;
+  const char *slash = strrchr(output, '/');
+  snprintf(text, size, "%soutput.file: %s\n", fingerprint ? fingerprint : "", slash ? slash + 1 : output);
   free(fingerprint);
-  fs_world_broadcast(run->world, memcpy(first, own, sizeof own), sizeof first);
-  return fs_compare_fingerprints(own, first, "is", "here, and on rank 0")
-             ? fs_refuse("%s; start all ranks with the same config and input", fermisolve_last_error())
-             : 0;
 }
 
-/* On rank 0. */
-static int open_report(run_state *run) {
+/* Collective. */
+static int check_same_job(run_state *run) {
+  if (run->world->size == 1) return 0;
+  char own[1 << 14] = "";
+  char of_rank_0[sizeof own];
+  describe_job(run, own, sizeof own);
+  memcpy(of_rank_0, own, sizeof own);
+  fs_world_broadcast(run->world, of_rank_0, sizeof of_rank_0);
+  if (fs_compare_fingerprints(own, of_rank_0, "is", "here, and on rank 0") == 0) return 0;
+  return fs_refuse("%s; start all ranks with the same config and input", fermisolve_last_error());
+}
+
+static int begin_report(run_state *run) {
+  return fs_report_begin(&run->report, &run->input);
+}
+
+static int wait_for_device(run_state *run) {
+  return fs_device_wait(&run->device, &run->config);
+}
+
+static int check_same_backend(const run_state *run) {
+  const int backend = run->placements[0].choices.options.backend;
   for (int rank = 1; rank < run->world->size; rank++) {
-    const fs_placement *placement = &run->placements[rank];
-    if (placement->choices.options.backend == run->placements->choices.options.backend) continue;
+    const fs_placement *other = &run->placements[rank];
+    if (other->choices.options.backend == backend) continue;
     return fs_fail(FERMISOLVE_ERROR_DEVICE,
                    "rank 0 uses the %s backend and rank %d on %s the %s one; give every rank a GPU, or set "
                    "run.backend = cpu",
-                   fs_backend_name(run->placements->choices.options.backend), rank, placement->world.host,
-                   fs_backend_name(placement->choices.options.backend));
+                   fermisolve_backend_name(backend), rank, other->world.host,
+                   fermisolve_backend_name(other->choices.options.backend));
   }
-  FS_TRY(fs_report_open(&run->report, run->placements->choices.device));
+  return 0;
+}
+
+static int open_report(run_state *run) {
+  FS_TRY(check_same_backend(run));
+  FS_TRY(fs_report_open(&run->report, run->placements[0].choices.device));
   run->writer.places = run->report.places;
-  if (!run->invocation->quiet) fs_print_banner(&run->report, run->placements, run->world->size);
-  if (!run->invocation->quiet) fs_warnings_print(&run->config.notes, "note", stdout);
+  if (!run->invocation->quiet) {
+    fs_print_banner(&run->report, run->placements, run->world->size);
+    fs_warnings_print(&run->config.notes, "note", stdout);
+  }
   fs_warnings_print(&run->config.warnings, "warning", stderr);
-  return fs_report_unfinished(&run->report, &run->ranges, &run->job.range_count);
+  return fs_report_unfinished(&run->report, &run->unfinished, &run->unfinished_count);
+}
+
+static int leave_token(run_state *run) {
+  return fs_report_leave_token(&run->report, &run->token);
+}
+
+static int open_shared_file(run_state *run) {
+  return fs_open_by_token(&run->token, &run->shared_file);
+}
+
+static int share_report(run_state *run) {
+  return fs_draft_share(&run->report.draft);
+}
+
+static void close_shared_file(run_state *run) {
+  if (run->shared_file >= 0) close(run->shared_file);
+  run->shared_file = -1;
 }
 
 /* Collective. Each rank writes its own results if that is asked for or pays, and all find rank 0's token in
  * the file. */
 static int choose_writers(run_state *run) {
   const fs_world *world = run->world;
-  fs_report *report = &run->report;
-  fs_token token;
-  int64_t writers = run->config.of[FS_KEY_WRITERS].integer;
   if (world->size == 1) return 0;
-  if (world->rank == 0 && writers == FS_WRITERS_AUTO && fs_report_bytes(report) < LARGE_REPORT)
+  int64_t writers = run->config.of[FS_KEY_WRITERS].integer;
+  if (world->rank == 0 && writers == FS_WRITERS_AUTO && fs_report_bytes(&run->report) < LARGE_REPORT)
     writers = FS_WRITERS_ROOT;
   fs_world_broadcast(world, &writers, sizeof writers);
   if (writers == FS_WRITERS_ROOT) return 0;
-  FS_TRY(fs_world_agree(world, world->rank == 0 ? fs_report_leave_token(report, &token) : 0));
-  fs_world_broadcast(world, &token, sizeof token);
-  int error = fs_world_agree(world, fs_find_token(&token));
-  if (!error) error = fs_world_agree(world, world->rank == 0 ? fs_draft_share(&report->draft) : 0);
-  if (!error) error = fs_world_agree(world, fs_shared_open(token.path, &run->gather.file));
-  if (error) fs_shared_close(&run->gather.file);
-  report->shared = !error;
+
+  FS_TRY(on_rank_0(run, leave_token));
+  fs_world_broadcast(world, &run->token, sizeof run->token);
+  int error = on_all_ranks(run, open_shared_file);
+  if (!error) error = on_rank_0(run, share_report);
+  if (error) close_shared_file(run);
+  run->report.shared = !error;
+  run->gather.writes_own = !error;
   return writers == FS_WRITERS_ALL ? error : 0;
 }
 
-static int take_share(run_state *run) {
-  fs_input *input = &run->input;
-  int64_t count = run->job.range_count, total = 0, before, points = input->problem.points;
-  fs_world_broadcast(run->world, run->ranges, count * (int64_t)sizeof *run->ranges);
-  for (int64_t r = 0; r < count; r++) total += run->ranges[r].count;
-  FS_TRY(fs_whole_batch(&run->methods, input, &run->job.whole));
-  FS_TRY(fs_take_share(run->world, &run->job.whole, &run->ranges, &count, &before));
-  for (const fs_range *range = run->ranges; range < run->ranges + count; range++)
-    for (int c = 0; c < FS_INPUT_COLUMNS; c++)
-      FS_TRY(
-          fs_input_load(input, c,
-                        (fs_range){range->first / points, fs_divide_up(range->first + range->count, points) -
-                                                              range->first / points}));
-  run->job = (fs_job){{{0}},
-                      input->level_weights,
-                      run->config.of[FS_KEY_OCCUPATIONS].integer,
-                      fs_report_columns(input),
-                      run->ranges,
-                      count,
-                      fs_input_read,
-                      input,
-                      deliver,
-                      poll_others,
-                      run,
-                      input->method_of,
-                      run->methods.each};
-  FS_TRY(fs_whole_batch(&run->methods, input, &run->job.whole));
-  if (input->columns[FS_INPUT_CORRECTION].present)
-    FS_TRY(fs_find_scissors(run->device.engine, &run->job, input));
-  int64_t wanted = run->config.of[FS_KEY_VALIDATE].integer;
-  if (wanted == FS_VALIDATE_AUTO && run->config.of[FS_KEY_BACKEND].integer == FERMISOLVE_BACKEND_REFERENCE)
-    wanted = 0;
-  return fs_validator_start(&run->validator, &run->job, wanted, total, before);
+/* Collective: every rank learns where results go, and which are still to be found. */
+static int spread_plan(run_state *run) {
+  const fs_world *world = run->world;
+  fs_world_broadcast(world, &run->writer.places, sizeof run->writer.places);
+  fs_world_broadcast(world, &run->unfinished_count, sizeof run->unfinished_count);
+  if (!run->unfinished) run->unfinished = fs_allocate(run->unfinished_count, sizeof(fs_range));
+  FS_TRY(fs_world_agree(world, run->unfinished ? 0 : fs_out_of_memory("the unfinished work")));
+  fs_world_broadcast(world, run->unfinished, run->unfinished_count * (int64_t)sizeof(fs_range));
+  return 0;
 }
 
-/* What was solved before a fault is still written, and the fault stays the one reported. */
-static int flush_results(run_state *run, int error) {
-  char message[FS_MESSAGE_SIZE];
-  snprintf(message, sizeof message, "%s", fermisolve_last_error());
-  const int unwritten = fs_writer_flush(&run->writer, 0);
-  return unwritten && (!error || error == FS_STOPPED) ? unwritten : fs_fail(error, "%s", message);
+static int load_slice(run_state *run) {
+  const int64_t points = run->input.problem.points;
+  FS_TRY(fs_take_slice(run->world, &run->input.problem, run->unfinished, run->unfinished_count, &run->slice));
+  for (int64_t r = 0; r < run->slice.range_count; r++) {
+    const fs_range items = run->slice.ranges[r];
+    const int64_t first = items.first / points;
+    const int64_t end = fs_divide_up(items.first + items.count, points);
+    FS_TRY(fs_input_load(&run->input, (fs_range){.first = first, .count = end - first}));
+  }
+  return 0;
 }
 
-static int solve_share(run_state *run) {
-  const fs_choices *choices = fs_engine_choices(run->device.engine);
+static int solve_slice(run_state *run) {
+  const fs_setting *of = run->config.of;
+  FS_TRY(load_slice(run));
+  fermisolve_run asked = {.columns = run->writer.column_names,
+                          .column_count = run->writer.column_count,
+                          .occupations = of[FS_KEY_OCCUPATIONS].integer,
+                          .deliver = deliver,
+                          .state = run,
+                          .ranges = run->slice.ranges,
+                          .range_count = run->slice.range_count,
+                          .validate = of[FS_KEY_VALIDATE].integer,
+                          .shared_items = run->slice.items_of_all,
+                          .items_before = run->slice.items_before};
+  if (asked.validate == FERMISOLVE_VALIDATE_AUTO &&
+      of[FS_KEY_BACKEND].integer == FERMISOLVE_BACKEND_REFERENCE)
+    asked.validate = 0;
+  return fermisolve_job_run(run->job, run->device.context, &asked, &run->own.record.timing,
+                            &run->own.validation);
+}
+
+/* Collective. What was solved before a fault is still written, and the fault stays the one reported. */
+static int solve_and_gather(run_state *run) {
+  const fermisolve_choices *choices = fermisolve_choices_of(run->device.context);
   fs_rank_record *record = &run->own.record;
-  int error = take_share(run);
-  if (!error) error = fs_engine_run(run->device.engine, &run->job, &record->timing);
-  error = flush_results(run, error);
-  error = fs_validator_finish(&run->validator, error, fs_engine_pool(run->device.engine),
-                              0.02 + (fs_seconds() - run->started) / 10, &run->own.validation);
+  fs_kept_error first = {0};
+  fs_keep_error(&first, solve_slice(run));
+  fs_keep_error(&first, fs_writer_flush(&run->writer, 0));
   run->own.tally = run->writer.tally;
   record->wall = fs_seconds() - run->started;
   snprintf(record->host, sizeof record->host, "%s", run->world->host);
   snprintf(record->device, sizeof record->device, "%s%s%s", choices->device,
            *choices->identity ? " GPU-" : "", choices->identity);
-  error = fs_gather_finish(&run->gather, error);
+  const int error = fs_gather_finish(&run->gather, fs_kept_code(&first));
   record->sent = run->gather.sent;
-  return error;
+  close_shared_file(run);
+  FS_TRY(error);
+  fs_world_gather(run->world, &run->own, sizeof run->own, run->accounts);
+  return 0;
 }
 
-/* On rank 0. */
-static int publish(run_state *run, fs_outcome *outcome) {
+static void add_account(fs_outcome *outcome, const rank_account *account) {
+  const fermisolve_timing *timing = &account->record.timing;
+  const int64_t items = outcome->timing.items + timing->items;
+  const int64_t bytes = outcome->timing.bytes + timing->bytes;
+  if (timing->pipeline > outcome->timing.pipeline) outcome->timing = *timing;
+  outcome->timing.items = items;
+  outcome->timing.bytes = bytes;
+  fermisolve_merge_validations(&outcome->validation, &account->validation);
+}
+
+static int publish(run_state *run) {
+  fs_report *report = &run->report;
+  fs_outcome *outcome = run->invocation->outcome;
   for (int rank = 0; rank < run->world->size; rank++) {
-    const fs_timing *timing = &run->accounts[rank].record.timing;
-    int64_t items = outcome->timing.items + timing->items, bytes = outcome->timing.bytes + timing->bytes;
-    if (timing->pipeline > outcome->timing.pipeline) outcome->timing = *timing;
-    outcome->timing.items = items;
-    outcome->timing.bytes = bytes;
+    add_account(outcome, &run->accounts[rank]);
+    fs_tally_merge(&report->tally, &run->accounts[rank].tally);
     run->records[rank] = run->accounts[rank].record;
-    fs_validation_merge(&outcome->validation, &run->accounts[rank].validation);
-    fs_tally_merge(&run->report.tally, &run->accounts[rank].tally);
   }
-  if (fs_report_check_input(&run->report)) return FS_INVALID;
-  memcpy(outcome->statuses, run->report.tally.statuses, sizeof outcome->statuses);
-  FS_TRY(fs_report_publish(&run->report, run->records, run->world->size, &outcome->validation));
-  if (!run->invocation->quiet) fs_print_summary(&run->report, outcome);
+  if (fs_report_check_input(report)) return FERMISOLVE_ERROR_VALIDATION;
+  FS_TRY(fs_report_publish(report, run->records, run->world->size, &outcome->validation));
+  if (!run->invocation->quiet) fs_print_summary(report, outcome);
   fs_warnings_print(&run->config.warnings, "warning", stderr);
-  int64_t refused = 0;
-  for (int status = FERMISOLVE_STATUS_BAD_ELECTRONS; status < FS_STATUS_LIMIT; status++)
-    refused += outcome->statuses[status];
-  return refused ? fs_fail(FS_SOME_REFUSED, "%lld of %lld refused; /status in the report names each cause",
-                           (long long)refused, (long long)fs_input_items(&run->input))
-                 : 0;
+  const int64_t refused = fs_tally_refused(&report->tally);
+  if (!refused) return 0;
+  return fs_fail(FS_SOME_REFUSED, "%lld of %lld refused; /status in the report names each cause",
+                 (long long)refused, (long long)fs_input_items(&run->input));
 }
 
-static int run_phases(run_state *run, fs_outcome *outcome) {
-  const fs_world *world = run->world;
-  FS_TRY(fs_world_agree(world, prepare(run)));
-  FS_TRY(fs_world_agree(world, check_same_job(run)));
-  FS_TRY(fs_world_agree(world, world->rank == 0
-                                   ? fs_report_begin(&run->report, &run->input, run->invocation->config_path)
-                                   : 0));
-  FS_TRY(fs_world_agree(world, fs_device_wait(&run->device, &run->config)));
-  fs_world_gather(world, &(fs_placement){*world, *fs_engine_choices(run->device.engine)},
-                  sizeof(fs_placement), run->placements);
-  FS_TRY(fs_world_agree(world, world->rank == 0 ? open_report(run) : 0));
+static int run_phases(run_state *run) {
+  FS_TRY(on_all_ranks(run, open_input));
+  FS_TRY(on_all_ranks(run, prepare_output));
+  FS_TRY(on_all_ranks(run, check_same_job));
+  FS_TRY(on_rank_0(run, begin_report));
+  FS_TRY(on_all_ranks(run, wait_for_device));
+  const fs_placement placement = {.world = *run->world,
+                                  .choices = *fermisolve_choices_of(run->device.context)};
+  fs_world_gather(run->world, &placement, sizeof placement, run->placements);
+  FS_TRY(on_rank_0(run, open_report));
   FS_TRY(choose_writers(run));
-  fs_world_broadcast(world, &run->writer.places, sizeof run->writer.places);
-  fs_world_broadcast(world, &run->job.range_count, sizeof run->job.range_count);
-  if (!run->ranges) run->ranges = fs_allocate(run->job.range_count, sizeof *run->ranges);
-  FS_TRY(fs_world_agree(world, run->ranges ? 0 : fs_out_of_memory("the unfinished work")));
-  FS_TRY(solve_share(run));
-  fs_world_gather(world, &run->own, sizeof run->own, run->accounts);
-  return fs_world_agree(world, world->rank == 0 ? publish(run, outcome) : 0);
+  FS_TRY(spread_plan(run));
+  FS_TRY(solve_and_gather(run));
+  return on_rank_0(run, publish);
 }
 
-/* On rank 0: keeps what a later run can use. Results that failed validation are not that, nor are those of a
- * bad input or of one that changed. */
+/* Whether a later run can use the partial report. It cannot use results that failed validation, nor those of
+ * a bad input. */
+static bool is_worth_keeping(const fs_report *report, int code) {
+  switch (code) {
+  case FERMISOLVE_ERROR_VALIDATION: return false;
+  case FERMISOLVE_STOPPED: return true;
+  case FERMISOLVE_ERROR_ARGUMENT: return report->resumed > 0;
+  default: return report->finished > 0;
+  }
+}
+
+/* On rank 0: closes the report, and returns how the run ended. */
 static int wind_up(run_state *run, int code) {
   fs_report *report = &run->report;
-  char message[FS_MESSAGE_SIZE];
-  snprintf(message, sizeof message, "%s", fermisolve_last_error());
-  bool unfinished = report->draft.open && report->draft.present == report->draft.partial;
-  if (unfinished && report->finished > report->resumed && fs_report_check_input(report)) {
-    snprintf(message, sizeof message, "%s", fermisolve_last_error());
-    code = FS_INVALID;
-  }
-  bool keep =
-      code != FS_INVALID &&
-      (code == FS_STOPPED || (code == FERMISOLVE_ERROR_ARGUMENT ? report->resumed : report->finished) > 0);
-  int unsaved = keep && unfinished ? fs_report_checkpoint(report) : 0;
+  const bool unfinished = report->draft.open && report->draft.present == report->draft.partial;
+  if (unfinished && report->finished > report->resumed && fs_report_check_input(report))
+    code = FERMISOLVE_ERROR_VALIDATION;
+  fs_kept_error ending = {0};
+  fs_keep_error(&ending, code);
+  const bool keep = is_worth_keeping(report, code);
+  if (keep && unfinished) fs_keep_error(&ending, fs_report_checkpoint(report));
   fs_report_close(report, keep);
-  if (code != FS_STOPPED) return fs_fail(code, "%s", message);
-  if (unsaved) return unsaved;
-  return fs_fail(code,
+  if (ending.code != FERMISOLVE_STOPPED) return fs_kept_code(&ending);
+  return fs_fail(FERMISOLVE_STOPPED,
                  "stopped by a signal with %lld of %lld done; run again with run.resume=true to continue",
                  (long long)report->finished, (long long)fs_input_items(&run->input));
 }
 
-int fs_run(const fs_world *world, const fs_invocation *invocation, fs_outcome *outcome) {
-  run_state run = {.world = world, .invocation = invocation, .started = fs_seconds(), .next_progress = 2};
-  *outcome = (fs_outcome){0};
-  int code = run_phases(&run, outcome);
+int fs_run(const fs_world *world, const fs_invocation *invocation) {
+  run_state run = {.world = world,
+                   .invocation = invocation,
+                   .started = fs_seconds(),
+                   .next_progress = 2,
+                   .shared_file = -1};
+  *invocation->outcome = (fs_outcome){0};
+  int code = run_phases(&run);
   code = fs_world_agree(world, world->rank == 0 ? wind_up(&run, code) : 0);
+  close_shared_file(&run);
   fs_device_close(&run.device);
   fs_writer_free(&run.writer);
   fs_gather_free(&run.gather);
-  fs_methods_free(&run.methods);
+  fermisolve_job_destroy(run.job);
   fs_input_close(&run.input);
   fs_config_free(&run.config);
-
-  free(run.ranges);
+  free(run.unfinished);
+  free(run.slice.ranges);
   free(run.placements);
   free(run.accounts);
   free(run.records);

@@ -279,15 +279,16 @@ static int print_rows(viewer *v) {
   return 0;
 }
 
-static int take(void *context, int option, const char *value) {
+static int take(void *context, const char *name, const char *value) {
   viewer *v = context;
   (void)value;
-  *(option == 'c' ? &v->csv : &v->fe_v) = true;
+  if (strcmp(name, "csv") == 0) v->csv = true;
+  if (strcmp(name, "fe-v") == 0) v->fe_v = true;
   return v->csv && v->fe_v ? fs_refuse("give only one of --csv and --fe-v") : 0;
 }
 
 int fs_show_command(int argc, char **argv) {
-  static const struct option options[] = {{"csv", 0, NULL, 'c'}, {"fe-v", 0, NULL, 'f'}, {0}};
+  static const char *const options[] = {"csv", "fe-v", NULL};
   viewer v = {.names.name = "name", .names.entries = 1};
   FS_TRY(fs_parse_options(argc, argv, options, usage, take, &v));
   if (optind != argc - 1) return fs_refuse("show needs one report; see fermisolve show --help");

@@ -54,6 +54,21 @@ static int check_study(study *s) {
   return 0;
 }
 
+/* phonopy pairs the columns with its own files by their order, and checks no volume. */
+static void warn_of_order(const study *s) {
+  bool rises = false;
+  bool falls = false;
+  for (int64_t system = 1; system < s->systems; system++) {
+    if (s->of[VOLUME][system] > s->of[VOLUME][system - 1]) rises = true;
+    if (s->of[VOLUME][system] < s->of[VOLUME][system - 1]) falls = true;
+  }
+  if (rises && falls)
+    fputs("warning: the volumes are out of order, and phonopy takes the columns in the order of its own "
+          "files; a "
+          "folder sorts v10 before v2, so name the runs to import in order\n",
+          stderr);
+}
+
 static void print_study(const study *s) {
   const double in_ev = s->unit ? fs_parse_energy_unit(s->unit) : 1;
   printf("# volume:       ");
@@ -78,6 +93,7 @@ int fs_print_fe_v(hid_t report, const int64_t shape[3]) {
   study s = {shape[0], shape[1]};
   int error = read_study(report, shape, &s);
   if (!error) error = check_study(&s);
+  if (!error) warn_of_order(&s);
   if (!error) print_study(&s);
   for (int i = 0; i < ARRAYS; i++) free(s.of[i]);
   fs_strings_free(&s.names);

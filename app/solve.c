@@ -29,7 +29,12 @@ int fs_solve_command(int argc, char **argv) {
   fs_world world = fs_world_start();
   catch_stop_signals(); /* again, since some MPI libraries install handlers of their own */
   fs_outcome outcome;
-  int code = fs_run(&world, &(fs_invocation){argv[0], argc - 1, argv + 1, &stop_signal, false}, &outcome);
+  const fs_invocation invocation = {.config_path = argv[0],
+                                    .override_count = argc - 1,
+                                    .overrides = argv + 1,
+                                    .stop = &stop_signal,
+                                    .outcome = &outcome};
+  const int code = fs_run(&world, &invocation);
   if (world.rank == 0) fs_print_error(code);
   fs_world_end(&world);
   return fs_exit_status(code);

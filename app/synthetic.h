@@ -2,7 +2,7 @@
 #ifndef FS_SYNTHETIC_H
 #define FS_SYNTHETIC_H
 
-#include "numerics/portable.h"
+#include "common.h"
 
 typedef enum { FS_SHUFFLED, FS_SORTED, FS_BAND_BY_BAND } fs_arrangement;
 
@@ -11,7 +11,7 @@ typedef struct {
   int arrangement;
   double gap, kT, filling;
   bool weights, ragged, single;
-  int gzip;
+  int64_t gzip; /* the level, or 0 */
 } fs_recipe;
 
 /* The standard system: 64,000 levels uniform on [0, 1], half filled, at kT = 0.025. */

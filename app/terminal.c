@@ -7,7 +7,7 @@ enum { RANKS_LISTED = 16 };
 static void print_placements(const fs_placement *placements, int count) {
   bool shared = false;
   for (int rank = 0; rank < count; rank++) {
-    const fs_choices *choices = &placements[rank].choices;
+    const fermisolve_choices *choices = &placements[rank].choices;
     for (int other = (int)fs_larger(0, rank - 256); other < rank; other++)
       shared |= *choices->identity && strcmp(choices->identity, placements[other].choices.identity) == 0;
     if (rank >= RANKS_LISTED) continue;
@@ -49,8 +49,8 @@ void fs_print_banner(const fs_report *report, const fs_placement *placements, in
   else
     printf("\nweights  %g for every level, %s", problem->weight,
            weights->text ? "from input.weights" : "by default");
-  printf("\nunit     %s, %s", fs_unit_name(fs_input_unit(input)), input->unit_origin);
-  printf("\nbackend  %s", fs_backend_name(placements->choices.options.backend));
+  printf("\nunit     %s, %s", fermisolve_unit_name(fs_input_unit(input)), input->unit_origin);
+  printf("\nbackend  %s", fermisolve_backend_name(placements->choices.options.backend));
   if (*placements->choices.reason)
     printf(", because there is no GPU to use: %s", placements->choices.reason);
   else if (!input->config->of[FS_KEY_BACKEND].given)
@@ -69,20 +69,20 @@ void fs_print_progress(const fs_report *report, int64_t solved, double seconds) 
 }
 
 void fs_print_summary(const fs_report *report, const fs_outcome *outcome) {
-  const fs_timing *timing = &outcome->timing;
-  const fs_validation *validation = &outcome->validation;
+  const fermisolve_timing *timing = &outcome->timing;
+  const fermisolve_validation *validation = &outcome->validation;
   double seconds = fmax(timing->pipeline, 1e-9);
   printf("solved   %lld in %.3g s: %.4g per second, %.3g GB/s\nstatus  ", (long long)timing->items,
          timing->pipeline, (double)timing->items / seconds, (double)timing->bytes / seconds * 1e-9);
   for (int status = 0, listed = 0; status < FS_STATUS_LIMIT; status++)
-    if (outcome->statuses[status] && fermisolve_status_name(status))
-      printf("%s %lld %s", listed++ ? "," : "", (long long)outcome->statuses[status],
+    if (report->tally.statuses[status] && fermisolve_status_name(status))
+      printf("%s %lld %s", listed++ ? "," : "", (long long)report->tally.statuses[status],
              fermisolve_status_name(status));
   if (validation->checked)
     printf("\nchecked  %lld against the reference: mu differs by at most %.2g %s; the worst value uses %.2g "
            "of its allowance",
            (long long)validation->checked, validation->mu,
-           fs_unit_name((int)report->input->config->of[FS_KEY_UNIT].integer), validation->share);
+           fermisolve_unit_name((int)report->input->config->of[FS_KEY_UNIT].integer), validation->share);
   else
     printf("\nchecked  none against the reference");
   printf("\nreport   %s\n", report->draft.path);

@@ -7,7 +7,7 @@
 /* A rank's place and hardware. */
 typedef struct {
   fs_world world;
-  fs_choices choices;
+  fermisolve_choices choices;
 } fs_placement;
 
 void fs_print_banner(const fs_report *report, const fs_placement *placements, int count);

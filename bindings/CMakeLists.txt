@@ -6,6 +6,7 @@ endif()
 
 install(TARGETS fermisolve EXPORT fermisolve)
 install(FILES ${PROJECT_SOURCE_DIR}/kernels/fermisolve.h fortran/fermisolve.f90 TYPE INCLUDE)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/kernels/fermisolve TYPE INCLUDE)
 
 # Compiled modules are particular to a compiler, so this one has its own library and its source is installed too.
 if(FERMISOLVE_FORTRAN)

@@ -1,25 +1,46 @@
+# The files: objects for the program, and a shared library for Python and other callers.
 file(REAL_PATH ${NETCDF_LIBRARY} netcdf)
 string(REGEX REPLACE "(\\.so\\.[0-9]+)\\..*" "\\1" netcdf ${netcdf})
 
-add_library(fermisolve_io STATIC
-  broadcast.c chunks.c config.c config_keys.c dataset.c defect_table.c defects.c draft.c files.c fingerprint.c
-  hdf5_support.c input.c input_mesh.c input_settings.c report.c report_axes.c report_layout.c report_record.c results.c
-  sheet.c storage.c text.c units.c warnings.c
+add_library(fermisolve_io_objects STATIC
+  broadcast.c chunks.c config.c config_keys.c dataset.c defect_table.c defects.c draft.c fields.c files.c fingerprint.c
+  hdf5_support.c input.c input_mesh.c input_methods.c input_numbers.c input_settings.c input_units.c
+  report.c report_axes.c report_layout.c report_record.c sheet.c storage.c tally.c text.c units.c warnings.c
+  write_input.c writer.c
   import/abinit.c import/audit.c import/collection.c import/dos.c import/dos_heading.c import/dos_table.c
   import/doscar.c import/eigenval.c import/espresso.c import/folder.c import/folder_walk.c import/formats.c
-  import/importer.c import/kpoints.c import/mesh.c import/native.c import/netcdf.c import/outcar.c
+  import/importer.c import/kpoints.c import/mesh.c import/native.c import/netcdf.c import/options.c import/outcar.c
   import/parts.c import/pw_text.c import/source.c import/systems.c import/vasp.c import/vaspout.c import/vasprun.c
   import/xml.c)
-target_include_directories(fermisolve_io PUBLIC ${PROJECT_SOURCE_DIR})
-target_include_directories(fermisolve_io SYSTEM PUBLIC ${HDF5_C_INCLUDE_DIRS} PRIVATE ${NETCDF_INCLUDE_DIR})
-target_compile_definitions(fermisolve_io PRIVATE FS_NETCDF_PATH="${netcdf}" H5Dread_chunk_vers=1)
-target_link_libraries(fermisolve_io PUBLIC fermisolve_core hdf5::hdf5_hl hdf5::hdf5 ZLIB::ZLIB PRIVATE EXPAT::EXPAT ${CMAKE_DL_LIBS})
+target_include_directories(fermisolve_io_objects PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/kernels)
+target_include_directories(fermisolve_io_objects SYSTEM PUBLIC ${HDF5_C_INCLUDE_DIRS} PRIVATE ${NETCDF_INCLUDE_DIR})
+target_compile_definitions(fermisolve_io_objects PRIVATE FS_NETCDF_PATH="${netcdf}" H5Dread_chunk_vers=1)
 
 foreach(name INIH CSV ARCHIVE)
-  target_include_directories(fermisolve_io SYSTEM PRIVATE ${${name}_INCLUDE_DIR})
-  target_link_libraries(fermisolve_io PRIVATE ${${name}_LIBRARY})
+  target_include_directories(fermisolve_io_objects SYSTEM PRIVATE ${${name}_INCLUDE_DIR})
+  target_link_libraries(fermisolve_io_objects PRIVATE ${${name}_LIBRARY})
 endforeach()
-target_link_libraries(fermisolve_io PRIVATE LibLZMA::LibLZMA BZip2::BZip2)
+target_link_libraries(fermisolve_io_objects
+  PUBLIC hdf5::hdf5_hl hdf5::hdf5 ZLIB::ZLIB Threads::Threads m
+  PRIVATE EXPAT::EXPAT LibLZMA::LibLZMA BZip2::BZip2 ${CMAKE_DL_LIBS})
 if(HDF5_IS_PARALLEL)
-  target_link_libraries(fermisolve_io PUBLIC MPI::MPI_C)
+  target_link_libraries(fermisolve_io_objects PUBLIC MPI::MPI_C)
+endif()
+
+if(FERMISOLVE_STATIC)
+  return()
+endif()
+add_library(fermisolve_io SHARED library/arrays.c library/open.c library/write.c ../kernels/common.c ../kernels/pool.c)
+add_library(fermisolve::io ALIAS fermisolve_io)
+target_link_libraries(fermisolve_io PUBLIC fermisolve PRIVATE fermisolve_io_objects)
+target_link_options(fermisolve_io PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/kernels/library/exports.map)
+target_include_directories(fermisolve_io INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>)
+set_target_properties(fermisolve_io PROPERTIES
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} INSTALL_RPATH $ORIGIN INSTALL_RPATH_USE_LINK_PATH ON EXPORT_NAME io)
+if(SKBUILD)
+  install(TARGETS fermisolve_io DESTINATION fermisolve)
+else()
+  set_target_properties(fermisolve_io PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+  install(TARGETS fermisolve_io EXPORT fermisolve)
+  install(FILES fermisolve_io.h TYPE INCLUDE)
 endif()

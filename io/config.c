@@ -70,7 +70,7 @@ static int set_path(fs_config *config, fs_key key, const char *beside, const cha
   return error;
 }
 
-/* `line` is 0 on the command line, where a key replaces the file's and its rival's. */
+/* `line` is 0 on the command line, where a key replaces the file's and any other of its group. */
 static int assign(fs_config *config, fs_key key, const char *value, const char *beside, int line) {
   fs_setting *setting = &config->of[key];
   if (setting->given && line)
@@ -78,12 +78,13 @@ static int assign(fs_config *config, fs_key key, const char *value, const char *
                      setting->line);
   if (setting->given && !setting->line)
     return fs_refuse("%s.%s is repeated", fs_key_section(key), fs_key_name(key));
-  fs_key rival = fs_key_rivals(key) ? fs_config_chosen(config, fs_key_rivals(key)) : FS_KEYS;
-  if (rival != FS_KEYS && rival != key) {
-    if (line || !config->of[rival].line)
-      return fs_refuse("%s.%s and %s.%s are both set; keep one", fs_key_section(rival), fs_key_name(rival),
+  const fs_key_group group = fs_group_of_key(key);
+  const fs_key other = group == FS_NO_GROUP ? FS_KEYS : fs_config_chosen(config, group);
+  if (other != FS_KEYS && other != key) {
+    if (line || !config->of[other].line)
+      return fs_refuse("%s.%s and %s.%s are both set; keep one", fs_key_section(other), fs_key_name(other),
                        fs_key_section(key), fs_key_name(key));
-    fs_config_unset(config, rival);
+    fs_config_unset(config, other);
   }
   int error = fs_key_is_path(key) ? set_path(config, key, beside, value) : fs_config_set(config, key, value);
   setting->given = true;
@@ -211,32 +212,39 @@ static int read_file(fs_config *config, const char *path) {
   return error;
 }
 
-static int apply_override(fs_config *config, const char *argument) {
-  char *copy = strdup(argument);
-  if (!copy) return fs_out_of_memory("an override");
-  char *equals = strchr(copy, '='), *dot = strchr(copy, '.');
+/* Changes the text. */
+static int apply_override(fs_config *config, char *text) {
+  char *equals = strchr(text, '=');
+  char *dot = strchr(text, '.');
+  if (!equals || !dot || dot > equals)
+    return fs_refuse("\"%.100s\" is not of the form section.key=value", text);
+  *equals = 0;
+  *dot = 0;
+  const char *section = fs_trim(text);
+  const char *name = fs_trim(dot + 1);
+  const char *value = fs_trim(equals + 1);
+  if (names_element(section, name)) return fs_config_set_potential(config, name, value, 0);
   fs_key key = 0;
-  int error = equals && dot && dot < equals
-                  ? 0
-                  : fs_refuse("\"%.100s\" is not of the form section.key=value", argument);
-  if (!error) {
-    *equals = *dot = 0;
-    const char *section = fs_trim(copy), *name = fs_trim(dot + 1), *value = fs_trim(equals + 1);
-    if (names_element(section, name))
-      error = fs_config_set_potential(config, name, value, 0);
-    else if (!(error = find_key(section, name, &key)))
-      error = assign(config, key, value, "", 0);
-  }
+  FS_TRY(find_key(section, name, &key));
+  return assign(config, key, value, "", 0);
+}
+
+int fs_config_override(fs_config *config, const char *setting) {
+  char *copy = strdup(setting);
+  const int error = copy ? apply_override(config, copy) : fs_out_of_memory("an override");
   free(copy);
-  return error ? fs_fail(error, "command line: %s", fermisolve_last_error()) : 0;
+  return error && config->path ? fs_blame(error, "command line") : error;
 }
 
 int fs_config_load(fs_config *config, const char *path, int override_count, char *const *overrides) {
   const fs_setting *of = config->of;
-  FS_TRY(read_file(config, config->path = path));
-  for (int i = 0; i < override_count; i++) FS_TRY(apply_override(config, overrides[i]));
-  if (!of[FS_KEY_FILE].text) return fs_refuse("%s names no input: add file = NAME.h5 under [input]", path);
-  if (!of[FS_KEY_OUTPUT_FILE].text) FS_TRY(set_path(config, FS_KEY_OUTPUT_FILE, path, "report.h5"));
+  config->path = path;
+  if (path) FS_TRY(read_file(config, path));
+  for (int i = 0; i < override_count; i++) FS_TRY(fs_config_override(config, overrides[i]));
+  if (!of[FS_KEY_FILE].text)
+    return fs_refuse("%s names no input: add file = NAME.h5 under [input]", path ? path : "the config");
+  if (!of[FS_KEY_OUTPUT_FILE].text)
+    FS_TRY(set_path(config, FS_KEY_OUTPUT_FILE, path ? path : "", "report.h5"));
   for (int i = 0; i < FS_COUNT_OF(defaults); i++)
     if (!of[defaults[i].key].text) FS_TRY(fs_config_set(config, defaults[i].key, defaults[i].text));
   int64_t temperatures = fs_config_axis(config, FS_SWEPT_WIDTHS).count,

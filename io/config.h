@@ -60,7 +60,7 @@ typedef enum {
   FS_KEYS
 } fs_key;
 
-enum { FS_VALIDATE_AUTO = -1, FS_VALIDATE_ALL = -2, FS_MAX_CONFIG_BYTES = 1 << 20 };
+enum { FS_MAX_CONFIG_BYTES = 1 << 20 };
 enum { FS_WRITERS_AUTO, FS_WRITERS_ROOT, FS_WRITERS_ALL };
 #define FS_MAX_POINTS 100000000
 
@@ -82,15 +82,19 @@ typedef struct {
 } fs_potential;
 
 typedef struct {
-  const char *path;
+  const char *path;    /* or NULL */
+  bool width_may_lack; /* the caller will give kT later, if the file has none */
   fs_setting of[FS_KEYS];
   fs_potential potentials[FERMISOLVE_MAX_ELEMENTS];
   int potential_count;
   fs_warnings warnings, notes; /* the whole run's */
 } fs_config;
 
-/* Reads the file, applies `section.key=value` overrides and fills in the defaults that need no input file.
- * The config starts zeroed, and is to be freed after an error too. */
+/* Applies a setting of the form section.key=value, as on the command line. */
+int fs_config_override(fs_config *config, const char *setting);
+
+/* Reads the file unless `path` is NULL, applies the overrides and fills in the defaults that need no input
+ * file. The config starts zeroed, and is to be freed after an error too. */
 int fs_config_load(fs_config *config, const char *path, int override_count, char *const *overrides);
 void fs_config_free(fs_config *config);
 
@@ -110,28 +114,35 @@ int fs_config_blame(const fs_config *config, int line, const char *section, cons
 
 /* Keys of which at most one may be set. */
 typedef enum {
-  FS_NO_RIVALS,
+  FS_NO_GROUP,
   FS_WIDTHS,
   FS_EXCESSES,
   FS_CORRECTIONS,
   FS_SWEPT_WIDTHS,
   FS_SWEPT_FILLINGS
-} fs_rivals;
+} fs_key_group;
 
-fs_rivals fs_key_rivals(fs_key key);
+fs_key_group fs_group_of_key(fs_key key);
 
 /* The one of them that is set, or FS_KEYS. */
-fs_key fs_config_chosen(const fs_config *config, fs_rivals rivals);
+fs_key fs_config_chosen(const fs_config *config, fs_key_group group);
 
 /* Its values, or an empty list. */
-static inline fs_list fs_config_axis(const fs_config *config, fs_rivals rivals) {
-  fs_key key = fs_config_chosen(config, rivals);
+static inline fs_list fs_config_axis(const fs_config *config, fs_key_group group) {
+  fs_key key = fs_config_chosen(config, group);
   return key == FS_KEYS ? (fs_list){0} : config->of[key].list;
+}
+
+static inline bool fs_config_uses_kelvin(const fs_config *config) {
+  return config->of[FS_KEY_TEMPERATURE].text || config->of[FS_KEY_SWEEP_TEMPERATURE].text;
 }
 
 static inline bool fs_is_set(const fs_setting *setting) {
   return setting->text && !setting->none;
 }
+
+/* A key's text, with a named value in its usual spelling. The key must be set. */
+const char *fs_config_text(const fs_config *config, fs_key key);
 
 const char *fs_key_section(fs_key key);
 const char *fs_key_name(fs_key key);

@@ -40,7 +40,7 @@ static const struct {
   bool nonnegative, automatic, optional;
   int64_t least, most;
   fs_namer names;
-  fs_rivals rivals;
+  fs_key_group group;
 } keys[FS_KEYS] = {
     [FS_KEY_FILE] = {"input", "file", .kind = PATH},
     [FS_KEY_LEVELS] = {"input", "levels", .kind = DATASET},
@@ -49,32 +49,32 @@ static const struct {
     [FS_KEY_SYSTEM_AXES] = {"input", "system_axes", INTEGER, .most = 31},
     [FS_KEY_WEIGHTS] = {"input", "weights", DATASET_OR_NUMBER, .nonnegative = true},
     [FS_KEY_ELECTRONS] = {"input", "electrons", DATASET_OR_NUMBER, .nonnegative = true},
-    [FS_KEY_EXCESS] = {"input", "excess", DATASET_OR_NUMBER, .rivals = FS_EXCESSES},
-    [FS_KEY_EXCESS_CM3] = {"input", "excess_cm3", DATASET_OR_NUMBER, .rivals = FS_EXCESSES},
-    [FS_KEY_EXCESS_CM2] = {"input", "excess_cm2", DATASET_OR_NUMBER, .rivals = FS_EXCESSES},
-    [FS_KEY_KT] = {"input", "kT", DATASET_OR_NUMBER, .nonnegative = true, .rivals = FS_WIDTHS},
+    [FS_KEY_EXCESS] = {"input", "excess", DATASET_OR_NUMBER, .group = FS_EXCESSES},
+    [FS_KEY_EXCESS_CM3] = {"input", "excess_cm3", DATASET_OR_NUMBER, .group = FS_EXCESSES},
+    [FS_KEY_EXCESS_CM2] = {"input", "excess_cm2", DATASET_OR_NUMBER, .group = FS_EXCESSES},
+    [FS_KEY_KT] = {"input", "kT", DATASET_OR_NUMBER, .nonnegative = true, .group = FS_WIDTHS},
     [FS_KEY_TEMPERATURE] = {"input", "temperature", DATASET_OR_NUMBER, .nonnegative = true,
-                            .rivals = FS_WIDTHS},
+                            .group = FS_WIDTHS},
     [FS_KEY_GUESS] = {"input", "guess", DATASET_OR_NUMBER, .optional = true},
     [FS_KEY_VOLUME] = {"input", "volume", DATASET_OR_NUMBER, .nonnegative = true, .optional = true},
     [FS_KEY_AREA] = {"input", "area", DATASET_OR_NUMBER, .nonnegative = true, .optional = true},
     [FS_KEY_GAP] = {"input", "gap", DATASET_OR_NUMBER, .nonnegative = true, .optional = true,
-                    .rivals = FS_CORRECTIONS},
-    [FS_KEY_SCISSOR] = {"input", "scissor", DATASET_OR_NUMBER, .optional = true, .rivals = FS_CORRECTIONS},
+                    .group = FS_CORRECTIONS},
+    [FS_KEY_SCISSOR] = {"input", "scissor", DATASET_OR_NUMBER, .optional = true, .group = FS_CORRECTIONS},
     [FS_KEY_MU] = {"input", "mu", DATASET_OR_NUMBER, .optional = true},
-    [FS_KEY_UNIT] = {"input", "unit", NAME, .names = fs_unit_name},
+    [FS_KEY_UNIT] = {"input", "unit", NAME, .names = fermisolve_unit_name},
     [FS_KEY_SMEARING] = {"solver", "smearing", NAME, .names = fermisolve_smearing_name},
     [FS_KEY_ORDER] = {"solver", "order", INTEGER, .least = 1, .most = FERMISOLVE_MAX_ORDER},
     [FS_KEY_TOLERANCE] = {"solver", "closed_shell_tolerance", NUMBER, .nonnegative = true},
     [FS_KEY_DIAGONAL] = {"solver", "diagonal", NAME, .names = diagonal_name},
     [FS_KEY_SHARE_WITHIN] = {"solver", "share_within", NUMBER, .nonnegative = true},
     [FS_KEY_SWEEP_TEMPERATURE] = {"sweep", "temperature", LIST, .nonnegative = true,
-                                  .rivals = FS_SWEPT_WIDTHS},
-    [FS_KEY_SWEEP_KT] = {"sweep", "kT", LIST, .nonnegative = true, .rivals = FS_SWEPT_WIDTHS},
-    [FS_KEY_SWEEP_EXCESS_CM3] = {"sweep", "excess_cm3", LIST, .rivals = FS_SWEPT_FILLINGS},
-    [FS_KEY_SWEEP_EXCESS_CM2] = {"sweep", "excess_cm2", LIST, .rivals = FS_SWEPT_FILLINGS},
-    [FS_KEY_SWEEP_EXCESS] = {"sweep", "excess", LIST, .rivals = FS_SWEPT_FILLINGS},
-    [FS_KEY_SWEEP_MU] = {"sweep", "mu", LIST, .rivals = FS_SWEPT_FILLINGS},
+                                  .group = FS_SWEPT_WIDTHS},
+    [FS_KEY_SWEEP_KT] = {"sweep", "kT", LIST, .nonnegative = true, .group = FS_SWEPT_WIDTHS},
+    [FS_KEY_SWEEP_EXCESS_CM3] = {"sweep", "excess_cm3", LIST, .group = FS_SWEPT_FILLINGS},
+    [FS_KEY_SWEEP_EXCESS_CM2] = {"sweep", "excess_cm2", LIST, .group = FS_SWEPT_FILLINGS},
+    [FS_KEY_SWEEP_EXCESS] = {"sweep", "excess", LIST, .group = FS_SWEPT_FILLINGS},
+    [FS_KEY_SWEEP_MU] = {"sweep", "mu", LIST, .group = FS_SWEPT_FILLINGS},
     [FS_KEY_ANNEAL_TEMPERATURE] = {"sweep", "anneal_temperature", LIST, .nonnegative = true},
     [FS_KEY_ANNEAL_GAP_CHANGE] = {"sweep", "anneal_gap_change", .kind = LIST},
     [FS_KEY_DEFECTS_FILE] = {"defects", "file", .kind = PATH},
@@ -85,7 +85,7 @@ static const struct {
     [FS_KEY_MOBILE] = {"defects", "mobile", TEXT, .optional = true},
     [FS_KEY_POTENTIALS_FILE] = {"potentials", "file", .kind = PATH},
     [FS_KEY_COMBINE] = {"potentials", "combine", NAME, .names = combine_name},
-    [FS_KEY_BACKEND] = {"run", "backend", NAME, .names = fs_backend_name},
+    [FS_KEY_BACKEND] = {"run", "backend", NAME, .names = fermisolve_backend_name},
     [FS_KEY_TRANSFER] = {"run", "transfer", NAME, .names = fs_transfer_name},
     [FS_KEY_CHUNK_SIZE] = {"run", "chunk_size", SIZE, .automatic = true},
     [FS_KEY_THREADS] = {"run", "threads", INTEGER, .automatic = true, .least = 1, .most = FS_MAX_THREADS},
@@ -109,13 +109,13 @@ const char *fs_key_name(fs_key key) {
 bool fs_key_is_path(fs_key key) {
   return keys[key].kind == PATH;
 }
-fs_rivals fs_key_rivals(fs_key key) {
-  return keys[key].rivals;
+fs_key_group fs_group_of_key(fs_key key) {
+  return keys[key].group;
 }
 
-fs_key fs_config_chosen(const fs_config *config, fs_rivals rivals) {
+fs_key fs_config_chosen(const fs_config *config, fs_key_group group) {
   fs_key key = 0;
-  while (key < FS_KEYS && !(keys[key].rivals == rivals && config->of[key].text)) key++;
+  while (key < FS_KEYS && !(keys[key].group == group && config->of[key].text)) key++;
   return key;
 }
 
@@ -132,8 +132,9 @@ static int parse(fs_key key, fs_setting *setting) {
   if (!*text) return fs_refuse("the value is missing");
   if (keys[key].optional && strcasecmp(text, "none") == 0) return setting->none = true, 0;
   if (keys[key].automatic && strcasecmp(text, "auto") == 0)
-    return setting->integer = key == FS_KEY_VALIDATE ? FS_VALIDATE_AUTO : 0, 0;
-  if (key == FS_KEY_VALIDATE && strcasecmp(text, "all") == 0) return setting->integer = FS_VALIDATE_ALL, 0;
+    return setting->integer = key == FS_KEY_VALIDATE ? FERMISOLVE_VALIDATE_AUTO : 0, 0;
+  if (key == FS_KEY_VALIDATE && strcasecmp(text, "all") == 0)
+    return setting->integer = FERMISOLVE_VALIDATE_ALL, 0;
   if (kind == DATASET || (kind == DATASET_OR_NUMBER && *text == '/')) return setting->dataset = text, 0;
   switch (kind) {
   case DATASET_OR_NUMBER:
@@ -185,8 +186,10 @@ int fs_config_set_potential(fs_config *config, const char *element, const char *
 }
 
 int fs_config_blame(const fs_config *config, int line, const char *section, const char *name) {
-  return line ? fs_refuse("%s line %d: %s.%s: %s", config->path, line, section, name, fermisolve_last_error())
-              : fs_refuse("command line: %s.%s: %s", section, name, fermisolve_last_error());
+  if (line)
+    return fs_refuse("%s line %d: %s.%s: %s", config->path, line, section, name, fermisolve_last_error());
+  return fs_refuse("%s%s.%s: %s", config->path ? "command line: " : "", section, name,
+                   fermisolve_last_error());
 }
 
 void fs_config_free(fs_config *config) {
@@ -197,6 +200,11 @@ void fs_config_free(fs_config *config) {
   for (fs_key key = 0; key < FS_KEYS; key++) fs_config_unset(config, key);
   fs_warnings_free(&config->warnings);
   fs_warnings_free(&config->notes);
+}
+
+const char *fs_config_text(const fs_config *config, fs_key key) {
+  const fs_setting *setting = &config->of[key];
+  return keys[key].kind == NAME ? keys[key].names((int)setting->integer) : setting->text;
 }
 
 void fs_config_print(const fs_config *config, FILE *out) {
@@ -212,8 +220,7 @@ void fs_config_print(const fs_config *config, FILE *out) {
       fprintf(out, "%s = %s\n", config->potentials[p].element, config->potentials[p].setting.text);
     if (!setting->text) continue;
     const char *quote = !strpbrk(setting->text, ";#\"'") ? "" : strchr(setting->text, '"') ? "'" : "\"";
-    fprintf(out, "%s = %s%s%s\n", keys[key].name, quote,
-            keys[key].kind == NAME ? keys[key].names((int)setting->integer) : setting->text, quote);
+    fprintf(out, "%s = %s%s%s\n", keys[key].name, quote, fs_config_text(config, key), quote);
   }
 }
 

@@ -159,7 +159,7 @@ static int describe(const fs_config *config, fs_input_defects *d) {
   const fs_setting *of = config->of;
   const fs_defect_table *t = &d->table;
   const fs_list kelvin = of[FS_KEY_ANNEAL_TEMPERATURE].list, change = of[FS_KEY_ANNEAL_GAP_CHANGE].list;
-  const double per_ev = 1 / fs_unit_in_ev((int)of[FS_KEY_UNIT].integer);
+  const double per_ev = 1 / fermisolve_unit_in_ev((int)of[FS_KEY_UNIT].integer);
   fermisolve_axis energies = {t->energy, t->rows};
   FS_TRY(convert(d, per_ev, &energies));
   d->anneals = fs_larger(1, kelvin.count);
@@ -181,7 +181,7 @@ static int describe(const fs_config *config, fs_input_defects *d) {
                                     .anneal_gap_change_axis = {change.values, change.count, d->points},
                                     .freeze_states = of[FS_KEY_FREEZE].integer,
                                     .mobile = kelvin.count ? d->mobile : NULL};
-  FS_TRY(convert(d, fs_boltzmann((int)of[FS_KEY_UNIT].integer), &d->problem.anneal_kT_axis));
+  FS_TRY(convert(d, fermisolve_boltzmann((int)of[FS_KEY_UNIT].integer), &d->problem.anneal_kT_axis));
   FS_TRY(convert(d, per_ev, &d->problem.anneal_gap_change_axis));
   memcpy(d->converted_potentials, d->potentials, sizeof d->potentials);
   for (int e = 0; e < t->elements.count; e++) FS_TRY(convert(d, per_ev, &d->converted_potentials[e]));
@@ -226,10 +226,22 @@ void fs_defects_close(fs_input_defects *d) {
   free(d);
 }
 
-int fs_defects_blame(const fs_config *config, const fs_input_defects *d, int64_t row, bool fixed) {
-  if (row < 0) return fs_refuse("%s: %s", config->path, fermisolve_last_error());
+void fs_list_potentials(const fs_input_defects *d, fs_range points, double *values) {
+  const int64_t elements = d->table.elements.count;
+  for (int64_t row = 0; row < points.count; row++)
+    for (int64_t e = 0; e < elements; e++) {
+      const fermisolve_axis *axis = &d->potentials[e];
+      values[row * elements + e] = axis->values[(points.first + row) / axis->repeat % axis->count];
+    }
+}
+
+int fs_defects_check(const fs_config *config, const fs_input_defects *d) {
+  int64_t row;
+  int in_fixed_value;
+  const int error = fermisolve_check_defects(&d->problem, &row, &in_fixed_value);
+  if (!error || row < 0) return config->path ? fs_blame(error, config->path) : error;
   const char *name = d->table.names.items[d->table.defect[row]];
-  return fixed ? fs_refuse_key(config, FS_KEY_FIXED, "%s: %s", name, fermisolve_last_error())
-               : fs_refuse("%s line %ld: %s: %s", config->of[FS_KEY_DEFECTS_FILE].text, d->table.line[row],
-                           name, fermisolve_last_error());
+  if (in_fixed_value) return fs_refuse_key(config, FS_KEY_FIXED, "%s: %s", name, fermisolve_last_error());
+  return fs_refuse("%s line %ld: %s: %s", config->of[FS_KEY_DEFECTS_FILE].text, d->table.line[row], name,
+                   fermisolve_last_error());
 }

@@ -52,7 +52,10 @@ typedef struct {
 int fs_defects_open(fs_config *config, fs_input_defects **defects);
 void fs_defects_close(fs_input_defects *defects);
 
-/* Puts where a row, or its fixed value, was given before the present error's message. */
-int fs_defects_blame(const fs_config *config, const fs_input_defects *defects, int64_t row, bool fixed);
+/* Fills values[points.count][elements] with the potentials at those points, in eV. */
+void fs_list_potentials(const fs_input_defects *defects, fs_range points, double *values);
+
+/* Has the library check the table. An error says where the row or the fixed value at fault was given. */
+int fs_defects_check(const fs_config *config, const fs_input_defects *defects);
 
 #endif

@@ -5,6 +5,7 @@
 #include <libgen.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 /* Follows symbolic links, even to a file that does not exist yet. */
@@ -89,18 +90,36 @@ int fs_draft_share(fs_draft *draft) {
 }
 
 int fs_draft_claim_space(const fs_draft *draft) {
-  struct stat status;
-  if (fstat(draft->descriptor, &status)) return fs_cannot_write(draft->path);
-  bool claimed = fallocate(draft->descriptor, FALLOC_FL_KEEP_SIZE, 0, status.st_size + 65536) == 0;
-  return claimed || (errno != ENOSPC && errno != EDQUOT && errno != EFBIG) ? 0 : fs_cannot_write(draft->path);
+  enum { ROOM_FOR_THE_RECORD = 65536 };
+  struct stat file;
+  struct statvfs disk;
+  if (fstat(draft->descriptor, &file)) return fs_cannot_write(draft->path);
+  const int64_t size = file.st_size + ROOM_FOR_THE_RECORD;
+  /* A claim that fails would first take all that is free from everyone else. */
+  if (fstatvfs(draft->descriptor, &disk) == 0 && disk.f_blocks > 0) {
+    const double available = (double)disk.f_bavail * (double)disk.f_frsize + 512 * (double)file.st_blocks;
+    if ((double)size > available)
+      return fs_fail(FERMISOLVE_ERROR_IO, "cannot write %s: %s: it needs %.3g GB, and %.3g GB are free",
+                     draft->path, strerror(ENOSPC), 1e-9 * (double)size, 1e-9 * available);
+  }
+  if (fallocate(draft->descriptor, FALLOC_FL_KEEP_SIZE, 0, size) == 0) return 0;
+  const bool no_room = errno == ENOSPC || errno == EDQUOT || errno == EFBIG;
+  return no_room ? fs_cannot_write(draft->path) : 0;
+}
+
+int fs_draft_check(const fs_draft *draft) {
+  if (fs_is_open_as(draft->descriptor, draft->present)) return 0;
+  return fs_fail(FERMISOLVE_ERROR_IO,
+                 "%s was removed or replaced during the run, so this run's results are lost", draft->present);
 }
 
 int fs_draft_sync(const fs_draft *draft) {
-  return fdatasync(draft->descriptor) ? fs_cannot_write(draft->path) : 0;
+  return fs_sync(draft->descriptor, draft->path);
 }
 
 int fs_draft_move(fs_draft *draft, const char *name) {
   FS_TRY(fs_draft_sync(draft));
+  FS_TRY(fs_draft_check(draft));
   if (rename(draft->present, name)) return fs_cannot_write(name);
   draft->present = name;
   return 0;
@@ -176,12 +195,20 @@ int fs_draft_set_aside(const fs_draft *draft, char name[FS_DRAFT_NAME]) {
   return rename(draft->partial, name) ? fs_cannot_write(name) : 0;
 }
 
+static void delete_leftovers(const fs_draft *draft, bool keep_partial) {
+  const bool discarded = draft->present == draft->partial && !keep_partial;
+  const bool published = draft->present == draft->path && access(draft->partial, F_OK) != 0;
+  if (discarded || draft->present == draft->fresh) unlink(draft->present);
+  if (discarded || published) unlink(draft->undo);
+  unlink(draft->lock);
+}
+
 void fs_draft_close(fs_draft *draft, bool keep_partial) {
   if (!draft->open) return;
-  bool discarded = draft->present == draft->partial && !keep_partial;
-  if (discarded || draft->present == draft->fresh) unlink(draft->present);
-  if (discarded || (draft->present == draft->path && access(draft->partial, F_OK))) unlink(draft->undo);
-  unlink(draft->lock);
+  if (fs_is_open_as(draft->descriptor, draft->present))
+    delete_leftovers(draft, keep_partial);
+  else if (draft->lock_descriptor > 0 && fs_is_open_as(draft->lock_descriptor, draft->lock))
+    unlink(draft->lock);
   if (draft->lock_descriptor > 0) close(draft->lock_descriptor);
   close(draft->descriptor);
   draft->open = false;

@@ -30,11 +30,16 @@ bool fs_draft_threatens(const fs_draft *draft, const char *other);
 /* Opens draft->fresh, creating it, or an existing draft->partial. */
 int fs_draft_open(fs_draft *draft, const char *name);
 
-/* Moves the lock to a file of its own. On a network file system, MPI-IO's locks would wait for it forever. */
+/* Moves the lock to a file of its own. On a network file system, the writers' locks would wait for it
+ * forever. */
 int fs_draft_share(fs_draft *draft);
 
-/* Claims disk space for the file as it stands and a little more, so that a full disk shows now. */
+/* Claims disk space for the file as it stands and a little more, so that a full disk shows now. It takes none
+ * if it cannot have all. */
 int fs_draft_claim_space(const fs_draft *draft);
+
+/* Fails if the file no longer has its name, which may be another run's by now. */
+int fs_draft_check(const fs_draft *draft);
 
 int fs_draft_sync(const fs_draft *draft);
 
@@ -51,7 +56,8 @@ int fs_draft_undo(const fs_draft *draft);
 /* Gives an earlier run's partial file a name that is free. */
 int fs_draft_set_aside(const fs_draft *draft, char name[FS_DRAFT_NAME]);
 
-/* Deletes the file unless it has its final name, or is a partial one and `keep_partial` is set. */
+/* Deletes the file unless it has its final name, or is a partial one and `keep_partial` is set. If its name
+ * has passed to another file, it deletes nothing. */
 void fs_draft_close(fs_draft *draft, bool keep_partial);
 
 #endif

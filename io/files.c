@@ -1,6 +1,7 @@
 #include "io/files.h"
 #include "common.h"
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -33,8 +34,42 @@ int fs_write_at(int descriptor, const void *data, int64_t bytes, int64_t offset,
   return 0;
 }
 
+/* 0 bytes stand for the whole file. A file system without locks, such as Lustre by default, keeps its hosts
+ * coherent by other means. */
+static void set_lock(int descriptor, short type, int64_t offset, int64_t bytes) {
+  struct flock lock = {.l_type = type, .l_whence = SEEK_SET, .l_start = offset, .l_len = bytes};
+  while (fcntl(descriptor, F_OFD_SETLKW, &lock) != 0 && errno == EINTR) continue;
+}
+
+int fs_write_shared(int descriptor, const void *data, int64_t bytes, int64_t offset, const char *path) {
+  if (!bytes) return 0;
+  set_lock(descriptor, F_WRLCK, offset, bytes);
+  const int error = fs_write_at(descriptor, data, bytes, offset, path);
+  set_lock(descriptor, F_UNLCK, offset, bytes);
+  return error;
+}
+
+void fs_refresh_shared(int descriptor) {
+  set_lock(descriptor, F_WRLCK, 0, 0);
+  set_lock(descriptor, F_UNLCK, 0, 0);
+}
+
+int fs_sync(int descriptor, const char *path) {
+  return fdatasync(descriptor) ? fs_cannot_write(path) : 0;
+}
+
+static bool are_one(const struct stat *a, const struct stat *b) {
+  return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
 bool fs_same_file(const char *a, const char *b) {
-  struct stat first, second;
-  return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
-         first.st_ino == second.st_ino;
+  struct stat first;
+  struct stat second;
+  return stat(a, &first) == 0 && stat(b, &second) == 0 && are_one(&first, &second);
+}
+
+bool fs_is_open_as(int descriptor, const char *path) {
+  struct stat opened;
+  struct stat named;
+  return fstat(descriptor, &opened) == 0 && stat(path, &named) == 0 && are_one(&opened, &named);
 }

@@ -46,20 +46,28 @@ void fs_hdf5_close(hid_t id) {
   if (id > 0) H5Idec_ref(id);
 }
 
+static hid_t access_without_locks(void) {
+  const hid_t access = H5Pcreate(H5P_FILE_ACCESS);
+  H5Pset_file_locking(access, false, true);
+  return access;
+}
+
 int fs_hdf5_open(const char *path, const char *what, bool writable, hid_t *file) {
   struct stat status;
   if (stat(path, &status) || access(path, R_OK))
     return fs_refuse("cannot read %s %s: %s", what, path, strerror(errno));
   if (!S_ISREG(status.st_mode))
     return fs_refuse("%s %s is %s", what, path, S_ISDIR(status.st_mode) ? "a folder" : "not a regular file");
-  *file = H5Fopen(path, writable ? H5F_ACC_RDWR : H5F_ACC_RDONLY, H5P_DEFAULT);
+  const hid_t properties = access_without_locks();
+  *file = H5Fopen(path, writable ? H5F_ACC_RDWR : H5F_ACC_RDONLY, properties);
+  fs_hdf5_close(properties);
   if (*file >= 0) return 0;
   if (strstr(reason, "signature not found")) return fs_refuse("%s %s is not an HDF5 file", what, path);
   return fs_refuse("cannot open %s %s: %s", what, path, reason);
 }
 
 int fs_hdf5_create(const char *path, int64_t alignment, hid_t *file) {
-  hid_t access = H5Pcreate(H5P_FILE_ACCESS);
+  const hid_t access = access_without_locks();
   H5Pset_alignment(access, 1, (hsize_t)alignment);
   *file = H5Fcreate(path, H5F_ACC_TRUNC, H5P_DEFAULT, access);
   fs_hdf5_close(access);
@@ -196,6 +204,11 @@ int fs_hdf5_offset(hid_t file, const char *path, int64_t *offset) {
 
 int fs_hdf5_write_doubles(hid_t file, const char *path, int64_t count, const double *data) {
   return fs_hdf5_write(file, path, H5T_NATIVE_DOUBLE, 1, &(hsize_t){(hsize_t)count}, data);
+}
+
+int fs_hdf5_write_values(hid_t file, const char *path, int64_t count, const double *data, const char *unit) {
+  FS_TRY(fs_hdf5_write_doubles(file, path, count, data));
+  return unit ? fs_hdf5_set_text(file, path, "unit", unit) : 0;
 }
 
 static hid_t text_type(void) {

@@ -15,8 +15,8 @@ enum { FS_INPUT_VERSION = 2, FS_REPORT_VERSION = 1 };
 void fs_hdf5_lock(void);
 void fs_hdf5_unlock(void);
 
-/* Call once, before anything else here. It keeps HDF5 from printing, and from locking files, which fails on
- * NFS and Lustre and against our own locks. */
+/* For a program of ours to call first. It keeps HDF5 from printing, and from locking files whatever the
+ * environment says, since that fails on NFS and Lustre and against our own locks. */
 void fs_hdf5_start(void);
 
 /* The innermost reason for this thread's last HDF5 failure. */
@@ -49,6 +49,8 @@ int fs_hdf5_read_strings(hid_t location, const char *path, fs_strings *strings);
 /* Writers; they create missing groups. Rank 0 is a scalar. */
 int fs_hdf5_write(hid_t file, const char *path, hid_t type, int rank, const hsize_t *shape, const void *data);
 int fs_hdf5_write_doubles(hid_t file, const char *path, int64_t count, const double *data);
+int fs_hdf5_write_values(hid_t file, const char *path, int64_t count, const double *data,
+                         const char *unit); /* or no unit */
 int fs_hdf5_write_strings(hid_t file, const char *path, int64_t count, char *const *items);
 int fs_hdf5_set_text(hid_t file, const char *object, const char *name, const char *text);
 int fs_hdf5_set_integer(hid_t file, const char *object, const char *name, int64_t value);

@@ -1,4 +1,4 @@
-/* An input file, checked against its config. */
+/* An input file, checked against its config, as a problem and a source of its levels. */
 #ifndef FS_INPUT_H
 #define FS_INPUT_H
 
@@ -11,7 +11,7 @@
 /* The root attribute "smearing" of a file whose /smearing and /order give each system its own. */
 #define FS_PER_SYSTEM "per-system"
 
-/* The numbers that each system has. Volumes are held in cm^3, and areas in cm^2. */
+/* The numbers that each system has. */
 typedef enum {
   FS_INPUT_ELECTRONS,
   FS_INPUT_VOLUME,
@@ -21,48 +21,48 @@ typedef enum {
   FS_INPUT_GUESS,
   FS_INPUT_MU,
   FS_INPUT_CORRECTION, /* the gap or the scissor */
-  FS_INPUT_METAL,      /* nonzero where import saw bands cross the Fermi level */
   FS_INPUT_VBM,        /* of the defects */
+  FS_INPUT_KPOINT_WEIGHT,
+  FS_INPUT_OWN_EXCESS,
+  FS_INPUT_EDGE_TAIL,
+  FS_INPUT_METAL, /* these four are the problem's origin */
   FS_INPUT_COLUMNS
 } fs_input_number;
 
-/* A dataset or a constant. */
+/* One of those numbers: a dataset, or a constant for all systems. It has three units: the one that it is
+ * stored in, the config's, and the problem's. The last two differ for a cell, which the problem has in
+ * centimetres, and for a temperature. */
 typedef struct {
   bool present;
   fs_dataset dataset;
-  double constant, scale; /* as stored, and the factor to the config's unit */
-  double *values;
-  fermisolve_values held; /* in the problem's unit */
+  double constant;  /* as stored */
+  double to_config; /* the factor from the stored unit; for a temperature it leads to kT */
+  double *values;   /* [systems] in the problem's unit, or NULL for a constant */
 } fs_input_column;
-
-typedef struct {
-  int smearing, order;
-  fermisolve_mesh mesh; /* for tetrahedra; it owns its arrays */
-} fs_input_method;
 
 typedef struct {
   fs_config *config;
   hid_t file;
   int version;
-  fs_strings files;           /* every file that holds some of the data, or a link to it */
-  fermisolve_problem problem; /* without the levels and any weights per level, which fs_input_read supplies */
-  bool level_weights, swept;
-  fs_input_number measure; /* the volume or the area, if the excess is a density; else 0 */
+  fs_strings files; /* every file that holds some of the data, or a link to it */
   char unit_origin[96];
+
+  fermisolve_problem problem; /* without what the source supplies */
+  bool swept;
   fs_dataset levels, weights;
-  fs_input_column columns[FS_INPUT_COLUMNS];
   fs_broadcast broadcast;
-  int64_t *offsets;
-  double *shared_weights, *sweep_kT;
+  bool level_weights; /* the source supplies a weight for each level */
+  fs_input_column columns[FS_INPUT_COLUMNS];
   fs_input_defects *defects; /* or NULL */
 
-  bool own_smearings;
+  /* What the problem points at. */
+  int64_t *offsets;
+  double *shared_weights, *sweep_kT;
+  bool own_smearings; /* the file names one for each system */
   int32_t *method_of; /* NULL, or each system's place among the methods */
-  fs_input_method *methods;
+  fermisolve_method *methods;
+  fermisolve_mesh *meshes; /* NULL, or one for each method. They own their arrays */
   int64_t method_count;
-
-  /* NULL, or [systems]: fs_input_read raises the levels above each cut by its scissor. */
-  double *cuts, *scissors;
 } fs_input;
 
 /* Completes the config with the defaults that depend on the file, and adds to its warnings. The input starts
@@ -73,20 +73,26 @@ void fs_input_close(fs_input *input);
 /* Prepares for reading on that many threads. */
 int fs_input_share(fs_input *input, int threads);
 
-/* Reads a per-system column for these systems only; the rest of its array takes no memory. A density's
- * measure must be loaded before it. */
-int fs_input_load(fs_input *input, fs_input_number number, fs_range systems);
+/* What reads the problem's levels. */
+fermisolve_source fs_input_source(fs_input *input);
 
-/* A new array of every system's value, in the config's unit. */
-int fs_input_copy(const fs_input *input, fs_input_number number, double **values);
+/* Creates a job of the problem and its source. An error names the file or the row of defects at fault. */
+int fs_input_create_job(fs_input *input, fermisolve_job **job);
 
-static inline double fs_input_value(const fs_input *input, fs_input_number number, int64_t system) {
-  const fermisolve_values *held = &input->columns[number].held;
-  return held->data ? held->data[system] : held->value;
-}
+/* Reads these systems' numbers into the problem's arrays. The rest of those arrays takes no memory. */
+int fs_input_load(fs_input *input, fs_range systems);
 
-/* An fs_reader. */
-int fs_input_read(void *source, fs_range range, void *levels, double *weights);
+/* Reads one number of every system into values[systems], in the config's unit. */
+int fs_input_copy(const fs_input *input, fs_input_number number, double *values);
+
+/* Whether a dataset holds one value for each system, in their order. */
+bool fs_input_fits_systems(const fs_input *input, const fs_dataset *dataset);
+
+/* Whether `fermisolve import` wrote the file. */
+bool fs_input_is_imported(const fs_input *input);
+
+/* How many of the levels' axes count systems. */
+int fs_input_system_axes(const fs_input *input);
 
 static inline int64_t fs_input_items(const fs_input *input) {
   return input->problem.systems * input->problem.points;
@@ -96,17 +102,20 @@ static inline int fs_input_unit(const fs_input *input) {
   return (int)input->config->of[FS_KEY_UNIT].integer;
 }
 
-/* Whether a dataset holds one value for each system, in their order. */
-bool fs_input_fits_systems(const fs_input *input, const fs_dataset *dataset);
+/* The steps of fs_input_open that have files of their own, in their order. */
+int fs_input_resolve_settings(fs_input *input); /* input_settings.c */
+int fs_input_read_smearings(fs_input *input);   /* input_methods.c */
+int fs_input_read_meshes(fs_input *input);      /* input_mesh.c */
+int fs_input_find_numbers(fs_input *input);     /* input_numbers.c */
+int fs_input_find_sweep(fs_input *input);
 
-/* input_settings.c: what the file's attributes and names say. */
-int fs_input_resolve_settings(fs_input *input);
-int fs_input_read_smearings(fs_input *input);
+/* input_units.c: sets input.unit, unless the user has. */
+int fs_input_resolve_unit(fs_input *input);
 
-/* input_mesh.c */
-int fs_input_read_meshes(fs_input *input, int system_axes);
-
-/* Changes a column's scale to suit the unit that its dataset states, if it states one. */
+/* input_units.c: changes a column's factor to suit the unit that its dataset states, if it states one. */
 int fs_input_honour_unit(fs_input *input, fs_input_number number);
+
+/* input_methods.c: sets solver.smearing and solver.order, unless each system has its own. */
+int fs_input_resolve_smearing(fs_input *input);
 
 #endif

@@ -60,7 +60,7 @@ static int keep_earlier_checkpoint(const fs_report *report) {
   return 0;
 }
 
-/* Hosts cache whole pages, so results that other ranks may write share none with the rest. */
+/* Large datasets start at a page, so that ranks seldom write to the same one. */
 static int lay_out(fs_report *report) {
   fs_draft *draft = &report->draft;
   const bool paged = fs_report_bytes(report) >= FS_MIB ||
@@ -74,14 +74,34 @@ static int lay_out(fs_report *report) {
   return fs_draft_claim_space(draft);
 }
 
+static int mark_all_unsolved(const fs_report *report) {
+  const int64_t items = fs_input_items(report->input);
+  const int64_t block = fs_smaller(items, FS_MIB);
+  void *statuses = fs_allocate(block, 1);
+  if (!statuses) return fs_out_of_memory("the statuses");
+  memset(statuses, FERMISOLVE_STATUS_NOT_CONVERGED, (size_t)block);
+  int error = 0;
+  for (int64_t first = 0; first < items && !error; first += block)
+    error =
+        fs_report_write(report, statuses, fs_smaller(block, items - first), report->places.status_at + first);
+  free(statuses);
+  return error;
+}
+
+/* HDF5 opens the file by its name, which must still be this run's. */
+static int reopen(const fs_draft *draft, hid_t *file) {
+  FS_TRY(fs_draft_check(draft));
+  return fs_hdf5_open(draft->present, "report", true, file) ? FERMISOLVE_ERROR_IO : 0;
+}
+
 static int start_afresh(fs_report *report) {
   fs_draft *draft = &report->draft;
   hid_t file = -1;
-  int error = fs_hdf5_open(draft->fresh, "report", true, &file)
-                  ? FERMISOLVE_ERROR_IO
-                  : fs_hdf5_set_text(file, "checkpoint", "fingerprint", report->fingerprint);
+  int error = reopen(draft, &file);
+  if (!error) error = fs_hdf5_set_text(file, "checkpoint", "fingerprint", report->fingerprint);
   FS_TRY(fs_hdf5_finish(file, error));
-  FS_TRY(fs_write_at(draft->descriptor, report->done, done_bytes(report), report->done_at, draft->path));
+  FS_TRY(fs_report_write(report, report->done, done_bytes(report), report->done_at));
+  FS_TRY(mark_all_unsolved(report));
   FS_TRY(keep_earlier_checkpoint(report));
   return fs_draft_move(draft, draft->partial);
 }
@@ -124,13 +144,13 @@ static int take_up(fs_report *report) {
   return error;
 }
 
-int fs_report_begin(fs_report *report, const fs_input *input, const char *config_path) {
+int fs_report_begin(fs_report *report, const fs_input *input) {
   const fs_setting *of = input->config->of;
   fs_draft *draft = &report->draft;
   report->input = input;
   report->places = fs_choose_fields(input);
   FS_TRY(fs_draft_plan(draft, of[FS_KEY_OUTPUT_FILE].text));
-  if (fs_draft_threatens(draft, config_path))
+  if (input->config->path && fs_draft_threatens(draft, input->config->path))
     return fs_refuse("output.file %s is the config file", draft->path);
   for (int64_t i = 0; i < input->files.count; i++)
     if (fs_draft_threatens(draft, input->files.items[i]))
@@ -144,7 +164,8 @@ int fs_report_begin(fs_report *report, const fs_input *input, const char *config
 int fs_report_open(fs_report *report, const char *hardware) {
   report->dirty_first = INT64_MAX;
   report->done = calloc((size_t)done_bytes(report), 1);
-  report->fingerprint = fs_fingerprint(report->input, report->hardware = hardware);
+  report->hardware = hardware;
+  report->fingerprint = fs_fingerprint(report->input, hardware);
   if (!report->done || !report->fingerprint) return fs_out_of_memory("the checkpoint");
   return report->draft.open ? start_afresh(report) : take_up(report);
 }
@@ -181,6 +202,12 @@ int fs_report_unfinished(const fs_report *report, fs_range **ranges, int64_t *co
   return 0;
 }
 
+int fs_report_write(const fs_report *report, const void *data, int64_t bytes, int64_t offset) {
+  const fs_draft *draft = &report->draft;
+  if (report->shared) return fs_write_shared(draft->descriptor, data, bytes, offset, draft->path);
+  return fs_write_at(draft->descriptor, data, bytes, offset, draft->path);
+}
+
 int fs_report_leave_token(const fs_report *report, fs_token *token) {
   *token = (fs_token){.at = report->token_at};
   memcpy(token->path, report->draft.partial, sizeof token->path);
@@ -189,16 +216,21 @@ int fs_report_leave_token(const fs_report *report, fs_token *token) {
   return fs_draft_sync(&report->draft);
 }
 
-int fs_find_token(const fs_token *token) {
+static bool has_token(int descriptor, const fs_token *token) {
   unsigned char found[sizeof token->bytes];
-  const int descriptor = open(token->path, O_RDWR | O_CLOEXEC | O_NOFOLLOW);
-  const bool same = descriptor >= 0 && !fs_read_at(descriptor, found, sizeof found, token->at, token->path) &&
-                    memcmp(found, token->bytes, sizeof found) == 0;
-  if (descriptor >= 0) close(descriptor);
-  return same ? 0
-              : fs_refuse("output.writers = all, but this rank does not share rank 0's %s; use a folder that "
-                          "all ranks can write to, or output.writers = root",
-                          token->path);
+  if (fs_read_at(descriptor, found, sizeof found, token->at, token->path)) return false;
+  return memcmp(found, token->bytes, sizeof found) == 0;
+}
+
+int fs_open_by_token(const fs_token *token, int *descriptor) {
+  *descriptor = open(token->path, O_RDWR | O_CLOEXEC | O_NOFOLLOW);
+  if (*descriptor >= 0 && has_token(*descriptor, token)) return 0;
+  if (*descriptor >= 0) close(*descriptor);
+  *descriptor = -1;
+  return fs_refuse(
+      "output.writers = all, but this rank does not share rank 0's %s; use a folder that all ranks can "
+      "write to, or output.writers = root",
+      token->path);
 }
 
 void fs_report_mark(fs_report *report, fs_range items) {
@@ -215,13 +247,14 @@ void fs_report_mark(fs_report *report, fs_range items) {
 }
 
 int fs_report_checkpoint(fs_report *report) {
-  int64_t first = report->dirty_first, bytes = report->dirty_end - first;
+  const int64_t first = report->dirty_first;
+  const int64_t bytes = report->dirty_end - first;
+  FS_TRY(fs_draft_check(&report->draft));
   if (bytes <= 0) return 0;
   report->dirty_first = INT64_MAX;
   report->dirty_end = 0;
   FS_TRY(fs_draft_sync(&report->draft));
-  FS_TRY(fs_write_at(report->draft.descriptor, report->done + first, bytes, report->done_at + first,
-                     report->draft.path));
+  FS_TRY(fs_report_write(report, report->done + first, bytes, report->done_at + first));
   return fs_draft_sync(&report->draft);
 }
 
@@ -238,25 +271,26 @@ static int prepare_undo(const fs_report *report) {
 }
 
 int fs_report_publish(fs_report *report, const fs_rank_record *ranks, int count,
-                      const fs_validation *validation) {
+                      const fermisolve_validation *validation) {
   fs_draft *draft = &report->draft;
   hid_t file = -1;
   if (report->finished != fs_input_items(report->input))
     return fs_fail(FERMISOLVE_ERROR_IO, "%lld results are missing",
                    (long long)(fs_input_items(report->input) - report->finished));
-  fs_warn_of_doubts(report->input, &report->tally);
+  fs_tally_warn(&report->tally, report->input);
   FS_TRY(fs_report_checkpoint(report));
+  if (report->shared) fs_refresh_shared(draft->descriptor);
   FS_TRY(prepare_undo(report));
-  int error = fs_hdf5_open(draft->partial, "report", true, &file)
-                  ? FERMISOLVE_ERROR_IO
-                  : fs_report_add_record(file, report, ranks, count, validation);
+  int error = reopen(draft, &file);
+  if (!error) error = fs_report_add_record(file, report, ranks, count, validation);
   error = fs_hdf5_finish(file, error);
   if (!error) error = fs_draft_move(draft, draft->path);
   if (!error) return 0;
-  char cause[FS_MESSAGE_SIZE];
-  snprintf(cause, sizeof cause, "%s", fermisolve_last_error());
+  fs_kept_error cause = {0};
+  fs_keep_error(&cause, error);
+  FS_TRY(fs_draft_check(draft));
   fs_draft_undo(draft);
-  return fs_fail(error, "%s; every result is kept in %s, and run.resume=true finishes it", cause,
+  return fs_fail(error, "%s; every result is kept in %s, and run.resume=true finishes it", cause.message,
                  draft->partial);
 }
 

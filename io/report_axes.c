@@ -1,91 +1,120 @@
-/* A report's axes. netCDF, and so xarray, looks for dimension scales in the results' own group, so each has a
- * second name there. */
-#include "io/report.h"
+/* netCDF, and so xarray, looks for dimension scales in the results' own group, so each has a second name
+ * there. */
+#include "io/report_axes.h"
 #include "io/units.h"
 #include <hdf5_hl.h>
 
-int fs_write_values(hid_t file, const char *path, int64_t count, const double *values, const char *unit) {
-  if (!values) return 0;
-  FS_TRY(fs_hdf5_write_doubles(file, path, count, values));
-  return unit ? fs_hdf5_set_text(file, path, "unit", unit) : 0;
+static int set_scale(hid_t scale, const char *name, const char *title) {
+  if (H5DSset_scale(scale, title) >= 0) return 0;
+  return fs_fail(FERMISOLVE_ERROR_IO, "cannot write %s: %s", name, fs_hdf5_reason());
+}
+
+/* Makes the values at `path` a scale of that name. */
+static int make_scale(hid_t file, const char *path, const char *name, hid_t *scale) {
+  H5Lcreate_hard(file, path, file, name, H5P_DEFAULT, H5P_DEFAULT);
+  *scale = H5Dopen2(file, name, H5P_DEFAULT);
+  return set_scale(*scale, name, name);
 }
 
 /* netCDF takes a scale of this title for an axis with no values. */
-static int make_scale(hid_t file, const char *swept, const char *name, int64_t length, hid_t *scale) {
+static int make_blank_scale(hid_t file, const char *name, int64_t length, hid_t *scale) {
   char title[80];
   snprintf(title, sizeof title, "This is a netCDF dimension but not a netCDF variable.%10lld",
            (long long)length);
-  hid_t space = H5Screate_simple(1, &(hsize_t){(hsize_t)length}, NULL);
-  if (swept) H5Lcreate_hard(file, swept, file, name, H5P_DEFAULT, H5P_DEFAULT);
-  *scale = swept ? H5Dopen2(file, name, H5P_DEFAULT)
-                 : H5Dcreate2(file, name, H5T_NATIVE_FLOAT, space, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
+  const hid_t space = H5Screate_simple(1, &(hsize_t){(hsize_t)length}, NULL);
+  *scale = H5Dcreate2(file, name, H5T_NATIVE_FLOAT, space, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
   fs_hdf5_close(space);
-  return H5DSset_scale(*scale, swept ? name : title) < 0
-             ? fs_fail(FERMISOLVE_ERROR_IO, "cannot write %s: %s", name, fs_hdf5_reason())
-             : 0;
+  return set_scale(*scale, name, title);
 }
 
-void fs_attach_scales(hid_t file, const char *path, const fs_axes *axes, int rank, int list) {
-  hid_t dataset = axes->scales[0] > 0 && fs_hdf5_has(file, path) ? H5Dopen2(file, path, H5P_DEFAULT) : -1;
-  for (int axis = 0; dataset >= 0 && axis < rank + (list >= 0); axis++)
-    H5DSattach_scale(dataset, axes->scales[axis < rank ? axis : FS_MOST_AXES + list], (unsigned)axis);
+void fs_attach_scales(hid_t file, const char *path, const fs_axes *axes, int rank, fs_last_axis last) {
+  if (axes->scales[FS_SYSTEM_AXIS] <= 0 || !fs_hdf5_has(file, path)) return;
+  const hid_t dataset = H5Dopen2(file, path, H5P_DEFAULT);
+  for (int axis = 0; axis < rank; axis++) H5DSattach_scale(dataset, axes->scales[axis], (unsigned)axis);
+  if (last != FS_NO_LAST_AXIS)
+    H5DSattach_scale(dataset, last == FS_OF_DEFECTS ? axes->of_defects : axes->of_states, (unsigned)rank);
   fs_hdf5_close(dataset);
 }
 
-static int write_sweep(hid_t file, const fs_input *input, fs_axes *axes) {
-  const fs_config *config = input->config;
+static int write_width_axis(hid_t file, const fs_input *input, hid_t *scale) {
   const fermisolve_axis *kT = &input->problem.kT_axis;
-  const double *kelvin = config->of[FS_KEY_SWEEP_TEMPERATURE].list.values;
-  const fs_key filling = fs_config_chosen(config, FS_SWEPT_FILLINGS);
-  const int64_t fillings = input->problem.excess_axis.count;
+  const double *kelvin = input->config->of[FS_KEY_SWEEP_TEMPERATURE].list.values;
+  if (!kT->values) return make_blank_scale(file, "temperature", 1, scale);
+  FS_TRY(fs_hdf5_write_values(file, "sweep/kT", kT->count, kT->values,
+                              fermisolve_unit_name(fs_input_unit(input))));
+  if (!kelvin) return make_scale(file, "sweep/kT", "kT", scale);
+  FS_TRY(fs_hdf5_write_values(file, "sweep/temperature", kT->count, kelvin, "K"));
+  return make_scale(file, "sweep/temperature", "temperature", scale);
+}
+
+static const char *unit_of_filling(const fs_input *input, fs_key key) {
+  switch (key) {
+  case FS_KEY_SWEEP_MU: return fermisolve_unit_name(fs_input_unit(input));
+  case FS_KEY_SWEEP_EXCESS_CM3: return "1/cm^3";
+  case FS_KEY_SWEEP_EXCESS_CM2: return "1/cm^2";
+  default: return "1/cell";
+  }
+}
+
+static int write_filling_axis(hid_t file, const fs_input *input, hid_t *scale) {
+  const fs_key key = fs_config_chosen(input->config, FS_SWEPT_FILLINGS);
+  if (key == FS_KEYS) return make_blank_scale(file, "doping", 1, scale);
+  const fs_list list = input->config->of[key].list;
   char path[32];
-  FS_TRY(fs_write_values(file, "sweep/temperature", kT->count, kelvin, "K"));
-  FS_TRY(fs_write_values(file, "sweep/kT", kT->count, kT->values, fs_unit_name(fs_input_unit(input))));
-  FS_TRY(make_scale(file, NULL, "system", input->problem.systems, &axes->scales[0]));
-  FS_TRY(make_scale(file,
-                    kelvin       ? "sweep/temperature"
-                    : kT->values ? "sweep/kT"
-                                 : NULL,
-                    kT->values && !kelvin ? "kT" : "temperature", kT->count, &axes->scales[1]));
-  if (filling == FS_KEYS) return make_scale(file, NULL, "doping", 1, &axes->scales[2]);
-  snprintf(path, sizeof path, "sweep/%s", fs_key_name(filling));
-  FS_TRY(fs_write_values(file, path, fillings, config->of[filling].list.values,
-                         filling == FS_KEY_SWEEP_MU          ? fs_unit_name(fs_input_unit(input))
-                         : !input->measure                   ? "1/cell"
-                         : input->measure == FS_INPUT_VOLUME ? "1/cm^3"
-                                                             : "1/cm^2"));
-  if (filling != FS_KEY_SWEEP_MU)
-    return make_scale(file, path, fs_key_name(filling), fillings, &axes->scales[2]);
-  FS_TRY(fs_write_values(file, "sweep/given_mu", fillings, config->of[filling].list.values,
-                         fs_unit_name(fs_input_unit(input)))); /* /mu is taken */
-  return make_scale(file, "sweep/given_mu", "given_mu", fillings, &axes->scales[2]);
+  snprintf(path, sizeof path, "sweep/%s", fs_key_name(key));
+  FS_TRY(fs_hdf5_write_values(file, path, list.count, list.values, unit_of_filling(input, key)));
+  if (key != FS_KEY_SWEEP_MU) return make_scale(file, path, fs_key_name(key), scale);
+  /* The name /mu is taken. */
+  FS_TRY(fs_hdf5_write_values(file, "sweep/given_mu", list.count, list.values, unit_of_filling(input, key)));
+  return make_scale(file, "sweep/given_mu", "given_mu", scale);
+}
+
+static int write_anneal_axis(hid_t file, const fs_input *input, hid_t *scale) {
+  const fs_list kelvin = input->config->of[FS_KEY_ANNEAL_TEMPERATURE].list;
+  const fs_list given = input->config->of[FS_KEY_ANNEAL_GAP_CHANGE].list;
+  if (!kelvin.count) return make_blank_scale(file, "anneal_temperature", 1, scale);
+  double *changes = fs_allocate(kelvin.count, sizeof *changes);
+  if (!changes) return fs_out_of_memory("the anneals");
+  for (int64_t a = 0; a < kelvin.count; a++) changes[a] = given.count ? given.values[a % given.count] : 0;
+  const int error = fs_hdf5_write_values(file, "sweep/anneal_gap_change", kelvin.count, changes, "eV");
+  free(changes);
+  FS_TRY(error);
+  FS_TRY(fs_hdf5_write_values(file, "sweep/anneal_temperature", kelvin.count, kelvin.values, "K"));
+  return make_scale(file, "sweep/anneal_temperature", "anneal_temperature", scale);
+}
+
+enum { POTENTIALS_IN_BLOCK = 8192 };
+
+static bool write_potential_rows(hid_t dataset, const fs_input_defects *defects, fs_range points) {
+  const int64_t elements = defects->table.elements.count;
+  double values[POTENTIALS_IN_BLOCK];
+  fs_list_potentials(defects, points, values);
+  const hsize_t corner[2] = {(hsize_t)points.first, 0};
+  const hsize_t shape[2] = {(hsize_t)points.count, (hsize_t)elements};
+  const hid_t memory = H5Screate_simple(2, shape, NULL);
+  const hid_t space = H5Dget_space(dataset);
+  H5Sselect_hyperslab(space, H5S_SELECT_SET, corner, NULL, shape, NULL);
+  const bool written = H5Dwrite(dataset, H5T_NATIVE_DOUBLE, memory, space, H5P_DEFAULT, values) >= 0;
+  fs_hdf5_close(space);
+  fs_hdf5_close(memory);
+  return written;
 }
 
 /* In blocks, since a grid is far larger than its lists. */
-static int write_potentials(hid_t file, const fs_input_defects *d) {
-  enum { BLOCK = 8192 };
-  const hsize_t elements = (hsize_t)d->table.elements.count, rows = BLOCK / (elements + 1);
-  double values[BLOCK];
-  FS_TRY(fs_hdf5_reserve(file, "sweep/potentials", H5T_NATIVE_DOUBLE, 2,
-                         (hsize_t[]){(hsize_t)d->points, elements}));
-  hid_t dataset = H5Dopen2(file, "sweep/potentials", H5P_DEFAULT), space = H5Dget_space(dataset);
+static int write_potentials(hid_t file, const fs_input_defects *defects) {
+  const fs_strings *elements = &defects->table.elements;
+  const hsize_t shape[2] = {(hsize_t)defects->points, (hsize_t)elements->count};
+  const int64_t rows = POTENTIALS_IN_BLOCK / (elements->count + 1);
+  FS_TRY(fs_hdf5_reserve(file, "sweep/potentials", H5T_NATIVE_DOUBLE, 2, shape));
+  const hid_t dataset = H5Dopen2(file, "sweep/potentials", H5P_DEFAULT);
   bool written = true;
-  for (hsize_t first = 0; elements && first < (hsize_t)d->points && written; first += rows) {
-    const hsize_t shape[2] = {(hsize_t)fs_smaller((int64_t)rows, d->points - (int64_t)first), elements};
-    for (hsize_t i = 0; i < shape[0] * elements; i++) {
-      const fermisolve_axis *axis = &d->potentials[i % elements];
-      values[i] = axis->values[(int64_t)(first + i / elements) / axis->repeat % axis->count];
-    }
-    hid_t memory = H5Screate_simple(2, shape, NULL);
-    H5Sselect_hyperslab(space, H5S_SELECT_SET, (hsize_t[]){first, 0}, NULL, shape, NULL);
-    written = H5Dwrite(dataset, H5T_NATIVE_DOUBLE, memory, space, H5P_DEFAULT, values) >= 0;
-    fs_hdf5_close(memory);
-  }
-  fs_hdf5_close(space);
+  for (int64_t first = 0; elements->count && first < defects->points && written; first += rows)
+    written = write_potential_rows(
+        dataset, defects, (fs_range){.first = first, .count = fs_smaller(rows, defects->points - first)});
   fs_hdf5_close(dataset);
   if (!written) return fs_fail(FERMISOLVE_ERROR_IO, "cannot write the potentials: %s", fs_hdf5_reason());
   FS_TRY(fs_hdf5_set_text(file, "sweep/potentials", "unit", "eV"));
-  return fs_hdf5_write_strings(file, "sweep/elements", d->table.elements.count, d->table.elements.items);
+  return fs_hdf5_write_strings(file, "sweep/elements", elements->count, elements->items);
 }
 
 /* The table goes along, so that a report alone can draw its formation energies. */
@@ -96,40 +125,38 @@ static int write_table(hid_t file, const fs_defect_table *table) {
   FS_TRY(fs_hdf5_write_strings(file, "defects/names", table->names.count, table->names.items));
   FS_TRY(fs_hdf5_write_strings(file, "defects/state_names", table->rows, names));
   FS_TRY(fs_hdf5_write(file, "defects/charges", H5T_NATIVE_INT64, 1, shape, table->charge));
-  FS_TRY(fs_write_values(file, "defects/energies", table->rows, table->energy, "eV"));
+  FS_TRY(fs_hdf5_write_values(file, "defects/energies", table->rows, table->energy, "eV"));
   return fs_hdf5_write(file, "defects/atoms", H5T_NATIVE_DOUBLE, 2, shape, table->atoms.values);
 }
 
 static int write_defect_axes(hid_t file, const fs_input *input, fs_axes *axes) {
-  const fs_input_defects *d = input->defects;
-  const fs_list kelvin = input->config->of[FS_KEY_ANNEAL_TEMPERATURE].list,
-                given = input->config->of[FS_KEY_ANNEAL_GAP_CHANGE].list;
-  double *changes = fs_allocate(d->anneals, sizeof *changes);
-  for (int64_t a = 0; changes && a < d->anneals; a++)
-    changes[a] = given.count ? given.values[a % given.count] : 0;
-  int error = changes ? fs_write_values(file, "sweep/anneal_gap_change", d->anneals,
-                                        kelvin.count ? changes : NULL, "eV")
-                      : fs_out_of_memory("the anneals");
-  free(changes);
-  FS_TRY(error);
-  FS_TRY(fs_write_values(file, "sweep/anneal_temperature", kelvin.count, kelvin.values, "K"));
-  FS_TRY(make_scale(file, kelvin.count ? "sweep/anneal_temperature" : NULL, "anneal_temperature", d->anneals,
-                    &axes->scales[3]));
-  FS_TRY(make_scale(file, NULL, "point", d->points, &axes->scales[4]));
-  FS_TRY(make_scale(file, NULL, "defect", d->table.names.count, &axes->scales[FS_MOST_AXES + FS_TOTALS]));
-  FS_TRY(make_scale(file, NULL, "state", d->table.rows, &axes->scales[FS_MOST_AXES + FS_STATES]));
-  FS_TRY(write_potentials(file, d));
-  return write_table(file, &d->table);
+  const fs_input_defects *defects = input->defects;
+  axes->rank = FS_MOST_AXES;
+  axes->shape[FS_ANNEAL_AXIS] = (hsize_t)defects->anneals;
+  axes->shape[FS_POINT_AXIS] = (hsize_t)defects->points;
+  FS_TRY(write_anneal_axis(file, input, &axes->scales[FS_ANNEAL_AXIS]));
+  FS_TRY(make_blank_scale(file, "point", defects->points, &axes->scales[FS_POINT_AXIS]));
+  FS_TRY(make_blank_scale(file, "defect", defects->table.names.count, &axes->of_defects));
+  FS_TRY(make_blank_scale(file, "state", defects->table.rows, &axes->of_states));
+  FS_TRY(write_potentials(file, defects));
+  return write_table(file, &defects->table);
 }
 
 int fs_write_axes(hid_t file, const fs_input *input, fs_axes *axes) {
-  const fs_input_defects *d = input->defects;
-  *axes = (fs_axes){d              ? 5
-                    : input->swept ? 3
-                                   : 1,
-                    {(hsize_t)input->problem.systems, (hsize_t)input->problem.kT_axis.count,
-                     (hsize_t)input->problem.excess_axis.count, d ? (hsize_t)d->anneals : 1,
-                     d ? (hsize_t)d->points : 1}};
-  if (input->swept) FS_TRY(write_sweep(file, input, axes));
-  return d ? write_defect_axes(file, input, axes) : 0;
+  const fermisolve_problem *problem = &input->problem;
+  *axes = (fs_axes){.rank = 1, .shape = {[FS_SYSTEM_AXIS] = (hsize_t)problem->systems}};
+  if (!input->swept) return 0;
+  axes->rank = FS_FILLING_AXIS + 1;
+  axes->shape[FS_WIDTH_AXIS] = (hsize_t)problem->kT_axis.count;
+  axes->shape[FS_FILLING_AXIS] = (hsize_t)problem->excess_axis.count;
+  FS_TRY(make_blank_scale(file, "system", problem->systems, &axes->scales[FS_SYSTEM_AXIS]));
+  FS_TRY(write_width_axis(file, input, &axes->scales[FS_WIDTH_AXIS]));
+  FS_TRY(write_filling_axis(file, input, &axes->scales[FS_FILLING_AXIS]));
+  return input->defects ? write_defect_axes(file, input, axes) : 0;
+}
+
+void fs_close_axes(const fs_axes *axes) {
+  for (int axis = 0; axis < FS_MOST_AXES; axis++) fs_hdf5_close(axes->scales[axis]);
+  fs_hdf5_close(axes->of_defects);
+  fs_hdf5_close(axes->of_states);
 }

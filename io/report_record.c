@@ -30,14 +30,14 @@ static int write_timing(hid_t file, const fs_rank_record *ranks, int count, void
     if (columns[c].kind == TEXT)
       FS_TRY(fs_hdf5_write_strings(file, columns[c].path, count, column));
     else if (columns[c].kind == SECONDS)
-      FS_TRY(fs_write_values(file, columns[c].path, count, column, "s"));
+      FS_TRY(fs_hdf5_write_values(file, columns[c].path, count, column, "s"));
     else
       FS_TRY(fs_hdf5_write(file, columns[c].path, H5T_NATIVE_INT64, 1, &(hsize_t){(hsize_t)count}, column));
   }
   return 0;
 }
 
-static int write_validation(hid_t file, const fs_validation *validation) {
+static int write_validation(hid_t file, const fermisolve_validation *validation) {
   FS_TRY(fs_hdf5_write(file, "validation/systems", H5T_NATIVE_INT64, 0, NULL, &validation->checked));
   FS_TRY(fs_hdf5_write(file, "validation/mu", H5T_NATIVE_DOUBLE, 0, NULL, &validation->mu));
   FS_TRY(fs_hdf5_write(file, "validation/energy", H5T_NATIVE_DOUBLE, 0, NULL, &validation->energy));
@@ -49,7 +49,7 @@ static int write_attributes(hid_t file, const fs_report *report, const char *con
   const fermisolve_problem *problem = &report->input->problem;
   FS_TRY(fs_hdf5_set_text(file, "/", "version", FERMISOLVE_VERSION));
   FS_TRY(fs_hdf5_set_text(file, "/", "backend",
-                          fs_backend_name((int)report->input->config->of[FS_KEY_BACKEND].integer)));
+                          fermisolve_backend_name((int)report->input->config->of[FS_KEY_BACKEND].integer)));
   FS_TRY(fs_hdf5_set_text(file, "/", "smearing",
                           report->input->own_smearings ? FS_PER_SYSTEM
                                                        : fermisolve_smearing_name(problem->smearing)));
@@ -60,7 +60,7 @@ static int write_attributes(hid_t file, const fs_report *report, const char *con
 }
 
 int fs_report_add_record(hid_t file, const fs_report *report, const fs_rank_record *ranks, int count,
-                         const fs_validation *validation) {
+                         const fermisolve_validation *validation) {
   char *config_text = NULL;
   size_t size;
   FILE *text = open_memstream(&config_text, &size);

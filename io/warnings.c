@@ -1,28 +1,30 @@
 #include "io/warnings.h"
-#include "common.h"
 #include <stdarg.h>
 
-typedef struct {
-  char text[2 * FS_MESSAGE_SIZE];
-} line;
+static void free_warning(const fs_warning *warning) {
+  free(warning->kind);
+  free(warning->first);
+  free(warning->text);
+}
 
-static void add(fs_warnings *warnings, const char *kind, const char *first, const char *text, int64_t count) {
-  for (int i = 0; i < warnings->count; i++)
-    if (strcmp(warnings->items[i].kind, kind) == 0) {
-      warnings->items[i].count += count;
-      return;
-    }
-  fs_warning *items = realloc(warnings->items, (size_t)(warnings->count + 1) * sizeof *items);
-  if (!items) return;
-  fs_warning added = {strdup(kind), first ? strdup(first) : NULL, strdup(text), count, false};
-  warnings->items = items;
-  if (added.kind && added.text) {
-    items[warnings->count++] = added;
+/* Adds to the count of its kind, or keeps a copy. */
+static void add(fs_warnings *warnings, fs_warning warning) {
+  for (int i = 0; i < warnings->count; i++) {
+    if (strcmp(warnings->items[i].kind, warning.kind) != 0) continue;
+    warnings->items[i].count += warning.count;
     return;
   }
-  free(added.kind);
-  free(added.first);
-  free(added.text);
+  fs_warning *items = realloc(warnings->items, (size_t)(warnings->count + 1) * sizeof *items);
+  if (!items) return;
+  warnings->items = items;
+  warning.kind = strdup(warning.kind);
+  warning.first = warning.first ? strdup(warning.first) : NULL;
+  warning.text = strdup(warning.text);
+  warning.printed = false;
+  if (warning.kind && warning.text)
+    items[warnings->count++] = warning;
+  else
+    free_warning(&warning);
 }
 
 void fs_warn(fs_warnings *warnings, const char *system, const char *format, ...) {
@@ -31,27 +33,39 @@ void fs_warn(fs_warnings *warnings, const char *system, const char *format, ...)
   va_start(arguments, format);
   vsnprintf(text, sizeof text, format, arguments);
   va_end(arguments);
-  add(warnings, system ? format : text, system, text, 1);
+  add(warnings,
+      (fs_warning){
+          .kind = system ? (char *)format : text, .first = (char *)system, .text = text, .count = 1});
 }
 
-void fs_warn_by_text(fs_warnings *warnings, const char *system, const char *text) {
-  add(warnings, text, system, text, 1);
+void fs_warn_of_items(fs_warnings *warnings, const char *first_system, int64_t count, bool of_points,
+                      const char *text) {
+  add(warnings, (fs_warning){.kind = (char *)text,
+                             .first = (char *)first_system,
+                             .text = (char *)text,
+                             .count = count,
+                             .of_points = of_points});
 }
 
 void fs_warnings_merge(fs_warnings *into, const fs_warnings *other) {
-  for (int i = 0; i < other->count; i++)
-    add(into, other->items[i].kind, other->items[i].first, other->items[i].text, other->items[i].count);
+  for (int i = 0; i < other->count; i++) add(into, other->items[i]);
 }
 
-static line line_of(const fs_warning *warning) {
-  line out;
+typedef struct {
+  char text[2 * FS_MESSAGE_SIZE];
+} warning_line;
+
+static warning_line line_of(const fs_warning *warning) {
+  warning_line line;
+  const char *counted = warning->count == 1 ? "system," : "systems, the first,";
+  if (warning->of_points) counted = warning->count == 1 ? "point, in system" : "points, the first in system";
   if (warning->first)
-    snprintf(out.text, sizeof out.text, "%lld system%s, %.400s: %s", (long long)warning->count,
-             warning->count == 1 ? "" : "s, the first", warning->first, warning->text);
+    snprintf(line.text, sizeof line.text, "%lld %s %.400s: %s", (long long)warning->count, counted,
+             warning->first, warning->text);
   else
-    snprintf(out.text, sizeof out.text, "%s", warning->text);
-  fs_make_printable(out.text);
-  return out;
+    snprintf(line.text, sizeof line.text, "%s", warning->text);
+  fs_make_printable(line.text);
+  return line;
 }
 
 void fs_warnings_print(fs_warnings *warnings, const char *label, FILE *out) {
@@ -62,22 +76,21 @@ void fs_warnings_print(fs_warnings *warnings, const char *label, FILE *out) {
   }
 }
 
-void fs_warnings_free(fs_warnings *warnings) {
-  for (int i = 0; i < warnings->count; i++) {
-    free(warnings->items[i].kind);
-    free(warnings->items[i].first);
-    free(warnings->items[i].text);
-  }
-  free(warnings->items);
-  *warnings = (fs_warnings){0};
+int fs_warnings_list(const fs_warnings *warnings, fs_strings *lines) {
+  for (int i = 0; i < warnings->count; i++) FS_TRY(fs_strings_add(lines, line_of(&warnings->items[i]).text));
+  return 0;
 }
 
 int fs_warnings_write(hid_t file, const fs_warnings *warnings) {
   fs_strings lines = {0};
-  int error = 0;
-  for (int i = 0; i < warnings->count && !error; i++)
-    error = fs_strings_add(&lines, line_of(&warnings->items[i]).text);
+  int error = fs_warnings_list(warnings, &lines);
   if (!error && lines.count) error = fs_hdf5_write_strings(file, "warnings", lines.count, lines.items);
   fs_strings_free(&lines);
   return error;
+}
+
+void fs_warnings_free(fs_warnings *warnings) {
+  for (int i = 0; i < warnings->count; i++) free_warning(&warnings->items[i]);
+  free(warnings->items);
+  *warnings = (fs_warnings){0};
 }

@@ -1,13 +1,12 @@
 # The solver: an internal static library for the program, and the library that is installed.
-find_package(Threads REQUIRED)
-
 add_library(fermisolve_objects OBJECT
-  common.c defects/table.c numerics/method.c numerics/results.c tetrahedra/mesh.c
-  engine/engine.c engine/pipeline.c engine/plan.c pool.c
-  cpu/backend.c cpu/compress.c
-  reference/count.c reference/defects.c reference/reference.c reference/search.c reference/spot.c
-  reference/tetrahedra.c
-  library/context.c library/problem.c library/resident.c)
+  common.c pool.c defects/table.c numerics/batch.c numerics/method.c numerics/results.c tetrahedra/mesh.c
+  engine/engine.c engine/job.c engine/pipeline.c engine/plan.c engine/steps.c
+  cpu/backend.c cpu/compress.c cpu/steps.c
+  reference/check.c reference/count.c reference/defects.c reference/observe.c reference/reference.c reference/search.c
+  reference/spot.c reference/tetrahedra.c
+  library/columns.c library/context.c library/job.c library/problem.c library/resident.c library/solve.c
+  library/validator.c library/words.c)
 target_include_directories(fermisolve_objects PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(fermisolve_objects PUBLIC Threads::Threads m)
 set(objects $<TARGET_OBJECTS:fermisolve_objects>)
@@ -41,7 +40,7 @@ endif()
 if(FERMISOLVE_CUDA)
   target_sources(fermisolve_objects PRIVATE
     cuda/backend.c cuda/combiner.c cuda/gpu.c cuda/resources.c cuda/solve.c cuda/span.c
-    cuda/block.cu cuda/defects.cu cuda/lanes.cu cuda/tetrahedra.cu)
+    cuda/block.cu cuda/defects.cu cuda/lanes.cu cuda/steps.cu cuda/tetrahedra.cu)
   target_link_libraries(fermisolve_objects PUBLIC CUDA::cudart_static CUDA::nvtx3 ${CMAKE_DL_LIBS})
 else()
   target_sources(fermisolve_objects PRIVATE cuda/absent.c)

@@ -2,19 +2,21 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-static _Thread_local char message[FS_MESSAGE_SIZE];
+/* The bytes of the UTF-8 character that starts with this one, or 0 if none does. */
+static int character_length(unsigned char first) {
+  if (first < 0x80) return 1;
+  if (first < 0xc2 || first > 0xf4) return 0;
+  if (first < 0xe0) return 2;
+  return first < 0xf0 ? 3 : 4;
+}
 
 void fs_mend_utf8(char *text) {
   for (unsigned char *at = (unsigned char *)text; *at;) {
-    int length = *at < 0x80                 ? 1
-                 : *at < 0xc2 || *at > 0xf4 ? 0
-                 : *at < 0xe0               ? 2
-                 : *at < 0xf0               ? 3
-                                            : 4,
-        whole = 1;
-    while (whole < length && (at[whole] & 0xc0) == 0x80) whole++;
-    if (whole != length) memset(at, '?', (size_t)whole);
-    at += whole;
+    const int expected = character_length(*at);
+    int length = 1;
+    while (length < expected && (at[length] & 0xc0) == 0x80) length++;
+    if (length != expected) memset(at, '?', (size_t)length);
+    at += length;
   }
 }
 
@@ -24,39 +26,33 @@ void fs_set_error(const char *format, ...) {
   va_start(arguments, format);
   vsnprintf(text, sizeof text, format, arguments);
   va_end(arguments);
-  fs_mend_utf8(text);
-  memcpy(message, text, sizeof message);
+  fermisolve_set_error(text);
 }
 
-const char *fermisolve_last_error(void) {
-  return message;
+int fs_blame(int code, const char *place) {
+  if (code) fs_set_error("%s: %s", place, fermisolve_last_error());
+  return code;
 }
 
-const char *fermisolve_status_name(int status) {
-  switch (status) {
-  case FERMISOLVE_STATUS_OK: return "ok";
-  case FERMISOLVE_STATUS_EMPTY: return "empty";
-  case FERMISOLVE_STATUS_FULL: return "full";
-  case FERMISOLVE_STATUS_INEXACT: return "inexact";
-  case FERMISOLVE_STATUS_CROWDED: return "crowded";
-  case FERMISOLVE_STATUS_BAD_ELECTRONS: return "bad_electrons";
-  case FERMISOLVE_STATUS_BAD_LEVEL: return "bad_level";
-  case FERMISOLVE_STATUS_BAD_WEIGHT: return "bad_weight";
-  case FERMISOLVE_STATUS_BAD_TEMPERATURE: return "bad_temperature";
-  case FERMISOLVE_STATUS_NOT_CONVERGED: return "not_converged";
-  case FERMISOLVE_STATUS_BAD_CONCENTRATION: return "bad_concentration";
-  case FERMISOLVE_STATUS_NO_GAP: return "no_gap";
-  default: return NULL;
-  }
+void fs_keep_error(fs_kept_error *kept, int code) {
+  const bool replaces_stop = kept->code == FERMISOLVE_STOPPED && code != FERMISOLVE_STOPPED;
+  if (!code || (kept->code && !replaces_stop)) return;
+  kept->code = code;
+  snprintf(kept->message, sizeof kept->message, "%s", fermisolve_last_error());
 }
 
-const char *fs_backend_name(int backend) {
-  static const char *const names[] = {"auto", "gpu", "cpu", "reference"};
-  return backend >= 0 && backend < FS_COUNT_OF(names) ? names[backend] : NULL;
+int fs_kept_code(const fs_kept_error *kept) {
+  if (kept->code) fermisolve_set_error(kept->message);
+  return kept->code;
 }
 
 void fs_nap(long microseconds) {
-  nanosleep(&(struct timespec){0, 1000 * microseconds}, NULL);
+  nanosleep(&(struct timespec){.tv_nsec = 1000 * microseconds}, NULL);
+}
+
+/* The C library has one object for this locale, so there is nothing to free. */
+locale_t fs_use_c_locale(void) {
+  return uselocale(newlocale(LC_ALL_MASK, "C", (locale_t)0));
 }
 
 int fs_usable_cores(void) {

@@ -1,8 +1,11 @@
-/* What host code in every folder shares beside the public header: errors, ranges, tables and the clock. */
+/* What host code in every folder shares beside the public header: errors, small arithmetic, the clock and a
+ * pool of threads. Each library and the program have their own copy. */
 #ifndef FS_COMMON_H
 #define FS_COMMON_H
 
 #include "fermisolve.h"
+#include <assert.h>
+#include <locale.h>
 #include <math.h>
 #include <sched.h>
 #include <stdbool.h>
@@ -15,82 +18,71 @@
 #define FS_INFINITY ((double)INFINITY)
 #define FS_NAN ((double)NAN)
 
+/* CODATA 2018. */
+#define FS_HARTREE_EV 27.211386245988
+#define FS_BOLTZMANN_EV (1.380649e-23 / 1.602176634e-19)
+
+/* A small function that kernels may call too. */
+#ifdef __CUDACC__
+#define FS_CONSTANT static __host__ __device__ constexpr
+#else
+#define FS_CONSTANT static inline __attribute__((always_inline))
+#endif
+
 /* A narrower gap is taken for the spacing of a metal's levels. */
 #define FS_LEAST_GAP_EV 0.05
 
-/* Errors are codes that callers pass up, with a message kept for each thread. FS_STOPPED ends a run early
- * without being a fault. The library never returns it. */
-enum { FS_STOPPED = 100, FS_MESSAGE_SIZE = 1024, FS_MAX_THREADS = 1024 };
+enum { FS_MESSAGE_SIZE = 1024, FS_MAX_THREADS = 1024 };
 
-/* Sets the thread's message. An argument may be the present message. */
+/* Errors are fermisolve_codes that callers pass up, with a message that the library keeps for each thread.
+ * This sets it. An argument may be the present message. */
 void fs_set_error(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
-/* Puts question marks for bytes that are no whole character, as where a message cuts a quotation short. */
-void fs_mend_utf8(char *text);
-
+/* Each sets the message, and is the code to return. */
 #define fs_fail(code, ...) (fs_set_error(__VA_ARGS__), (int)(code))
 #define fs_refuse(...) fs_fail(FERMISOLVE_ERROR_ARGUMENT, __VA_ARGS__)
 #define fs_out_of_memory(what) fs_fail(FERMISOLVE_ERROR_MEMORY, "out of memory for %s", what)
 
+/* Returns from the calling function if the call gives an error. */
 #define FS_TRY(call)                                                                                         \
   do {                                                                                                       \
     int fs_try_code = (call);                                                                                \
     if (fs_try_code) return fs_try_code;                                                                     \
   } while (0)
 
-typedef enum { FS_TRANSFER_AUTO, FS_TRANSFER_COPY, FS_TRANSFER_MAPPED } fs_transfer;
+/* Puts "place: " before the present message, unless the code is 0. Returns the code. */
+int fs_blame(int code, const char *place);
 
-const char *fs_backend_name(int backend);
-
+/* An error that is set aside, to be reported later or on another thread. It starts zeroed. */
 typedef struct {
-  int64_t first, count;
-} fs_range;
+  int code;
+  char message[FS_MESSAGE_SIZE];
+} fs_kept_error;
 
-/* Seconds. A stage that several threads share reports their mean. */
-typedef struct {
-  double pipeline, read, upload, compute, download, write;
-  int64_t items, bytes;
-} fs_timing;
+/* Keeps the code and the thread's message, unless the code is 0 or an error is kept already. A fault replaces
+ * a mere stop. */
+void fs_keep_error(fs_kept_error *kept, int code);
 
-/* The results that have several numbers at each point: one for each defect, and one for each row of their
- * table. */
-enum { FS_TOTALS, FS_STATES, FS_LISTS };
+/* Returns the kept code, and makes its message the thread's unless it is 0. */
+int fs_kept_code(const fs_kept_error *kept);
 
-/* A choice of results. Bit c of `present` stands for column number c. */
-typedef struct {
-  uint32_t present;
-  int entries[FS_LISTS];
-} fs_columns;
+/* Puts question marks for bytes that are no whole character, as where a message cuts a quotation short. */
+void fs_mend_utf8(char *text);
 
-/* The chosen columns and then the lists' entries, one after another and `stride` cells apart. */
-typedef struct {
-  double *cells;
-  int64_t stride;
-  fs_columns columns;
-} fs_table;
-
-static inline int64_t fs_table_width(fs_columns columns) {
-  return __builtin_popcount(columns.present) + columns.entries[FS_TOTALS] + columns.entries[FS_STATES];
-}
-
-/* NULL if the table lacks the column. */
-static inline double *fs_table_column(const fs_table *table, int column) {
-  if (!(table->columns.present >> column & 1)) return NULL;
-  return table->cells + __builtin_popcount(table->columns.present & ((1U << column) - 1)) * table->stride;
-}
-
-/* A list's first entry, or NULL. */
-static inline double *fs_table_list(const fs_table *table, int list) {
-  const fs_columns before = {table->columns.present, {list ? table->columns.entries[FS_TOTALS] : 0}};
-  return table->columns.entries[list] ? table->cells + fs_table_width(before) * table->stride : NULL;
-}
+typedef fermisolve_range fs_range;
 
 static inline bool fs_is_tetrahedral(int smearing) {
   return smearing >= FERMISOLVE_TETRAHEDRA && smearing <= FERMISOLVE_TETRAHEDRA_OPTIMIZED;
 }
 
-/* -1 if no column has that name. */
-int fs_column_number(const char *name);
+/* Where a system's levels start among all of a problem's. Any offsets must be in host memory. */
+static inline int64_t fs_problem_first_level(const fermisolve_problem *problem, int64_t system) {
+  return problem->offsets ? problem->offsets[system] : system * problem->length;
+}
+
+FS_CONSTANT double fs_value_at(const fermisolve_values *values, int64_t system) {
+  return values->data ? values->data[system * values->stride] : values->value;
+}
 
 static inline int64_t fs_smaller(int64_t a, int64_t b) {
   return a < b ? a : b;
@@ -107,6 +99,7 @@ static inline void *fs_allocate(int64_t count, int64_t size) {
   return aligned_alloc(64, (size_t)(count * size / 64 + 1) * 64);
 }
 
+/* On a clock that never steps back. */
 static inline double fs_seconds(void) {
   struct timespec now;
   clock_gettime(CLOCK_MONOTONIC, &now);
@@ -114,6 +107,10 @@ static inline double fs_seconds(void) {
 }
 
 void fs_nap(long microseconds);
+
+/* Makes the calling thread read and write numbers as C does, whatever the host program's locale. Returns the
+ * one that it had, for uselocale. */
+locale_t fs_use_c_locale(void);
 
 /* The cores this process may run on. */
 int fs_usable_cores(void);

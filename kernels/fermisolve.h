@@ -15,28 +15,18 @@
 #ifndef FERMISOLVE_H
 #define FERMISOLVE_H
 
-#include <stddef.h>
-#include <stdint.h>
+#include "fermisolve/base.h"
+#include "fermisolve/defects.h"
+#include "fermisolve/mesh.h"
+#include "fermisolve/observe.h"
 
-#define FERMISOLVE_VERSION "1.1.0"
+#define FERMISOLVE_VERSION "1.2.0"
 #define FERMISOLVE_MAX_LEVELS 1000000000 /* per system */
 #define FERMISOLVE_MAX_ORDER 8
-#define FERMISOLVE_MAX_DEFECT_ROWS 4096
-#define FERMISOLVE_MAX_ELEMENTS 32
 
 #ifdef __cplusplus
 extern "C" {
 #endif
-#define FERMISOLVE_API __attribute__((visibility("default")))
-
-typedef enum {
-  FERMISOLVE_SUCCESS = 0,
-  FERMISOLVE_ERROR_ARGUMENT = 1,
-  FERMISOLVE_ERROR_MEMORY = 2,      /* out of host or device memory, or of threads */
-  FERMISOLVE_ERROR_UNAVAILABLE = 3, /* no GPU, or a build without CUDA */
-  FERMISOLVE_ERROR_DEVICE = 4,
-  FERMISOLVE_ERROR_IO = 5
-} fermisolve_code;
 
 typedef enum {
   FERMISOLVE_STATUS_OK = 0,
@@ -82,71 +72,45 @@ typedef enum {
 
 typedef enum { FERMISOLVE_FLOAT64 = 0, FERMISOLVE_FLOAT32 = 1 } fermisolve_type;
 
-/* One number per system: data[system * stride], or `value` for every system where data is NULL.
- * FERMISOLVE_PROBLEM_INIT sets the stride to 1. */
+typedef enum {
+  FERMISOLVE_UNCORRECTED = 0,
+  FERMISOLVE_CORRECT_TO_GAP = 1, /* the levels above the closed shell move until cbm - vbm is `correction` */
+  FERMISOLVE_CORRECT_BY_SCISSOR = 2 /* they rise by `correction` */
+} fermisolve_correction;
+
+typedef enum { FERMISOLVE_EV = 0, FERMISOLVE_RYDBERG = 1, FERMISOLVE_HARTREE = 2 } fermisolve_unit;
+
+typedef enum {
+  FERMISOLVE_PER_CELL = 0,
+  FERMISOLVE_PER_VOLUME = 1,
+  FERMISOLVE_PER_AREA = 2
+} fermisolve_measure;
+
+/* One of several ways of filling levels that a problem's systems have. */
 typedef struct {
-  const double *data;
-  int64_t stride;
-  double value;
-} fermisolve_values;
+  int32_t smearing, order;
+  const fermisolve_mesh *mesh; /* for a tetrahedron method */
+} fermisolve_method;
 
-/* One number per sweep point: point p takes values[p / repeat % count]. With NULL values, each system keeps
- * its own. The values are always in host memory. */
+/* What is known of the DFT runs or densities of states that the levels come from. It changes no result but
+ * the columns "warnings" and "gap". */
 typedef struct {
-  const double *values;
-  int64_t count, repeat;
-} fermisolve_axis;
+  fermisolve_values kpoint_weight; /* of a level at one k-point of the whole mesh; default 0, for not known */
+  fermisolve_values excess;        /* the run's own */
+  fermisolve_values edge_tail;     /* how far a broadening's tails reach into the gap */
+  fermisolve_values metal;         /* nonzero if a band crosses the Fermi level between k-points */
+} fermisolve_origin;
 
-/* The k-points of a tetrahedron method. Each system is then levels[spins][kpoints][bands], with the bands in
- * rising order, and weights are not used. With kT > 0, Fermi-Dirac fills the method's density of states.
- * Start from zeros. The mesh and its arrays are always in host memory. */
-typedef struct {
-  int64_t spins, kpoints; /* 0 spins count as 1 */
-  double degeneracy;      /* the electrons in a full band of one spin; 0 means 2 / spins */
-  double share_within;    /* at each k-point, levels this close share their occupations */
-
-  /* Either a regular mesh, whose last index runs fastest... */
-  int64_t divisions[3];
-  const int64_t *kmap;  /* each point's k-point, from 0; or NULL if the k-points are the whole mesh */
-  double reciprocal[9]; /* the basis vectors, as rows */
-  int64_t diagonal;     /* 0 cuts each cell along its shortest diagonal; 1 to 4 along -++, +-+, ++- or +++ */
-
-  /* ...or a list, which the optimized method cannot use. */
-  int64_t tetrahedra;
-  const int64_t *corners;     /* [tetrahedra][4] k-points */
-  const double *multiplicity; /* [tetrahedra] on any scale, or NULL for equal ones */
-} fermisolve_mesh;
-
-/* Point defects, one row for each charge state, which make the count n - p = excess + sum of charge *
- * concentration. They need Fermi-Dirac or a tetrahedron method, and kT > 0. Energies are in the levels' unit,
- * and densities are numbers per cell over `volume`. Start from zeros. Its arrays are in host memory, but for
- * those of `volume` and `vbm`, which lie with the levels. */
-typedef struct {
-  int64_t rows, defects, elements;
-  const int64_t *defect;    /* [rows]: whose state each is, from 0 */
-  const int64_t *site;      /* [rows]: defects with one number, from 0 to rows - 1, compete; or NULL */
-  const int64_t *charge;    /* [rows], from -16 to 16 */
-  const double *energy;     /* [rows]: of formation, with mu at vbm and every potential 0 */
-  const double *sites;      /* [rows]: per cell */
-  const double *degeneracy; /* [rows], or NULL for 1 */
-  const double *atoms;      /* [rows][elements] added */
-  const fermisolve_axis *potentials; /* [elements] */
-  fermisolve_values volume, vbm;
-  int64_t vbm_given; /* 0: vbm is the highest filled level */
-  int64_t dilute;    /* 0: defects exclude each other from a site */
-  int64_t
-      excess_is_density; /* nonzero: so are the problem's excess and its axis, and excess_scale is not used */
-
-  /* Densities, with NaN for what is free; or NULL. A state's holds all rows of its defect and charge
-   * together. */
-  const double *fixed_totals; /* [defects] */
-  const double *fixed_states; /* [rows] */
-
-  /* With an anneal, each defect keeps the total that it has there, or with freeze_states each row its own. */
-  fermisolve_axis anneal_kT_axis, anneal_gap_change_axis;
-  int64_t freeze_states;
-  const int64_t *mobile; /* [defects]: nonzero for those that do not freeze; or NULL */
-} fermisolve_defects;
+/* Signs that a result, though computed as asked, is not what was meant. The column "warnings" has bit number
+ * w set for warning w. */
+typedef enum {
+  FERMISOLVE_WARNING_MISSED_SHELL = 0,
+  FERMISOLVE_WARNING_HOST_WITHOUT_GAP = 1,
+  FERMISOLVE_WARNING_VBM_ELSEWHERE = 2,
+  FERMISOLVE_WARNING_BROADENED_GAP = 3,
+  FERMISOLVE_WARNING_FITTED_EDGE = 4,
+  FERMISOLVE_WARNING_COARSE_MESH = 5
+} fermisolve_warning;
 
 /* A batch of systems. Start from FERMISOLVE_PROBLEM_INIT. The caller owns every array. */
 typedef struct {
@@ -181,11 +145,43 @@ typedef struct {
 
   const fermisolve_mesh *mesh; /* for the tetrahedron methods. It rules out offsets and resident batches */
   const fermisolve_defects *defects; /* or NULL. They rule out a given mu, occupations and resident batches */
+
+  /* A corrected gap. Results belong to the moved levels. It needs `electrons`. */
+  int64_t corrected; /* fermisolve_correction */
+  fermisolve_values correction;
+
+  /* The cell, in any unit, for the columns "n_per_volume" to "p_per_area". With excess_per, the excess and
+   * its axis are densities, and excess_scale is not used. */
+  fermisolve_values volume, area; /* default NaN */
+  int64_t excess_per;             /* fermisolve_measure */
+
+  /* NULL, or each system's place among `methods`, which then replace smearing, order and mesh. Both are in
+   * host memory, and so must the levels be. They rule out resident batches. */
+  const int32_t *method_of;
+  const fermisolve_method *methods;
+  int64_t method_count;
+
+  /* Further result columns. Both lists are in host memory. They rule out resident batches. */
+  const fermisolve_channel *channels;
+  int64_t channel_count;
+  const fermisolve_observable *observables;
+  int64_t observable_count;
+
+  /* For the warnings. */
+  double unit_in_ev;         /* the size of the energy unit; default 1 */
+  int64_t kT_is_temperature; /* nonzero: kT is a physical temperature, and no mere width */
+  fermisolve_origin origin;
+
+  /* NULL, or a function that the calling thread runs now and then: about every millisecond in a job, and
+   * every 50 in other calls. A nonzero return ends the call with that code, such as FERMISOLVE_STOPPED,
+   * between two systems or points. */
+  int (*poll)(void *state);
+  void *poll_state;
 } fermisolve_problem;
 
-/* A column of results, with one double for each system and point. Those without a unit hold int64_t. With
- * defects, "total_densities" has a double for each defect at each point, and "state_densities" one for each
- * row. */
+/* A column of results, with one value for each system and point. Those without a unit hold int64_t, and the
+ * others double. Some have a shape, which follows those two axes: each of the problem's observables, and with
+ * defects "total_densities" [defects] and "state_densities" [rows]. */
 typedef struct {
   const char *name;
   void *data;
@@ -196,8 +192,8 @@ typedef enum {
   FERMISOLVE_COLUMN_PROPERTY = 1,   /* asking for one implies `properties` */
   FERMISOLVE_COLUMN_AT_MU = 2,      /* NaN unless mu is given */
   FERMISOLVE_COLUMN_DIAGNOSTIC = 3, /* about the input or the work, and no part of the answer */
-  FERMISOLVE_COLUMN_DEFECT =
-      4 /* NaN without defects. With them, the other numbers are mu, vbm, cbm, n and p */
+  FERMISOLVE_COLUMN_DEFECT = 4,     /* NaN without defects. With them, the others are mu, vbm, cbm, n and p */
+  FERMISOLVE_COLUMN_DERIVED = 5     /* from the properties, which asking for one implies, and the cell */
 } fermisolve_column_kind;
 
 typedef struct {
@@ -238,8 +234,28 @@ FERMISOLVE_API const char *fermisolve_status_name(int status);
 /* "fermi-dirac" and so on, or NULL past the last smearing. */
 FERMISOLVE_API const char *fermisolve_smearing_name(int smearing);
 
+/* The energy units that files and bindings know: "eV", "Ry" and "Ha", or NULL past the last. Then a unit's
+ * size in eV, and Boltzmann's constant in that unit per kelvin, by CODATA 2018; or NaN for a number that is
+ * no unit. */
+FERMISOLVE_API const char *fermisolve_unit_name(int unit);
+FERMISOLVE_API double fermisolve_unit_in_ev(int unit);
+FERMISOLVE_API double fermisolve_boltzmann(int unit);
+
 /* The columns that this library has, by number from 0, or NULL past the last. */
 FERMISOLVE_API const fermisolve_column_info *fermisolve_describe_column(int number);
+
+/* The shape of one of the problem's columns. Fails if it has none of that name. */
+FERMISOLVE_API int fermisolve_column_shape(const fermisolve_problem *problem, const char *name,
+                                           fermisolve_shape *shape);
+
+/* A sentence that names the cause and the cure, or NULL past the last fermisolve_warning. It calls settings
+ * by their keys in a config. */
+FERMISOLVE_API const char *fermisolve_warning_text(int warning);
+
+/* Solves one system on the calling thread, with Fermi-Dirac smearing. `weights` may be NULL for 1. Bad
+ * arguments give NaN results and the status FERMISOLVE_STATUS_BAD_LEVEL. */
+FERMISOLVE_API fermisolve_result fermisolve_solve_one(int64_t length, const double *levels,
+                                                      const double *weights, double electrons, double kT);
 
 /* Sets the defaults, for one system. */
 FERMISOLVE_API void fermisolve_problem_init(fermisolve_problem *problem, size_t size);
@@ -294,4 +310,7 @@ FERMISOLVE_API void fermisolve_resident_destroy(fermisolve_resident *resident);
 #ifdef __cplusplus
 }
 #endif
+
+#include "fermisolve/job.h"
+
 #endif

@@ -10,10 +10,11 @@ struct fs_pool {
   pid_t process; /* a forked child has none of the threads */
   bool busy, closing;
   int64_t next, count;
-  int running, error;
+  int running;
+  fs_kept_error error;
   fs_loop_body body;
   void *context;
-  char message[FS_MESSAGE_SIZE];
+
   int wanted, started;
   pthread_t helpers[];
 };
@@ -21,24 +22,23 @@ struct fs_pool {
 /* Runs indices until none is left. Holds the lock on entry and on return. */
 static void take_part(fs_pool *pool) {
   pool->running++;
-  while (pool->next < pool->count && !pool->error) {
+  while (pool->next < pool->count && !pool->error.code) {
     int64_t index = pool->next++;
     pthread_mutex_unlock(&pool->lock);
     int error = pool->body(pool->context, index);
     pthread_mutex_lock(&pool->lock);
-    if (error && !pool->error) {
-      pool->error = error;
-      snprintf(pool->message, sizeof pool->message, "%s", fermisolve_last_error());
-    }
+    fs_keep_error(&pool->error, error);
   }
-  if (--pool->running == 0) pthread_cond_signal(&pool->idle);
+  pool->running--;
+  if (pool->running == 0) pthread_cond_signal(&pool->idle);
 }
 
 static void *help(void *argument) {
   fs_pool *pool = argument;
+  fs_use_c_locale();
   pthread_mutex_lock(&pool->lock);
   while (!pool->closing) {
-    if (pool->next < pool->count && !pool->error)
+    if (pool->next < pool->count && !pool->error.code)
       take_part(pool);
     else
       pthread_cond_wait(&pool->work, &pool->lock);
@@ -76,9 +76,10 @@ int fs_pool_threads(const fs_pool *pool) {
 /* On true, the caller holds the lock. */
 static bool claim(fs_pool *pool) {
   pthread_mutex_lock(&pool->lock);
-  if (!pool->busy) return pool->busy = true;
-  pthread_mutex_unlock(&pool->lock);
-  return false;
+  const bool was_free = !pool->busy;
+  pool->busy = true;
+  if (!was_free) pthread_mutex_unlock(&pool->lock);
+  return was_free;
 }
 
 int fs_pool_run(fs_pool *pool, int64_t count, fs_loop_body body, void *context) {
@@ -90,12 +91,13 @@ int fs_pool_run(fs_pool *pool, int64_t count, fs_loop_body body, void *context) 
     pool->started++;
   pool->body = body;
   pool->context = context;
-  pool->next = pool->error = 0;
+  pool->next = 0;
+  pool->error.code = 0;
   pool->count = count;
   pthread_cond_broadcast(&pool->work);
   take_part(pool);
   while (pool->running) pthread_cond_wait(&pool->idle, &pool->lock);
-  int error = pool->error ? fs_fail(pool->error, "%s", pool->message) : 0;
+  const int error = fs_kept_code(&pool->error);
   pool->count = 0;
   pool->busy = false;
   pthread_mutex_unlock(&pool->lock);

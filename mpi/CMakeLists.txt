@@ -1,3 +1,3 @@
-add_library(fermisolve_mpi STATIC gather.c shared_file.c slice.c world.c)
+add_library(fermisolve_mpi STATIC gather.c slice.c world.c)
 target_include_directories(fermisolve_mpi PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(fermisolve_mpi PUBLIC fermisolve_core PRIVATE MPI::MPI_C)

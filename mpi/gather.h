@@ -1,21 +1,20 @@
 /* Brings every rank's bytes to the report while the run goes on, and carries a stop or a fault back.
  *
  * Either rank 0 receives and writes them, in synchronous messages of up to 1 MiB, so that its memory does not
- * depend on the job and no count nears 2^31. Or each rank writes its own through MPI-IO, and tells rank 0
- * only which items are safe on disk. */
+ * depend on the job and no count nears 2^31. Or each rank writes its own, and tells rank 0 only which items
+ * are safe on disk. */
 #ifndef FS_GATHER_H
 #define FS_GATHER_H
 
-#include "common.h"
-#include "mpi/shared_file.h"
 #include "mpi/world.h"
 
-/* Rank 0's report. `tick` runs often, to keep checkpoints and progress going. */
+/* The report. `write` and `sync` run on the ranks that write, and the other two on rank 0. */
 typedef struct {
   void *target;
   int (*write)(void *target, const void *data, int64_t bytes, int64_t offset);
+  int (*sync)(void *target);
   void (*mark)(void *target, fs_range items);
-  int (*tick)(void *target);
+  int (*tick)(void *target); /* runs often, to keep checkpoints and progress going */
 } fs_outlet;
 
 enum { FS_MOST_UNSAVED = 256 };
@@ -23,17 +22,16 @@ enum { FS_MOST_UNSAVED = 256 };
 typedef struct {
   const fs_world *world;
   fs_outlet outlet;
-  char *message; /* on rank 0 the last one received, and elsewhere the next */
-  int64_t filled;
+  char *message;  /* on rank 0 the last one received, and elsewhere the next */
+  int64_t filled; /* its bytes */
   int64_t solved; /* items: on rank 0 all that it has heard of, and elsewhere those that it has not */
   int64_t sent;   /* bytes, to rank 0 */
   int finished_ranks;
   bool released; /* rank 0 has told the others to stop, or this rank has heard so */
-  int outlet_error;
-  char outlet_message[FS_MESSAGE_SIZE];
+  fs_kept_error outlet_error;
 
-  fs_shared_file *file; /* or NULL, where rank 0 writes */
-  fs_range unsaved[FS_MOST_UNSAVED];
+  bool writes_own; /* this rank writes its own bytes; the caller may set it before the first */
+  fs_range unsaved[FS_MOST_UNSAVED]; /* its items that may not be on disk yet */
   int unsaved_count;
   double interval, saved_at, told_at; /* seconds */
 } fs_gather;
@@ -47,7 +45,7 @@ void fs_gather_free(fs_gather *gather);
 int fs_gather_write(void *target, const void *data, int64_t bytes, int64_t offset);
 int fs_gather_done(void *target, fs_range items);
 
-/* Local. Returns FS_STOPPED once another rank has stopped or failed. */
+/* Local. Returns FERMISOLVE_STOPPED once another rank has stopped or failed. */
 int fs_gather_poll(fs_gather *gather);
 
 /* Collective: each rank calls it once, with how its own work ended. It returns when all results have reached

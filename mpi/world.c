@@ -95,7 +95,7 @@ int fs_world_agree(const fs_world *world, int code) {
   if (world->size == 1) return code;
   struct {
     int weight, rank;
-  } worst = {code == 0 ? 0 : code == FS_STOPPED ? 1 : 2, world->rank};
+  } worst = {code == 0 ? 0 : code == FERMISOLVE_STOPPED ? 1 : 2, world->rank};
   MPI_Allreduce(MPI_IN_PLACE, &worst, 1, MPI_2INT, MPI_MAXLOC, MPI_COMM_WORLD);
   if (worst.weight == 0) return 0;
   struct {

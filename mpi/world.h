@@ -3,7 +3,7 @@
 #ifndef FS_WORLD_H
 #define FS_WORLD_H
 
-#include "engine/engine.h"
+#include "common.h"
 
 typedef struct {
   bool launched; /* false for a program started without a launcher, which never starts MPI */
@@ -37,10 +37,5 @@ void fs_world_broadcast(const fs_world *world, void *data, int64_t bytes);
 
 /* Rank 0's `all` receives one record from each rank. */
 void fs_world_gather(const fs_world *world, const void *record, int size, void *all);
-
-/* Local: replaces the ranges by this rank's share of them, which is dealt from all over the file and balanced
- * by level count. *before is how many items the lower ranks have. */
-int fs_take_share(const fs_world *world, const fs_batch *whole, fs_range **ranges, int64_t *count,
-                  int64_t *before);
 
 #endif

@@ -20,7 +20,7 @@ WITH_NATIVE = {name: case for name, case in CASES.items() if (case / "native").i
 SCRIPTED = {
     f"{kind}/{expected.parent.name}": expected.parent
     for folder in (DATA, SHARED_CASES)
-    for kind in ("misread", "import", "tetrahedra", "defects", "runs")
+    for kind in ("misread", "import", "tetrahedra", "defects", "runs", "tables")
     for expected in sorted(folder.glob(f"{kind}/*/expected.json"))
 }
 DOPED_THROUGH_ELECTRONS = {"fd-boltztrap1-sc2pbs4"}

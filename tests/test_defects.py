@@ -260,12 +260,12 @@ def test_a_host_on_tetrahedra(any_backend, smearing):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"defects": {"name": ["a"], "charge": [1], "energy": [1]}}, "no column 'sites'"),
+        ({"defects": {"name": ["a"], "charge": [1], "energy": [1]}}, 'no column "sites"'),
         ({"defects": {"name": ["a"], "charge": [0.5], "energy": [1], "sites": 1}}, "whole number"),
-        ({"defects": {"name": ["a"], "charge": [1], "energy": [None], "sites": 1}}, "row 0 of the defects: the energy"),
-        ({"potentials": {"O": 0}}, "no element 'o'"),
+        ({"defects": {"name": ["a"], "charge": [1], "energy": [None], "sites": 1}}, "the defects, row 0: energy"),
+        ({"potentials": {"O": 0}}, "potentials.O: .* no such element"),
         ({"fixed_cm3": {("a", 2): 1}}, "no state of charge 2"),
-        ({"mobile": ["a"]}, "need an anneal"),
+        ({"mobile": ["a"]}, "needs an anneal"),
         ({"smearing": "gaussian"}, "need fermi-dirac"),
     ],
 )

@@ -128,8 +128,14 @@ def test_the_tutorial_after_pip_install(job, repository, source):
     assert run("python", "-c", LOAD).stdout == "8.0\n"
 
 
-def test_pip_install_without_the_programs_libraries(job, repository):
+def test_pip_install_without_mpi(job, repository):
     run = pip_install(job, repository, "git URL", "-DCMAKE_DISABLE_FIND_PACKAGE_MPI=ON")
     shutil.copy(ROOT / "configs" / "silicon.xml.gz", job.folder)
     assert "for lack of libopenmpi-dev (" in run("fermisolve", "--version", expect=1).stderr
-    assert "for lack of libopenmpi-dev (" in run("python", "-c", LOAD, expect=1).stderr
+    assert run("python", "-c", LOAD).stdout == "8.0\n"
+
+
+def test_arrays_are_solved_without_the_library_of_files(job, repository):
+    run = pip_install(job, repository, "git URL", "-DCMAKE_DISABLE_FIND_PACKAGE_HDF5=ON")
+    shutil.copy(ROOT / "configs" / "silicon.xml.gz", job.folder)
+    assert "need libfermisolve_io" in run("python", "-c", LOAD, expect=1).stderr

@@ -52,7 +52,7 @@ def test_the_library_gives_the_programs_bits(job, backend, weights, smearing, or
     else:
         batch = {"levels": rng.random((5, 7, 800), dtype="f4" if weights == (7, 1) else "f8"), "temperature": 300}
         batch |= {"weights": rng.uniform(1, 2, weights), "electrons": rng.uniform(1, 5000, 5), "unit": "Ry"}
-    batch |= {"smearing": smearing, "order": order}
+    batch |= {"smearing": smearing, "order": order, "volume": 40.0, "area": 7.0}
     fermisolve.write_input(job.input, **batch)
     report = job.solve(f"run.backend={backend}", "output.properties=true", "output.occupations=true")
     result = fermisolve.solve(**batch, backend=backend, properties=True, occupations=True)

@@ -41,8 +41,7 @@ def test_units_a_corrected_gap_and_a_density(job):
     np.testing.assert_allclose(fermisolve.solve(**loaded).mu, job.solve().mu, rtol=1e-12)
     with h5py.File(job.input, "r+") as file:
         file["volume"].attrs["unit"] = "bohr^3"
-    with pytest.raises(ValueError, match="/volume is in 'bohr"):
-        fermisolve.load(job.input)
+    assert fermisolve.load(job.input).about["volume"] == pytest.approx(40 * 0.529177210903**3)
 
 
 def test_what_cannot_be_loaded(job):

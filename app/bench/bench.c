@@ -1,6 +1,8 @@
 /* The bench command: options, timing and the table. */
 #include "app/bench/bench.h"
 #include "app/commands.h"
+#include "io/draft.h"
+#include "io/text.h"
 #include <errno.h>
 #include <unistd.h>
 
@@ -139,33 +141,31 @@ static int choose_groups(const char *list, unsigned *chosen) {
   }
 }
 
-static int take(void *context, int option, const char *value) {
+static int take(void *context, const char *name, const char *value) {
   settings *s = context;
-  switch (option) {
-  case 'c': s->csv = value; return 0;
-  case 'd': s->scratch = value; return 0;
-  case 'g': return choose_groups(value, &s->chosen);
-  case 's': return fs_parse_size(value, &s->bench.stream_bytes);
-  case 'r': return fs_parse_integer(value, 1, FS_MOST_REPEATS, &s->bench.repeats);
-  case 't': return fs_parse_integer(value, 1, FS_MAX_THREADS, &s->bench.threads);
-  case 'n': return fs_parse_integer(value, 1, 1000000, &s->bench.steps);
-  default:
+  if (strcmp(name, "only") == 0) return choose_groups(value, &s->chosen);
+  if (strcmp(name, "size") == 0) return fs_parse_size(value, &s->bench.stream_bytes);
+  if (strcmp(name, "repeats") == 0) return fs_parse_integer(value, 1, FS_MOST_REPEATS, &s->bench.repeats);
+  if (strcmp(name, "threads") == 0) return fs_parse_integer(value, 1, FS_MAX_THREADS, &s->bench.threads);
+  if (strcmp(name, "steps") == 0) return fs_parse_integer(value, 1, 1000000, &s->bench.steps);
+  if (strcmp(name, "csv") == 0) s->csv = value;
+  if (strcmp(name, "scratch") == 0) s->scratch = value;
+  if (strcmp(name, "quick") == 0)
     s->bench = (fs_bench){
         .quick = true, .repeats = 1, .threads = s->bench.threads, .steps = 2, .stream_bytes = 4 * FS_MIB};
-    return 0;
-  }
+  return 0;
 }
 
 static int run_groups(settings *s) {
   fs_bench *bench = &s->bench;
-  fs_engine *engine;
-  FS_TRY(fs_engine_open(&(fs_options){.threads = 1}, &engine));
-  const fs_choices *choices = fs_engine_choices(engine);
+  fermisolve_context *context;
+  FS_TRY(fermisolve_open(FERMISOLVE_BACKEND_AUTO, 0, 1, &context));
+  const fermisolve_choices *choices = fermisolve_choices_of(context);
   bench->gpu = choices->options.backend == FERMISOLVE_BACKEND_GPU;
   printf("fermisolve %s on %s, %lld threads; median of %lld after a warm-up\n", FERMISOLVE_VERSION,
          choices->device, (long long)bench->threads, (long long)bench->repeats);
   if (!bench->gpu) printf("skipping the GPU's rows: %s\n", choices->reason);
-  fs_engine_close(engine);
+  fermisolve_close(context);
   printf("%-46s %10s %6s %8s %10s %8s  %s\n", "workload", "ms", "spread", "GB/s", "solves/s", "mu error",
          "rate over the baseline's");
   for (int i = 0; i < FS_COUNT_OF(groups); i++)
@@ -175,14 +175,12 @@ static int run_groups(settings *s) {
 }
 
 int fs_bench_command(int argc, char **argv) {
-  static const struct option options[] = {
-      {"csv", 1, NULL, 'c'},     {"only", 1, NULL, 'g'},    {"size", 1, NULL, 's'},
-      {"scratch", 1, NULL, 'd'}, {"repeats", 1, NULL, 'r'}, {"threads", 1, NULL, 't'},
-      {"steps", 1, NULL, 'n'},   {"quick", 0, NULL, 'q'},   {0}};
-  settings s = {{.repeats = 5, .threads = fs_usable_cores(), .steps = 1024, .stream_bytes = 2048 * FS_MIB},
-                "bench.csv",
-                getenv("TMPDIR"),
-                0};
+  static const char *const options[] = {
+      "csv=", "only=", "size=", "scratch=", "repeats=", "threads=", "steps=", "quick", NULL};
+  settings s = {
+      .bench = {.repeats = 5, .threads = fs_usable_cores(), .steps = 1024, .stream_bytes = 2048 * FS_MIB},
+      .csv = "bench.csv",
+      .scratch = getenv("TMPDIR")};
   fs_draft table = {0};
   char folder[PATH_MAX - 16];
   FS_TRY(fs_parse_options(argc, argv, options, usage, take, &s));

@@ -3,8 +3,9 @@
 #define FS_BENCH_H
 
 #include "app/synthetic.h"
-#include "app/validate.h"
 #include "common.h"
+#include <limits.h>
+#include <stdio.h>
 
 typedef struct {
   char name[80];
@@ -12,7 +13,7 @@ typedef struct {
   double bytes, solves;   /* in one repeat */
   char baseline[80];      /* the row it is compared with, or empty */
   double ratio;           /* its rate over the baseline's */
-  fs_validation validation;
+  fermisolve_validation validation;
 } fs_row;
 
 enum { FS_MOST_ROWS = 256, FS_MOST_REPEATS = 100 };
@@ -28,7 +29,7 @@ typedef struct {
 
 /* One repeat. It sets *seconds, and on the warm-up, where `check` is not NULL, compares with the reference.
  */
-typedef int (*fs_trial)(void *context, double *seconds, fs_validation *check);
+typedef int (*fs_trial)(void *context, double *seconds, fermisolve_validation *check);
 
 /* Warms up, repeats, and adds and prints a row. It is compared with the row named `baseline`, if that was
  * run: by solves per second if both solve, and else by bytes per second. */
@@ -40,10 +41,6 @@ void fs_compare(fs_bench *bench, const char *name, const char *baseline);
 
 /* Prints the geometric mean and the least of the ratios to that baseline. */
 void fs_summarise(const fs_bench *bench, const char *baseline);
-
-/* Compares a result with the reference's for one system of a problem in host memory. */
-int fs_check_problem(const fermisolve_problem *problem, int64_t index, const fermisolve_result *result,
-                     fs_validation *check);
 
 /* A new array of standard systems. */
 double *fs_standard_levels(const fs_bench *bench, int64_t systems);
@@ -58,6 +55,9 @@ int fs_measure_writing(fs_bench *bench, const char *what, int64_t bytes, const c
 
 /* The whole run, with default validation and with none. */
 int fs_measure_validation(fs_bench *bench, const char *name, double bytes, const char *settings);
+
+/* Measures many copies of one system on a mesh, resident on the GPU. Their mu must be `mu`. */
+int fs_measure_meshes_on_gpu(fs_bench *bench, const fermisolve_problem *one, double mu, const char *baseline);
 
 #define FS_PINNED_ROW "ceiling: pinned host to device"
 #define FS_NAIVE_ROW "naive port, 256 threads"

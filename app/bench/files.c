@@ -34,7 +34,7 @@ static int read_share(void *context, int64_t thread) {
 }
 
 /* Reads the file as the engine's workers do, and does nothing with it. */
-static int read_alone(void *context, double *seconds, fs_validation *check) {
+static int read_alone(void *context, double *seconds, fermisolve_validation *check) {
   (void)check;
   const plain_read *r = context;
   double start = fs_seconds();

@@ -1,6 +1,5 @@
 /* Standard systems in host memory, and how fast that memory is read. */
 #include "app/bench/bench.h"
-#include "library/context.h"
 
 static const fs_recipe standard = {.seed = 1, .levels = FS_STANDARD_LEVELS};
 
@@ -29,17 +28,6 @@ fermisolve_problem fs_standard_problem(const double *levels, int64_t systems) {
   return problem;
 }
 
-int fs_check_problem(const fermisolve_problem *problem, int64_t index, const fermisolve_result *result,
-                     fs_validation *check) {
-  fs_batch batch;
-  FS_TRY(fs_batch_from_problem(problem, true, &batch));
-  fs_system system = fs_batch_system(&batch, index);
-  double cells[FS_RECORD_RESULTS];
-  memcpy(cells, result, sizeof cells);
-  return fs_validate_item(&batch, &batch.method, &system, index,
-                          &(fs_table){cells, 1, {(1U << FS_RECORD_RESULTS) - 1}}, check);
-}
-
 typedef struct {
   fs_pool *pool;
   double *levels;
@@ -54,7 +42,7 @@ static int read_system(void *context, int64_t system) {
              : 0;
 }
 
-static int read_memory(void *context, double *seconds, fs_validation *check) {
+static int read_memory(void *context, double *seconds, fermisolve_validation *check) {
   (void)check;
   const memory_read *read = context;
   double start = fs_seconds();

@@ -2,7 +2,7 @@
  * of many threads through the library. */
 #include "app/bench/baselines.h"
 #include "app/bench/bench.h"
-#include "cuda/check.h"
+#include "app/bench/device.h"
 
 enum { CALLERS = 256, SYSTEM_BYTES = FS_STANDARD_LEVELS * 8 };
 
@@ -51,19 +51,19 @@ static int library_step(loop *l, int64_t caller, int64_t step) {
   return fermisolve_solve(l->context, &problem, &l->results[caller], NULL);
 }
 
-static int check_last(const loop *l, fs_validation *check) {
+static int check_last(const loop *l, fermisolve_validation *check) {
   fermisolve_problem problem = fs_standard_problem(l->levels, l->callers);
-  return check ? fs_check_problem(&problem, l->callers - 1, &l->results[l->callers - 1], check) : 0;
+  return check ? fermisolve_validate(&problem, l->callers - 1, &l->results[l->callers - 1], check) : 0;
 }
 
 /* The naive port stops at 1e-7, so its error is shown but not held to the allowance. */
-static int note_naive_error(const loop *l, fs_validation *check) {
+static int note_naive_error(const loop *l, fermisolve_validation *check) {
   fermisolve_context *reference = NULL;
   fermisolve_problem problem = fs_standard_problem(l->levels, 1);
   fermisolve_result right = {0};
   int error = fermisolve_open(FERMISOLVE_BACKEND_REFERENCE, 0, 1, &reference);
   if (!error) error = fermisolve_solve(reference, &problem, &right, NULL);
-  *check = (fs_validation){.checked = 1, .mu = fabs(right.mu - l->results[0].mu), .share = NAN};
+  *check = (fermisolve_validation){.checked = 1, .mu = fabs(right.mu - l->results[0].mu), .share = NAN};
   fermisolve_close(reference);
   return error;
 }
@@ -74,7 +74,7 @@ static int call_steps(void *context, int64_t caller) {
   return 0;
 }
 
-static int run_callers(void *context, double *seconds, fs_validation *check) {
+static int run_callers(void *context, double *seconds, fermisolve_validation *check) {
   loop *l = context;
   fs_pool *callers = fs_pool_create((int)l->callers);
   int64_t steps = l->steps;
@@ -88,7 +88,7 @@ static int run_callers(void *context, double *seconds, fs_validation *check) {
 }
 
 /* Each step changes one level of one system, and every system's count. */
-static int run_resident(void *context, double *seconds, fs_validation *check) {
+static int run_resident(void *context, double *seconds, fermisolve_validation *check) {
   loop *l = context;
   fermisolve_values electrons = fs_standard_problem(NULL, 1).electrons;
   double start = fs_seconds(), count = electrons.value;
@@ -105,7 +105,7 @@ static int run_resident(void *context, double *seconds, fs_validation *check) {
   return check_last(l, check);
 }
 
-static int copy_pinned(void *context, double *seconds, fs_validation *check) {
+static int copy_pinned(void *context, double *seconds, fermisolve_validation *check) {
   (void)check;
   const loop *l = context;
   double start = fs_seconds();
@@ -117,13 +117,13 @@ static int copy_pinned(void *context, double *seconds, fs_validation *check) {
   return 0;
 }
 
-static int solve_synchronously(void *context, double *seconds, fs_validation *check) {
+static int solve_synchronously(void *context, double *seconds, fermisolve_validation *check) {
   loop *l = context;
   fermisolve_problem problem = fs_standard_problem(l->device, l->callers);
   double start = fs_seconds();
-  FS_TRY(fs_gpu_copy(l->device, l->levels, l->callers * SYSTEM_BYTES));
-  FS_TRY(fermisolve_solve_device(l->context, &problem, l->device_results, NULL, fs_gpu_own_stream()));
-  FS_TRY(fs_gpu_copy(l->results, l->device_results, l->callers * (int64_t)sizeof *l->results));
+  FS_TRY(fs_device_copy(l->device, l->levels, l->callers * SYSTEM_BYTES));
+  FS_TRY(fermisolve_solve_device(l->context, &problem, l->device_results, NULL, cudaStreamPerThread));
+  FS_TRY(fs_device_copy(l->results, l->device_results, l->callers * (int64_t)sizeof *l->results));
   *seconds = fs_seconds() - start;
   return check_last(l, check);
 }
@@ -136,9 +136,9 @@ static int measure_callers(fs_bench *bench, loop *l, const char *name, const cha
 
 static int transfers(fs_bench *bench, loop *l) {
   double bytes = (double)l->callers * SYSTEM_BYTES;
-  FS_TRY(fs_gpu_allocate((void **)&l->device, (int64_t)bytes));
-  FS_TRY(fs_gpu_allocate((void **)&l->device_results, sizeof l->results));
-  FS_TRY(fs_gpu_allocate_pinned((void **)&l->pinned, (int64_t)bytes));
+  FS_TRY(fs_device_allocate(&l->device, (int64_t)bytes));
+  FS_TRY(fs_device_allocate(&l->device_results, sizeof l->results));
+  FS_CUDA(cudaMallocHost((void **)&l->pinned, (size_t)bytes));
   memcpy(l->pinned, l->levels, (size_t)bytes);
   for (int64_t i = 0; i < l->callers; i++)
     FS_CUDA(cudaStreamCreateWithFlags(&l->streams[i], cudaStreamNonBlocking));
@@ -168,8 +168,8 @@ static int with_loop(fs_bench *bench, int (*run)(fs_bench *, loop *)) {
   for (int i = 0; i < CALLERS && l.streams[i]; i++) cudaStreamDestroy(l.streams[i]);
   fermisolve_resident_destroy(l.resident);
   fermisolve_close(l.context);
-  fs_gpu_free(l.device);
-  fs_gpu_free(l.device_results);
+  cudaFree(l.device);
+  cudaFree(l.device_results);
   cudaFreeHost(l.pinned);
   free(l.levels);
   return error;

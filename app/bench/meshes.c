@@ -1,8 +1,5 @@
 /* The tetrahedron methods on 32^3 k-points by 16 bands, for mu and the occupations. */
 #include "app/bench/bench.h"
-#include "cuda/gpu.h"
-#include "library/context.h"
-#include "reference/reference.h"
 
 enum { BANDS = 16, SHIFTS = 125 };
 
@@ -10,7 +7,7 @@ typedef struct {
   fermisolve_context *context;
   fermisolve_problem problem;
   double *occupations;
-  fermisolve_result *results, expected; /* one core's */
+  fermisolve_result result;
 } mesh_run;
 
 /* The lowest bands of free electrons in aluminium's lattice. */
@@ -35,67 +32,12 @@ static void fill_bands(const fermisolve_mesh *mesh, double *levels) {
   }
 }
 
-/* The reference would take a minute to solve this, so it only counts on either side of mu. */
-static int check_count(const fermisolve_problem *problem, double mu) {
-  fs_batch batch;
-  fs_mesh mesh = {0};
-  double counts[2];
-  int error = fs_batch_from_problem(problem, true, &batch);
-  if (!error) error = fs_add_mesh(problem, &mesh, &batch);
-  if (!error) {
-    const fs_system system = fs_batch_system(&batch, 0);
-    error = fs_reference_bracket(&system, &(fs_point){0}, &batch.method, mu, counts);
-  }
-  fs_mesh_free(&mesh);
-  FS_TRY(error);
-  return counts[0] <= problem->electrons.value && problem->electrons.value <= counts[1]
-             ? 0
-             : fs_fail(FERMISOLVE_ERROR_DEVICE, "the reference does not count the electrons at mu = %.17g",
-                       mu);
-}
-
-/* The GPU is checked against one core. */
-static int solve_meshes(void *context, double *seconds, fs_validation *check) {
+static int solve_mesh(void *context, double *seconds, fermisolve_validation *check) {
   mesh_run *run = context;
-  fermisolve_result last = {0};
   const double start = fs_seconds();
-  if (fermisolve_backend_of(run->context) == FERMISOLVE_BACKEND_CPU) {
-    FS_TRY(fermisolve_solve(run->context, &run->problem, &run->expected, run->occupations));
-    last = run->expected;
-  } else {
-    FS_TRY(fermisolve_solve_device(run->context, &run->problem, run->results, run->occupations,
-                                   fs_gpu_own_stream()));
-    FS_TRY(fs_gpu_copy(&last, run->results + run->problem.systems - 1, sizeof last));
-  }
+  FS_TRY(fermisolve_solve(run->context, &run->problem, &run->result, run->occupations));
   *seconds = fs_seconds() - start;
-  if (check) check->checked++;
-  if (check && !run->results) return check_count(&run->problem, last.mu);
-  return check && !(fabs(last.mu - run->expected.mu) < 1e-10)
-             ? fs_fail(FERMISOLVE_ERROR_DEVICE, "mu is %.17g, and on one core %.17g", last.mu,
-                       run->expected.mu)
-             : 0;
-}
-
-static int measure_on_gpu(fs_bench *bench, mesh_run run, const char *baseline) {
-  const int64_t systems = run.problem.systems = bench->quick ? 2 : 1056, length = run.problem.length;
-  const void *host = run.problem.levels;
-  double *levels = NULL;
-  char name[80];
-  snprintf(name, sizeof name, "gpu, resident, %s", fermisolve_smearing_name(run.problem.smearing));
-  FS_TRY(fermisolve_open(FERMISOLVE_BACKEND_GPU, 0, 1, &run.context));
-  int error = fs_gpu_allocate((void **)&levels, systems * (2 * length * 8 + (int64_t)sizeof *run.results));
-  for (int64_t s = 0; s < systems && !error; s++)
-    error = fs_gpu_copy(levels + s * length, s ? levels : host, length * 8);
-  if (!error) {
-    run.problem.levels = levels;
-    run.occupations = levels + systems * length;
-    run.results = (fermisolve_result *)(levels + 2 * systems * length);
-    error = fs_measure(bench, name, baseline, 8.0 * (double)(systems * length), (double)systems, solve_meshes,
-                       &run);
-  }
-  fs_gpu_free(levels);
-  fermisolve_close(run.context);
-  return error;
+  return check ? fermisolve_validate(&run->problem, 0, &run->result, check) : 0;
 }
 
 int fs_bench_meshes(fs_bench *bench) {
@@ -114,9 +56,12 @@ int fs_bench_meshes(fs_bench *bench) {
   int error = fermisolve_open(FERMISOLVE_BACKEND_CPU, 0, 1, &run.context);
   for (int method = FERMISOLVE_TETRAHEDRA; method <= FERMISOLVE_TETRAHEDRA_OPTIMIZED && !error; method++) {
     char name[80];
-    snprintf(name, sizeof name, "one core, %s", fermisolve_smearing_name(run.problem.smearing = method));
-    error = fs_measure(bench, name, NULL, 8.0 * (double)length, 1, solve_meshes, &run);
-    if (!error && bench->gpu) error = measure_on_gpu(bench, run, name);
+    run.problem.smearing = method;
+    snprintf(name, sizeof name, "one core, %s", fermisolve_smearing_name(method));
+    error = fs_measure(bench, name, NULL, 8.0 * (double)length, 1, solve_mesh, &run);
+#ifdef FS_BENCH_GPU
+    if (!error && bench->gpu) error = fs_measure_meshes_on_gpu(bench, &run.problem, run.result.mu, name);
+#endif
   }
   fermisolve_close(run.context);
   free(levels);

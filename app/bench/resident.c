@@ -1,7 +1,7 @@
 /* Workloads whose levels are already on the GPU, timed with events around fermisolve_solve_device. */
 #include "app/bench/baselines.h"
+#include "app/bench/device.h"
 #include "app/bench/spectra.h"
-#include "cuda/check.h"
 
 #define READ_ONCE "ceiling: resident levels read once"
 #define READ_FRAMES "ceiling: resident frames read once"
@@ -20,28 +20,28 @@ typedef struct {
 } stage;
 
 /* A system whose levels repeat is checked as one period with more weight, which the reference can afford. */
-static int check_system(const stage *s, int64_t index, fs_validation *check) {
+static int check_system(const stage *s, int64_t index, fermisolve_validation *check) {
   fermisolve_problem one = s->problem;
   fermisolve_result result;
   double *host = fs_allocate(2 * s->period, sizeof *host);
   if (!host) return fs_out_of_memory("validation");
-  int error = fs_gpu_copy(host, s->levels + index * one.length, s->period * 8);
+  int error = fs_device_copy(host, s->levels + index * one.length, s->period * 8);
   if (!error && one.weights)
-    error = fs_gpu_copy(host + s->period, one.weights + (one.shared_weights ? 0 : index * one.length),
-                        s->period * 8);
-  if (!error) error = fs_gpu_copy(&result, s->results + index, sizeof result);
+    error = fs_device_copy(host + s->period, one.weights + (one.shared_weights ? 0 : index * one.length),
+                           s->period * 8);
+  if (!error) error = fs_device_copy(&result, s->results + index, sizeof result);
   one.systems = 1;
   one.weight = (double)one.length / (double)s->period;
   one.length = s->period;
   one.levels = host;
   one.weights = one.weights ? host + s->period : NULL;
   one.guess.data = NULL;
-  if (!error) error = fs_check_problem(&one, 0, &result, check);
+  if (!error) error = fermisolve_validate(&one, 0, &result, check);
   free(host);
   return error;
 }
 
-static int time_kernel(void *context, double *seconds, fs_validation *check) {
+static int time_kernel(void *context, double *seconds, fermisolve_validation *check) {
   const stage *s = context;
   float milliseconds;
   /* The first launch keeps the GPU busy while the host queues the timed one. */
@@ -83,11 +83,11 @@ static int make_guesses(stage *s) {
   int64_t systems = s->recipe.systems;
   fermisolve_result *results = fs_allocate(systems, sizeof *results);
   double *guesses = fs_allocate(systems, sizeof *guesses);
-  int error = results && guesses ? fs_gpu_copy(results, s->results, systems * (int64_t)sizeof *results)
+  int error = results && guesses ? fs_device_copy(results, s->results, systems * (int64_t)sizeof *results)
                                  : fs_out_of_memory("guesses");
   for (int64_t i = 0; i < systems && !error; i++)
     guesses[i] = results[i].mu + 1e-6 * (2 * fs_random(2, 0, i) - 1);
-  if (!error) error = fs_gpu_copy(s->guesses, guesses, systems * 8);
+  if (!error) error = fs_device_copy(s->guesses, guesses, systems * 8);
   s->problem.guess = (fermisolve_values){s->guesses, 1, 0};
   free(results);
   free(guesses);
@@ -147,7 +147,7 @@ static int measure_spectrum(stage *s, int64_t room, const fs_spectrum *spectrum)
   s->problem.systems = room / length;
   s->problem.levels = s->levels;
   s->problem.weights = s->levels + room + length;
-  FS_TRY(fs_gpu_copy(s->levels + room, spectrum->problem.levels, 2 * length * 8));
+  FS_TRY(fs_device_copy(s->levels + room, spectrum->problem.levels, 2 * length * 8));
   FS_CUDA(fs_launch_fill_frames(s->levels + room, length, s->problem.systems, s->levels));
   return fs_measure_trajectory(s->bench, "gpu", spectrum->name, READ_FRAMES, &s->problem, time_kernel, s);
 }
@@ -171,10 +171,10 @@ static int open_stage(stage *s, int64_t standard) {
   FS_TRY(fermisolve_open(FERMISOLVE_BACKEND_GPU, 0, 1, &s->context));
   FS_CUDA(cudaEventCreate(&s->start));
   FS_CUDA(cudaEventCreate(&s->stop));
-  FS_TRY(fs_gpu_allocate((void **)&s->levels, 2 * standard * FS_STANDARD_LEVELS * 8));
-  FS_TRY(fs_gpu_allocate((void **)&s->guesses, standard * 8));
-  return fs_gpu_allocate((void **)&s->results,
-                         standard * FS_STANDARD_LEVELS / FS_SHORTEST_SPECTRUM * (int64_t)sizeof *s->results);
+  FS_TRY(fs_device_allocate(&s->levels, 2 * standard * FS_STANDARD_LEVELS * 8));
+  FS_TRY(fs_device_allocate(&s->guesses, standard * 8));
+  return fs_device_allocate(&s->results, standard * FS_STANDARD_LEVELS / FS_SHORTEST_SPECTRUM *
+                                             (int64_t)sizeof *s->results);
 }
 
 /* `run` gets the number of standard systems that there is room for. */
@@ -183,9 +183,9 @@ static int run_on_stage(fs_bench *bench, int (*run)(stage *, int64_t)) {
   int64_t standard = bench->quick ? 84 : 8448;
   int error = open_stage(&s, standard);
   if (!error) error = run(&s, standard);
-  fs_gpu_free(s.levels);
-  fs_gpu_free(s.guesses);
-  fs_gpu_free(s.results);
+  cudaFree(s.levels);
+  cudaFree(s.guesses);
+  cudaFree(s.results);
   if (s.start) cudaEventDestroy(s.start);
   if (s.stop) cudaEventDestroy(s.stop);
   fermisolve_close(s.context);

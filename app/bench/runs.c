@@ -10,10 +10,10 @@ typedef struct {
   const char *whole;    /* NULL to time the pipeline; else all of the run is timed, with this run.validate */
   double writing[FS_MOST_REPEATS + 1]; /* each run's seconds in that stage */
   int runs, replayed;
-  fs_validation validation;
+  fermisolve_validation validation;
 } file_run;
 
-static int run_once(void *context, double *seconds, fs_validation *check) {
+static int run_once(void *context, double *seconds, fermisolve_validation *check) {
   file_run *run = context;
   char input[PATH_MAX + 16], output[PATH_MAX + 16], words[512], *overrides[24] = {input, output},
                                                                 *rest = words;
@@ -30,7 +30,9 @@ static int run_once(void *context, double *seconds, fs_validation *check) {
   fs_outcome outcome;
   world.threads = (int)run->bench->threads;
   const double start = fs_seconds();
-  int error = fs_run(&world, &(fs_invocation){"/dev/null", count, overrides, NULL, true}, &outcome);
+  const int error = fs_run(
+      &world,
+      &(fs_invocation){.override_count = count, .overrides = overrides, .quiet = true, .outcome = &outcome});
   *seconds = run->whole ? fs_seconds() - start : outcome.timing.pipeline;
   unlink(run->bench->output);
   run->writing[run->runs++] = outcome.timing.write;
@@ -38,7 +40,7 @@ static int run_once(void *context, double *seconds, fs_validation *check) {
   return error;
 }
 
-static int replay_writing(void *context, double *seconds, fs_validation *check) {
+static int replay_writing(void *context, double *seconds, fermisolve_validation *check) {
   file_run *run = context;
   if (check) *check = run->validation;
   *seconds = run->writing[run->replayed++];
@@ -57,7 +59,7 @@ typedef struct {
 } plain_write;
 
 /* Writes a new file in large pieces, the way a report is written. */
-static int write_alone(void *context, double *seconds, fs_validation *check) {
+static int write_alone(void *context, double *seconds, fermisolve_validation *check) {
   (void)check;
   const plain_write *w = context;
   const int64_t block = 8 * FS_MIB;

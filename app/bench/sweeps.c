@@ -28,7 +28,7 @@ typedef struct {
 } separate_solves;
 
 /* Every tenth point of the map along each axis, each solved from the levels in memory. */
-static int solve_separately(void *context, double *seconds, fs_validation *check) {
+static int solve_separately(void *context, double *seconds, fermisolve_validation *check) {
   separate_solves *s = context;
   fermisolve_result result = {0};
   double start = fs_seconds();
@@ -39,7 +39,7 @@ static int solve_separately(void *context, double *seconds, fs_validation *check
       FS_TRY(fermisolve_solve(s->context, &s->problem, &result, NULL));
     }
   *seconds = fs_seconds() - start;
-  return check ? fs_check_problem(&s->problem, 0, &result, check) : 0;
+  return check ? fermisolve_validate(&s->problem, 0, &result, check) : 0;
 }
 
 static int measure_separately(fs_bench *bench, const char *name) {

@@ -22,7 +22,7 @@ typedef struct {
   fermisolve_result *results;
 } trajectory;
 
-static int sum_levels(void *context, double *seconds, fs_validation *check) {
+static int sum_levels(void *context, double *seconds, fermisolve_validation *check) {
   (void)check;
   const trajectory *t = context;
   double start = fs_seconds(), sums[16] = {0};
@@ -33,12 +33,12 @@ static int sum_levels(void *context, double *seconds, fs_validation *check) {
   return 0;
 }
 
-static int solve_frames(void *context, double *seconds, fs_validation *check) {
+static int solve_frames(void *context, double *seconds, fermisolve_validation *check) {
   const trajectory *t = context;
   double start = fs_seconds();
   FS_TRY(fermisolve_solve(t->context, &t->frames, t->results, NULL));
   *seconds = fs_seconds() - start;
-  return check ? fs_check_problem(&t->frames, 0, t->results, check) : 0;
+  return check ? fermisolve_validate(&t->frames, 0, t->results, check) : 0;
 }
 
 static int measure_spectrum(fs_bench *bench, trajectory *t, const fs_spectrum *spectrum) {

@@ -330,7 +330,7 @@ static void note_choice(const table *t, fs_stated_unit energy_unit) {
                      spin ? ", plus" : "; the densities are", density->place + 1, *density->title ? " (" : "",
                      density->title, *density->title ? ")" : "", unit_of_density(density, energy_unit).name);
   }
-  fs_warn_by_text(t->reading->notes, t->reading->source.path, text);
+  fs_warn_of_items(t->reading->notes, t->reading->source.path, 1, false, text);
 }
 
 static int take_columns(table *t) {

@@ -1,15 +1,19 @@
 #include "io/import/importer.h"
+#include "io/import/formats.h"
+#include "io/write_input.h"
+#include <pthread.h>
 #include <stdatomic.h>
 #include <sys/stat.h>
 
-fs_import_options fs_default_import_options(void) {
-  return (fs_import_options){.smearing = FS_FOREIGN,
-                             .order = 1,
-                             .width = NAN,
-                             .fermi = NAN,
-                             .electrons = NAN,
-                             .volume = NAN,
-                             .area = NAN};
+fs_importer fs_default_importer(void) {
+  const fs_import_options options = {.smearing = FS_FOREIGN,
+                                     .order = 1,
+                                     .width = NAN,
+                                     .fermi = NAN,
+                                     .electrons = NAN,
+                                     .volume = NAN,
+                                     .area = NAN};
+  return (fs_importer){.options = options, .threads = fs_usable_cores()};
 }
 
 static fs_pool *pool_of(fs_importer *importer) {
@@ -55,7 +59,8 @@ static int add_runs(fs_importer *importer, const char *folder, fs_found_files *f
   return take_known(found, &importer->files);
 }
 
-int fs_importer_add(fs_importer *importer, const char *path) {
+/* Nothing but the files' kind is read yet. */
+static int add_path(fs_importer *importer, const char *path) {
   struct stat status;
   if (stat(path, &status) || !S_ISDIR(status.st_mode)) return fs_found_files_add(&importer->files, path);
   fs_found_files found = {0};
@@ -67,6 +72,7 @@ int fs_importer_add(fs_importer *importer, const char *path) {
 typedef struct {
   fs_importer *importer;
   fermisolve_context *solver;
+  pthread_t caller;
   double started;
   atomic_llong done, next_progress; /* files, and whole seconds */
 } reading_loop;
@@ -87,6 +93,7 @@ static int read_file(void *context, int64_t index) {
   const fs_importer *importer = loop->importer;
   const fs_found_file *file = &importer->files.files[index];
   fs_import_outcome *outcome = &importer->outcomes[index];
+  if (importer->poll && pthread_equal(pthread_self(), loop->caller)) FS_TRY(importer->poll(importer->state));
   const int error = fs_import_file(file->path, &importer->options, loop->solver, &outcome->content);
   report_progress(loop);
   if (error != FERMISOLVE_ERROR_ARGUMENT) return error;
@@ -124,6 +131,12 @@ static void mark_repeated_texts(fs_importer *importer) {
   }
 }
 
+static void skip(fs_importer *importer, char *fault) {
+  importer->skipped_count++;
+  fs_make_printable(fault);
+  if (importer->skipped) importer->skipped(importer->state, fault);
+}
+
 static int collect(fs_importer *importer) {
   importer->collection.kelvin = importer->options.kelvin;
   for (int64_t i = 0; i < importer->files.count; i++) {
@@ -131,16 +144,17 @@ static int collect(fs_importer *importer) {
     if (outcome->repeats)
       importer->repeats++;
     else if (outcome->fault)
-      FS_TRY(fs_strings_add(&importer->skipped, outcome->fault));
+      skip(importer, outcome->fault);
     else
       FS_TRY(fs_collection_add(&importer->collection, &outcome->content));
   }
   return 0;
 }
 
-int fs_importer_read(fs_importer *importer) {
+static int read_files(fs_importer *importer) {
   const int64_t count = importer->files.count;
-  reading_loop loop = {.importer = importer, .started = fs_seconds(), .next_progress = 2};
+  reading_loop loop = {
+      .importer = importer, .caller = pthread_self(), .started = fs_seconds(), .next_progress = 2};
   importer->outcomes = calloc((size_t)count + 1, sizeof *importer->outcomes);
   if (!importer->outcomes) return fs_out_of_memory("file names");
   FS_TRY(fermisolve_open(FERMISOLVE_BACKEND_CPU, 0, 1, &loop.solver));
@@ -155,6 +169,35 @@ int fs_importer_read(fs_importer *importer) {
   return collect(importer);
 }
 
+static int write_collection(hid_t file, const fs_draft *draft, void *collection) {
+  (void)draft;
+  return fs_collection_write(collection, file);
+}
+
+int fs_import(fs_importer *importer, const char *output, const char *const *paths, int64_t count) {
+  fs_draft draft = {0};
+  const fs_format *format;
+  if (importer->options.order > 1 && importer->options.smearing != FERMISOLVE_METHFESSEL_PAXTON)
+    return fs_refuse("--order needs --smearing methfessel-paxton");
+  FS_TRY(fs_draft_plan(&draft, output));
+  if (!fs_format_of(draft.path, &format) && format)
+    return fs_refuse("the output %s is %s, which import never overwrites; name a new file", output,
+                     format->name);
+  for (int64_t i = 0; i < count; i++) FS_TRY(add_path(importer, paths[i]));
+  for (int64_t i = 0; i < importer->files.count; i++)
+    if (fs_draft_threatens(&draft, importer->files.files[i].path))
+      return fs_refuse("the output %s is one of the files to import", output);
+
+  FS_TRY(read_files(importer));
+  if (!importer->collection.count)
+    return fs_refuse("none of the %lld files can be imported", (long long)importer->files.count);
+  fs_hdf5_lock();
+  const int error = fs_write_input(&draft, fs_collection_version(&importer->collection), write_collection,
+                                   &importer->collection);
+  fs_hdf5_unlock();
+  return error;
+}
+
 void fs_importer_free(fs_importer *importer) {
   for (int64_t i = 0; importer->outcomes && i < importer->files.count; i++) {
     fs_imported_file_free(&importer->outcomes[i].content);
@@ -163,6 +206,6 @@ void fs_importer_free(fs_importer *importer) {
   free(importer->outcomes);
   fs_collection_free(&importer->collection);
   fs_found_files_free(&importer->files);
-  fs_strings_free(&importer->skipped);
+
   fs_pool_destroy(importer->pool);
 }

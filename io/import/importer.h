@@ -12,30 +12,30 @@ typedef struct {
   bool repeats; /* it is pw.x's text of a run whose XML was read too */
 } fs_import_outcome;
 
-/* The caller sets the first group of fields and zeroes the rest. */
+/* Start from fs_default_importer. The caller may change the first group of fields. */
 typedef struct {
   fs_import_options options;
   bool skip_bad;
   int threads;
   void (*progress)(int64_t done, int64_t files, double seconds); /* called now and then, or NULL */
+  void (*skipped)(void *state, const char *line); /* these three are as in fermisolve_import_request */
+  int (*poll)(void *state);
+  void *state;
 
   fs_found_files files;
   fs_import_outcome *outcomes; /* one for each file */
   fs_collection collection;
-  fs_strings skipped; /* with skip_bad, each file that cannot be imported and the reason */
-  int64_t repeats;    /* files in folders that were passed over for another of their run */
+  int64_t skipped_count;
+  int64_t repeats; /* files in folders that were passed over for another of their run */
   fs_pool *pool;
 } fs_importer;
 
-/* The options of an import that asks for nothing. */
-fs_import_options fs_default_import_options(void);
+/* An import that asks for nothing. */
+fs_importer fs_default_importer(void);
 
-/* Adds a file, or one file for each run under a folder. Nothing but their kind is read yet. */
-int fs_importer_add(fs_importer *importer, const char *path);
-
-/* Reads all files into importer->collection. Without skip_bad, the first file that cannot be imported is an
- * error. */
-int fs_importer_read(fs_importer *importer);
+/* Reads the files, and one file for each run under the folders, and writes them to an input file. Without
+ * skip_bad, the first file that cannot be imported is an error. */
+int fs_import(fs_importer *importer, const char *output, const char *const *paths, int64_t count);
 
 /* To be called after an error too. */
 void fs_importer_free(fs_importer *importer);

@@ -3,41 +3,29 @@
 #include "engine/backend.h"
 #include "cpu/cpu.h"
 #include "engine/trace.h"
-#include "reference/reference.h"
 #include <stdio.h>
 
+/* Each worker has arrays for a chunk that it reads alone, and each slot for one that several read or solve.
+ */
 typedef struct {
-  char *levels;
-  double *weights;
-} spectra;
+  char *of[FS_LEVEL_ARRAYS];
+} level_arrays;
 
-typedef struct {
-  spectra own;
-  double *occupations;
-} buffers;
-
-static int allocate_spectra(spectra *into, const fs_capacity *capacity) {
-  into->levels = fs_allocate(capacity->level_bytes, 1);
-  into->weights = fs_allocate(capacity->weight_bytes, 1);
-  return into->levels && into->weights ? 0 : fs_out_of_memory("levels; try a smaller chunk_size");
+static int allocate_arrays(level_arrays *arrays, const fs_capacity *capacity) {
+  for (int a = 0; a < FS_LEVEL_ARRAYS; a++) {
+    arrays->of[a] = fs_allocate(capacity->array_bytes[a], 1);
+    if (!arrays->of[a]) return fs_out_of_memory("levels; try a smaller chunk_size");
+  }
+  return 0;
 }
 
-static void free_spectra(spectra *held) {
-  free(held->levels);
-  free(held->weights);
-  *held = (spectra){0};
+static void free_arrays(level_arrays *arrays) {
+  for (int a = 0; a < FS_LEVEL_ARRAYS; a++) free(arrays->of[a]);
+  *arrays = (level_arrays){{0}};
 }
 
-static const fs_cpu_solver *cpu_solver(void) {
-#ifdef FS_WITH_AVX512
-  if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
-      __builtin_cpu_supports("avx512vl"))
-    return &fs_cpu_avx512;
-#endif
-#ifdef FS_WITH_AVX2
-  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) return &fs_cpu_avx2;
-#endif
-  return &fs_cpu_generic;
+static const fs_steps *steps_of(int backend) {
+  return backend == FERMISOLVE_BACKEND_REFERENCE ? &fs_reference_steps : &fs_cpu_steps;
 }
 
 static bool is_reference(const fs_engine *engine) {
@@ -45,11 +33,11 @@ static bool is_reference(const fs_engine *engine) {
 }
 
 static int open_host(fs_engine *engine) {
-  fs_choices *choices = &engine->choices;
+  fermisolve_choices *choices = &engine->choices;
   if (!choices->options.chunk_bytes) choices->options.chunk_bytes = FS_MIB / 2;
   snprintf(choices->device, sizeof choices->device, "CPU (%s)",
-           is_reference(engine) ? "extended precision" : cpu_solver()->name);
-  engine->state = calloc((size_t)choices->options.threads, sizeof(spectra));
+           is_reference(engine) ? "extended precision" : fs_best_cpu_solver()->name);
+  engine->state = calloc((size_t)choices->options.threads, sizeof(level_arrays));
   return engine->state ? 0 : fs_out_of_memory("workers");
 }
 
@@ -64,130 +52,132 @@ static int64_t points_per_run(int64_t items, int threads) {
 }
 
 static fs_layout layout(const fs_engine *engine, const fs_job *job) {
-  int threads = engine->choices.options.threads;
-  return (fs_layout){8 * threads,
-                     fs_smaller(fs_larger(16, 131072 / fs_table_width(job->columns)),
-                                is_reference(engine)    ? 16
-                                : job->whole.points > 1 ? points_per_run(job->whole.items, threads)
-                                                        : 2048),
-                     0};
+  const int threads = engine->choices.options.threads;
+  int64_t items = job->whole.points > 1 ? points_per_run(job->whole.items, threads) : 2048;
+  if (is_reference(engine)) items = 16;
+  const int64_t fitting_a_mebibyte = fs_larger(16, FS_MIB / 8 / fs_table_width(&job->columns));
+  return (fs_layout){.slots = 8 * threads, .items = fs_smaller(items, fitting_a_mebibyte), .piece_bytes = 0};
 }
 
 static int reserve(fs_engine *engine, fs_slot *slot) {
   (void)engine;
-  buffers *held = slot->buffers = calloc(1, sizeof *held);
-  if (!held) return fs_out_of_memory("a slot");
-  slot->occupations = held->occupations = fs_allocate(slot->capacity.occupation_bytes, 1);
+  slot->buffers = calloc(1, sizeof(level_arrays));
+  if (!slot->buffers) return fs_out_of_memory("a slot");
+  slot->occupations = fs_allocate(slot->capacity.occupation_bytes, 1);
   slot->cells = fs_allocate(slot->capacity.result_bytes, 1);
-  return held->occupations && slot->cells ? allocate_spectra(&held->own, &slot->capacity)
-                                          : fs_out_of_memory("results; try a smaller chunk_size");
+  if (!slot->occupations || !slot->cells) return fs_out_of_memory("results; try a smaller chunk_size");
+  return allocate_arrays(slot->buffers, &slot->capacity);
 }
 
 static void release(fs_slot *slot) {
-  buffers *held = slot->buffers;
-  if (!held) return;
-  free_spectra(&held->own);
-  free(held->occupations);
+  if (!slot->buffers) return;
+  free_arrays(slot->buffers);
+  free(slot->occupations);
   free(slot->cells);
-  free(held);
+  free(slot->buffers);
   slot->buffers = NULL;
 }
 
 static int begin(fs_engine *engine, const fs_job *job, const fs_capacity *piece) {
-  (void)job;
-  for (int i = 0; i < engine->choices.options.threads; i++)
-    FS_TRY(allocate_spectra((spectra *)engine->state + i, piece));
+  level_arrays *of_worker = engine->state;
+  if (!job->source.read)
+    return fs_refuse("the source has no read function, which a backend on the CPU needs");
+  for (int i = 0; i < engine->choices.options.threads; i++) FS_TRY(allocate_arrays(&of_worker[i], piece));
   return 0;
 }
 
-static int end(fs_engine *engine, fs_timing *timing) {
+static int end(fs_engine *engine, fermisolve_timing *timing) {
+  level_arrays *of_worker = engine->state;
   (void)timing;
-  for (int i = 0; i < engine->choices.options.threads; i++) free_spectra((spectra *)engine->state + i);
+  for (int i = 0; i < engine->choices.options.threads; i++) free_arrays(&of_worker[i]);
   return 0;
 }
 
-static int stage(fs_engine *engine, fs_worker *worker, fs_slot *slot, fs_range piece, void **levels,
-                 double **weights) {
-  const spectra *into =
-      slot->solitary ? (spectra *)engine->state + worker->index : &((buffers *)slot->buffers)->own;
-  *levels = into->levels + piece.first * fs_level_size(&slot->batch);
-  *weights = engine->job->level_weights ? into->weights + piece.first : NULL;
-  return 0;
+static const level_arrays *arrays_of(const fs_engine *engine, const fs_worker *worker, const fs_slot *slot) {
+  const level_arrays *of_worker = engine->state;
+  return slot->solitary ? &of_worker[worker->index] : slot->owner->buffers;
 }
 
-static int upload(fs_engine *engine, fs_worker *worker, fs_slot *slot, fs_range piece) {
-  (void)engine, (void)worker, (void)slot, (void)piece;
-  return 0;
+static int load(fs_engine *engine, fs_worker *worker, fs_slot *slot, fs_range levels) {
+  const fermisolve_piece piece =
+      fs_piece_of_chunk(engine->job, slot, levels, arrays_of(engine, worker, slot)->of, levels.first);
+  return fs_read_piece(engine->job, worker, &piece);
 }
 
 static int prepare(fs_engine *engine, fs_slot *slot) {
-  (void)engine, (void)slot;
-  return 0;
-}
-
-static int solve_items(const fs_batch *batch, int backend, fs_pool *pool, const atomic_bool *stop) {
-  if (backend != FERMISOLVE_BACKEND_REFERENCE) return cpu_solver()->solve(batch, pool, stop);
-  for (int64_t i = 0; i < batch->items; i++) {
-    const int64_t index = (batch->first_item + i) / batch->points;
-    const fs_system system = fs_batch_system(batch, index);
-    if (stop && *stop) return FS_STOPPED;
-    FS_TRY(
-        fs_reference_item(batch, &batch->method, &system, batch->first_item + i, &batch->outputs, i, NULL));
-  }
+  (void)engine;
+  (void)slot;
   return 0;
 }
 
 static int launch(fs_engine *engine, fs_worker *worker, fs_slot *slot) {
-  buffers *held = slot->buffers, *owner = slot->owner->buffers;
-  const spectra *read = slot->solitary ? (spectra *)engine->state + worker->index : &owner->own;
-  fs_batch batch = slot->batch;
-  fs_table results = fs_slot_table(engine, slot, slot->cells);
-  batch.levels = read->levels;
-  if (engine->job->level_weights) batch.weights = read->weights;
-  batch.outputs = fs_outputs_to(&results);
-  batch.occupations = engine->job->occupations ? held->occupations : NULL;
-  double start = fs_seconds();
+  const fs_processor processor = {
+      .steps = steps_of(engine->choices.options.backend), .pool = engine->pool, .stop = &engine->stop};
+  const fs_batch batch =
+      fs_slot_batch(engine->job, slot, arrays_of(engine, worker, slot)->of, slot->cells, slot->occupations);
+  const double start = fs_seconds();
   fs_trace_begin("compute");
-  int error = solve_items(&batch, engine->choices.options.backend, engine->pool, &engine->stop);
+  const int error = fs_process(&processor, &batch);
   fs_trace_end();
   worker->busy.compute += fs_seconds() - start;
   return error;
 }
 
 static int finished(fs_engine *engine, fs_slot *slot, bool *done) {
-  (void)engine, (void)slot;
+  (void)engine;
+  (void)slot;
   *done = true;
   return 0;
 }
 
-const fs_backend fs_host_backend = {open_host, close_host, layout, reserve, release, begin,
-                                    end,       stage,      upload, prepare, launch,  finished};
+const fs_backend fs_host_backend = {.open = open_host,
+                                    .close = close_host,
+                                    .layout = layout,
+                                    .reserve = reserve,
+                                    .release = release,
+                                    .begin = begin,
+                                    .end = end,
+                                    .load = load,
+                                    .prepare = prepare,
+                                    .launch = launch,
+                                    .finished = finished};
 
+/* A batch in place is shared among threads in *grains* of items. */
 typedef struct {
   const fs_batch *batch;
-  int backend;
+  const fs_system_methods *methods;
+  fs_processor processor;
   int64_t grain;
-  fs_pool *pool;
 } batch_loop;
 
 static int solve_grain(void *context, int64_t index) {
   const batch_loop *loop = context;
-  fs_batch part = *loop->batch;
-  part.first_item += index * loop->grain;
-  for (int c = 0; c < FS_RESULTS; c++)
-    if (part.outputs.columns[c]) part.outputs.columns[c] += index * loop->grain;
-  for (int list = 0; list < FS_LISTS; list++)
-    if (part.outputs.lists[list].data)
-      part.outputs.lists[list].data = fs_list_entry(&part.outputs.lists[list], index * loop->grain, 0);
-  if (part.outputs.records) part.outputs.records += index * loop->grain;
-  part.items = fs_smaller(loop->grain, part.items - index * loop->grain);
-  return solve_items(&part, loop->backend, loop->pool, NULL);
+  const fs_batch *whole = loop->batch;
+  const int64_t end = fs_smaller(whole->items, (index + 1) * loop->grain);
+  for (int64_t item = index * loop->grain; item < end;) {
+    const int64_t system = item / whole->points;
+    const int64_t same_until = fs_end_of_method(loop->methods, system, fs_divide_up(end, whole->points));
+    fs_batch part = *whole;
+    fs_narrow_batch(&part,
+                    (fs_range){.first = item, .count = fs_smaller(end, same_until * whole->points) - item});
+    fs_use_method_of(loop->methods, system, &part);
+    FS_TRY(fs_process(&loop->processor, &part));
+    item += part.items;
+  }
+  return 0;
 }
 
-int fs_host_solve_batch(const fs_batch *batch, int backend, fs_pool *pool) {
-  int64_t cost = (batch->length + 64) * (backend == FERMISOLVE_BACKEND_REFERENCE ? 64 : 1);
-  batch_loop loop = {batch, backend, fs_larger(1, 131072 / cost), pool};
-  if (batch->points > 1 && backend != FERMISOLVE_BACKEND_REFERENCE)
+int fs_host_solve_batch(const fs_batch *batch, const fs_system_methods *methods, int backend, fs_pool *pool,
+                        fs_stop *stop) {
+  enum { LEVELS_PER_GRAIN = 131072, COST_OF_A_SYSTEM = 64, COST_OF_THE_REFERENCE = 64 };
+  const bool reference = backend == FERMISOLVE_BACKEND_REFERENCE;
+  const int64_t cost = (batch->length + COST_OF_A_SYSTEM) * (reference ? COST_OF_THE_REFERENCE : 1);
+  batch_loop loop = {.batch = batch,
+                     .methods = methods,
+                     .processor = {.steps = steps_of(backend), .pool = pool, .stop = stop},
+                     .grain = fs_larger(1, LEVELS_PER_GRAIN / cost)};
+  assert(batch->first_item == 0);
+  if (batch->points > 1 && !reference)
     loop.grain = fs_larger(loop.grain, points_per_run(batch->items, fs_pool_threads(pool)));
   return fs_pool_run(pool, fs_divide_up(batch->items, loop.grain), solve_grain, &loop);
 }

@@ -31,34 +31,35 @@ static void serve(fs_team *team, fs_host_sum kind, const fs_side *side, double *
 }
 
 static int solve_system(fs_team *team, const fs_batch *batch, int64_t system, double *memory, fs_pool *pool,
-                        const atomic_bool *stop) {
+                        fs_stop *stop) {
   fs_host host;
   fs_batch neutral = fs_neutral_batch(batch);
   neutral.first_item = system, neutral.items = 1;
-  neutral.outputs = fs_outputs_to(&(fs_table){host.neutral.of, 1, FS_ALL_RESULTS});
+  neutral.outputs =
+      fs_outputs_to(&(fs_table){.cells = host.neutral.of, .stride = 1, .columns = FS_ALL_RESULTS});
   FS_TRY(FS_CPU_SOLVER.solve(&neutral, pool, stop));
   fs_meet_host(team, batch, system, &host);
   const int64_t start = system * batch->points,
                 end = fs_smaller(batch->points, batch->first_item + batch->items - start);
   for (int64_t point = fs_larger(0, batch->first_item - start); point < end; point++) {
-    if (stop && *stop) return FS_STOPPED;
+    if (fs_should_stop(stop)) return FERMISOLVE_STOPPED;
     fs_solve_defect_point(team, batch, system, (uint32_t)point, true, &host, memory, 1);
   }
   return 0;
 }
 
-int FS_CPU_DEFECTS(const fs_batch *batch, fs_pool *pool, const atomic_bool *stop) {
+int FS_CPU_DEFECTS(const fs_batch *batch, fs_pool *pool, fs_stop *stop) {
   const fs_mesh *mesh = batch->method.mesh;
-  const fs_batch systems = fs_neutral_batch(batch);
-  const int64_t rows = mesh ? fs_levels_of(batch, systems.first_item).count / mesh->kpoints : 0;
+  const fs_range systems = fs_systems_of(batch);
+  const int64_t rows = mesh ? fs_levels_of(batch, systems.first).count / mesh->kpoints : 0;
   fs_team team = {{.mesh = mesh,
                    .ranges = fs_allocate(rows, sizeof(fs_band)),
                    .bands = mesh ? (int)rows / mesh->spins : 0,
                    .stride = 1}};
   double *memory = calloc((size_t)FS_MEMBER_NUMBERS * (size_t)batch->defects.members, sizeof *memory);
   int error = memory && team.part.ranges ? 0 : fs_out_of_memory("the defects");
-  for (int64_t s = 0; s < systems.items && !error; s++)
-    error = solve_system(&team, batch, systems.first_item + s, memory, pool, stop);
+  for (int64_t s = 0; s < systems.count && !error; s++)
+    error = solve_system(&team, batch, systems.first + s, memory, pool, stop);
   free(memory);
   free(team.part.ranges);
   return error;

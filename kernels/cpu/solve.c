@@ -41,21 +41,22 @@ static int compress(fs_team *team, const fs_batch *batch, int64_t system, const 
   return 0;
 }
 
-static bool solve_compressed(compressed *nodes, const fs_batch *batch, const fs_point *point, int64_t row) {
+static bool solve_compressed(compressed *nodes, const fs_batch *batch, int64_t system, const fs_point *point,
+                             int64_t row) {
   fs_balance balance;
-  return nodes->team.kept.length && fs_solve_on(&nodes->team, batch, row, &nodes->selection, point,
+  return nodes->team.kept.length && fs_solve_on(&nodes->team, batch, system, row, &nodes->selection, point,
                                                 FS_COMPRESSION_NOISE, &balance) == FERMISOLVE_STATUS_OK;
 }
 
 /* Whether each class of kT has enough points, and has them in a run, to repay compressing its window. */
 static bool compression_pays(const fs_batch *batch, const fs_system *system) {
   const fs_axis *kT = &batch->axes[FS_KT];
-  int64_t run = kT->values ? kT->run : batch->points;
+  const int64_t run = kT->values ? fs_smaller(kT->run, batch->points) : batch->points;
   return batch->method.family == FS_FERMI && system->length >= 512 && run >= LEAST_POINTS_TO_COMPRESS;
 }
 
 static int solve_system(fs_team *team, compressed *nodes, const fs_batch *batch, int64_t system,
-                        const atomic_bool *stop) {
+                        fs_stop *stop) {
   int64_t start = system * batch->points,
           end = fs_smaller(batch->points, batch->first_item + batch->items - start);
   team->system = fs_batch_system(batch, system);
@@ -65,21 +66,21 @@ static int solve_system(fs_team *team, compressed *nodes, const fs_batch *batch,
   fs_selection selection = fs_no_selection();
   nodes->selection.kT_class = selection.kT_class;
   for (int64_t index = fs_larger(0, batch->first_item - start); index < end; index++) {
-    if (stop && *stop) return FS_STOPPED;
+    if (fs_should_stop(stop)) return FERMISOLVE_STOPPED;
     fs_point point = fs_batch_point(batch, system, (uint32_t)index);
     if (compression_pays(batch, &team->system) && point.kT > 0) {
       if (nodes->selection.kT_class != fs_kT_class(point.kT)) {
         FS_TRY(compress(team, batch, system, &point, nodes));
         selection = fs_no_selection();
       }
-      if (solve_compressed(nodes, batch, &point, start + index - batch->first_item)) continue;
+      if (solve_compressed(nodes, batch, system, &point, start + index - batch->first_item)) continue;
     }
     fs_solve_point(team, batch, system, (uint32_t)index, &selection);
   }
   return 0;
 }
 
-static int solve_batch(const fs_batch *batch, fs_pool *pool, const atomic_bool *stop) {
+static int solve_batch(const fs_batch *batch, fs_pool *pool, fs_stop *stop) {
   if (batch->defects.rows) return FS_CPU_DEFECTS(batch, pool, stop);
   if (batch->method.mesh) return FS_CPU_TETRAHEDRA(batch, stop);
   fs_team team = {.pool = pool};

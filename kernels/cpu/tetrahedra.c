@@ -127,7 +127,7 @@ FS_INLINE void run_pass(fs_team *team, const fs_method *method, fs_pass pass, co
 #define fs_team_bins(team) ((void)(team), 3)
 #include "tetrahedra/solve.h"
 
-int FS_CPU_TETRAHEDRA(const fs_batch *batch, const atomic_bool *stop) {
+int FS_CPU_TETRAHEDRA(const fs_batch *batch, fs_stop *stop) {
   const fs_mesh *mesh = batch->method.mesh;
   fs_team team = {.part = {.mesh = mesh,
                            .bands = (int)(fs_levels_of(batch, batch->first_item / batch->points).count /
@@ -143,7 +143,7 @@ int FS_CPU_TETRAHEDRA(const fs_batch *batch, const atomic_bool *stop) {
     if (item % batch->points == 0) selection = (fs_mesh_selection){0};
     team.part.system = fs_batch_system(batch, item / batch->points);
     fs_solve_mesh_point(&team, batch, item / batch->points, (uint32_t)(item % batch->points), &selection);
-    if (stop && *stop) error = FS_STOPPED;
+    if (fs_should_stop(stop)) error = FERMISOLVE_STOPPED;
   }
   free(team.part.ranges);
   free(team.kept);

@@ -18,7 +18,7 @@ void fs_trace_begin(const char *stage) {
   (void)stage;
 }
 void fs_trace_end(void) {}
-int fs_gpu_count(void) {
+int fermisolve_gpu_count(void) {
   return absent(), 0;
 }
 int fs_gpu_select(int device) {
@@ -45,7 +45,7 @@ int fs_gpu_copy(void *to, const void *from, int64_t bytes) {
 int fs_gpu_solve(const fs_batch *batch, void *stream) {
   return (void)batch, (void)stream, absent();
 }
-int fs_gpu_solve_with_constants(fs_batch batch, void *stream) {
+int fs_gpu_process_with_constants(fs_batch batch, void *stream) {
   return fs_gpu_solve(&batch, stream);
 }
 void fs_gpu_trim(void) {}

@@ -3,7 +3,7 @@
  * for company. */
 #include "common.h"
 #include "cuda/check.h"
-#include "engine/engine.h"
+#include "engine/steps.h"
 #include <pthread.h>
 #include <stdio.h>
 
@@ -11,7 +11,7 @@ enum { GROUPS = 16, GROUP_SYSTEMS = 256, GROUP_BYTES = 4 << 20, LONGEST = GROUP_
 
 typedef struct {
   int64_t offsets[GROUP_SYSTEMS + 1];
-  double inputs[FS_INPUTS][GROUP_SYSTEMS];
+  double inputs[FS_PLAIN_INPUTS][GROUP_SYSTEMS];
   double results[FS_RESULTS][GROUP_SYSTEMS];
   char spectra[GROUP_BYTES]; /* levels, with any weights in the second half */
 } pinned_group;
@@ -55,9 +55,9 @@ void fs_combiner_destroy(fs_combiner *combiner) {
 }
 
 bool fs_combiner_takes(const fs_batch *batch) {
-  return batch->items == 1 && !batch->method.mesh && !batch->defects.rows && !batch->occupations &&
-         batch->length <= LONGEST && !batch->method.mu_given && !batch->axes[FS_KT].values &&
-         !batch->axes[FS_EXCESS].values;
+  return batch->items == 1 && !batch->method.mesh && !batch->derives && !batch->scales_plain_excess &&
+         !fs_observes(batch) && !batch->occupations && batch->length <= LONGEST && !batch->method.mu_given &&
+         !batch->axes[FS_KT].values && !batch->axes[FS_EXCESS].values;
 }
 
 static bool fits(const group *g, const fs_batch *one) {
@@ -67,7 +67,8 @@ static bool fits(const group *g, const fs_batch *one) {
              GROUP_BYTES &&
          has->method.smearing == one->method.smearing && has->method.order == one->method.order &&
          has->method.tolerance == one->method.tolerance && has->method.properties == one->method.properties &&
-         has->single == one->single && !has->weights == !one->weights && has->weight == one->weight;
+         has->method.unit_in_ev == one->method.unit_in_ev && has->single == one->single &&
+         !has->weights == !one->weights && has->weight == one->weight;
 }
 
 static int start_group(group *g, const fs_batch *first) {
@@ -83,7 +84,8 @@ static int start_group(group *g, const fs_batch *first) {
   g->batch.shared_weights = false;
   g->batch.offsets = g->pinned->offsets;
   g->batch.outputs = fs_outputs_to(&(fs_table){*g->pinned->results, GROUP_SYSTEMS, FS_ALL_RESULTS});
-  for (int c = 0; c < FS_INPUTS; c++) g->batch.inputs[c] = (fermisolve_values){g->pinned->inputs[c], 1, 0};
+  for (int c = 0; c < FS_INPUTS; c++)
+    g->batch.inputs[c] = c < FS_PLAIN_INPUTS ? fermisolve_each(g->pinned->inputs[c]) : fermisolve_all(FS_NAN);
   g->solved = false;
   g->error = 0;
   return 0;
@@ -142,7 +144,7 @@ int fs_combiner_solve(fs_combiner *combiner, const fs_batch *one) {
   g->pinned->offsets[place + 1] = first + one->length;
   g->batch.length = fs_larger(g->batch.length, one->length);
   g->batch.shortest = fs_smaller(g->batch.shortest, one->length);
-  for (int c = 0; c < FS_INPUTS; c++) g->pinned->inputs[c][place] = fs_value_at(&one->inputs[c], 0);
+  for (int c = 0; c < FS_PLAIN_INPUTS; c++) g->pinned->inputs[c][place] = fs_value_at(&one->inputs[c], 0);
   g->copying++;
   g->users++;
   if (fits(g, one)) pthread_cond_signal(&combiner->room);

@@ -19,7 +19,7 @@ int fs_cuda_check(cudaError_t error, const char *call) {
                  "GPU error in %.*s: %s", (int)strcspn(call, "("), call, cudaGetErrorString(error));
 }
 
-int fs_gpu_count(void) {
+int fermisolve_gpu_count(void) {
   int count = 0;
   cudaError_t error = cudaGetDeviceCount(&count);
   if (error == cudaErrorInsufficientDriver)

@@ -39,8 +39,8 @@ static inline fs_constant fs_constant_of(fs_batch *batch, int number) {
   return number < FS_AXES ? axis : defects;
 }
 
-/* Solves a batch whose constants are still in host memory. */
-int fs_gpu_solve_with_constants(fs_batch batch, void *stream);
+/* Queues every step for a batch whose constants are still in host memory. */
+int fs_gpu_process_with_constants(fs_batch batch, void *stream);
 
 /* Frees the current device's scratch memory. */
 void fs_gpu_trim(void);

@@ -5,6 +5,7 @@
 #define FS_LAUNCH_H
 
 #include "defects/charge.h"
+#include "numerics/correction.h"
 #include "numerics/pass.h"
 #include "tetrahedra/mesh.h"
 #include <cuda_runtime_api.h>
@@ -70,6 +71,11 @@ cudaError_t fs_launch_mesh(const fs_batch *batch, const fs_launch *launch, const
  * zeros is none. */
 cudaError_t fs_launch_defects(const fs_batch *batch, const fs_launch *launch, const fs_mesh *mesh,
                               cudaStream_t stream);
+
+/* The steps before and after the solver's. */
+cudaError_t fs_launch_move_levels(const fs_batch *batch, const fs_correction *correction,
+                                  cudaStream_t stream);
+cudaError_t fs_launch_observe(const fs_batch *batch, cudaStream_t stream);
 
 /* How many blocks with that many working lanes a multiprocessor holds. Fails if this build has no code for
  * the current device. */

@@ -10,9 +10,9 @@ static int64_t aligned(int64_t bytes) {
 }
 
 int fs_cuda_open(fs_engine *engine) {
-  fs_choices *choices = &engine->choices;
-  fs_options *options = &choices->options;
-  int count = fs_gpu_count();
+  fermisolve_choices *choices = &engine->choices;
+  fermisolve_options *options = &choices->options;
+  int count = fermisolve_gpu_count();
   if (!count) return FERMISOLVE_ERROR_UNAVAILABLE;
   if (options->device < 0 || options->device >= count)
     return fs_refuse("there is no GPU number %d among the %d visible", options->device, count);
@@ -28,14 +28,14 @@ int fs_cuda_open(fs_engine *engine) {
   snprintf(choices->device, sizeof choices->device, "%.100s", properties.name);
   for (size_t i = 0; i < sizeof properties.uuid.bytes; i++)
     snprintf(choices->identity + 2 * i, 3, "%02x", (unsigned char)properties.uuid.bytes[i]);
-  if (options->transfer == FS_TRANSFER_AUTO)
-    options->transfer = properties.integrated ? FS_TRANSFER_MAPPED : FS_TRANSFER_COPY;
+  if (options->transfer == FERMISOLVE_TRANSFER_AUTO)
+    options->transfer = properties.integrated ? FERMISOLVE_TRANSFER_MAPPED : FERMISOLVE_TRANSFER_COPY;
   if (!options->chunk_bytes) options->chunk_bytes = 32 * FS_MIB;
 
   fs_cuda_state *state = engine->state = calloc(1, sizeof *state);
   if (!state || !(state->feeders = calloc((size_t)options->threads, sizeof *state->feeders)))
     return fs_out_of_memory("workers");
-  state->mapped = options->transfer == FS_TRANSFER_MAPPED;
+  state->mapped = options->transfer == FERMISOLVE_TRANSFER_MAPPED;
   for (int i = 0; i < options->threads; i++) {
     FS_TRY(create_stream(&state->feeders[i].stream));
     for (int k = 0; k < FS_MOST_PIECES; k++) FS_TRY(fs_span_create(&state->feeders[i].copy[k]));
@@ -69,14 +69,16 @@ int fs_cuda_reserve(fs_engine *engine, fs_slot *slot) {
   const fs_capacity *size = &slot->capacity;
   fs_cuda_slot *held = slot->buffers = calloc(1, sizeof *held);
   if (!held) return fs_out_of_memory("a slot");
-  int64_t scalars = (size->items + 1) * (FS_INPUTS + 1) * 8, results = size->result_bytes;
-  int64_t spectra = aligned(size->level_bytes) + aligned(size->weight_bytes),
-          outputs = aligned(scalars) + aligned(results) + aligned(size->occupation_bytes);
+  const int64_t scalars = size->scalar_bytes;
+  const int64_t results = size->result_bytes;
+  const int64_t outputs = aligned(scalars) + aligned(results) + aligned(size->occupation_bytes);
+  int64_t spectra = 0;
+  for (int a = 0; a < FS_LEVEL_ARRAYS; a++) spectra += aligned(size->array_bytes[a]);
   if (!state->mapped) FS_TRY(fs_gpu_allocate((void **)&held->device_block, spectra + outputs));
   FS_TRY(fs_gpu_allocate_pinned((void **)&held->pinned_block, outputs + (state->mapped ? spectra : 0)));
   char *device = held->device_block, *pinned = held->pinned_block;
-  held->levels = take(state->mapped ? &pinned : &device, size->level_bytes);
-  held->weights = take(state->mapped ? &pinned : &device, size->weight_bytes);
+  for (int a = 0; a < FS_LEVEL_ARRAYS; a++)
+    held->arrays[a] = take(state->mapped ? &pinned : &device, size->array_bytes[a]);
   held->host_scalars = take(&pinned, scalars);
   slot->cells = take(&pinned, results);
   slot->occupations = held->host_occupations = take(&pinned, size->occupation_bytes);
@@ -103,8 +105,11 @@ void fs_cuda_release(fs_slot *slot) {
 }
 
 static int reserve_pieces(fs_cuda_state *state, int threads, const fs_capacity *piece) {
-  int64_t bytes = aligned(piece->level_bytes) + aligned(piece->weight_bytes);
-  state->piece_weights_at = aligned(piece->level_bytes);
+  int64_t bytes = 0;
+  for (int a = 0; a < FS_LEVEL_ARRAYS; a++) {
+    state->array_at[a] = bytes;
+    bytes += aligned(piece->array_bytes[a]);
+  }
   state->piece_bytes = bytes;
   state->ring_pieces = (int)fs_larger(2, fs_smaller(FS_MOST_PIECES, FS_RING_BYTES / fs_larger(bytes, 1)));
 
@@ -146,9 +151,9 @@ static int upload_constants(fs_cuda_state *state, const fs_batch *whole) {
 
 int fs_cuda_begin(fs_engine *engine, const fs_job *job, const fs_capacity *piece) {
   fs_cuda_state *state = engine->state;
-  state->busy = (fs_timing){0};
+  state->busy = (fermisolve_timing){0};
   FS_CUDA(cudaSetDevice(engine->choices.options.device));
-  FS_TRY(reserve_pieces(state, engine->choices.options.threads, piece));
+  if (!job->source.fill_device) FS_TRY(reserve_pieces(state, engine->choices.options.threads, piece));
   FS_TRY(upload_constants(state, &job->whole));
   /* A kernel's first launch loads it and sizes its stack, which stalls every stream. An empty one does that
    * now. */

@@ -1,5 +1,6 @@
 /* Gives each system of a batch its team, and the teams their scratch memory. */
 #include "cuda/check.h"
+#include "engine/steps.h"
 #include <pthread.h>
 
 enum { MOST_DEVICES = 64, EVERY_BLOCK = INT32_MAX };
@@ -139,8 +140,8 @@ static int launch_defects(const fs_batch *batch, const device_facts *facts, fs_l
 int fs_gpu_solve(const fs_batch *batch, void *stream) {
   const device_facts *facts;
   FS_TRY(current_facts(&facts));
-  int64_t first = batch->first_item / batch->points;
-  int64_t systems = batch->items ? fs_divide_up(batch->first_item + batch->items, batch->points) - first : 0;
+  const int64_t first = fs_systems_of(batch).first;
+  const int64_t systems = fs_systems_of(batch).count;
   if (batch->defects.rows || batch->method.mesh)
     return (batch->defects.rows ? launch_defects : launch_mesh)(
         batch, facts, (fs_launch){.first_system = first, .systems = (int)systems}, stream);
@@ -163,7 +164,36 @@ int fs_gpu_solve(const fs_batch *batch, void *stream) {
   return 0;
 }
 
-int fs_gpu_solve_with_constants(fs_batch batch, void *stream) {
+static int allocate_on_stream(const fs_processor *processor, int64_t doubles, double **memory) {
+  const device_facts *facts;
+  FS_TRY(current_facts(&facts));
+  return FS_CUDA_CODE(cudaMallocFromPoolAsync((void **)memory, (size_t)doubles * sizeof(double), facts->pool,
+                                              processor->stream));
+}
+
+static void release_on_stream(const fs_processor *processor, double *memory) {
+  cudaFreeAsync(memory, processor->stream);
+}
+
+static int queue_move(const fs_processor *processor, const fs_batch *batch, const fs_correction *correction) {
+  return FS_CUDA_CODE(fs_launch_move_levels(batch, correction, processor->stream));
+}
+
+static int queue_solve(const fs_processor *processor, const fs_batch *batch) {
+  return fs_gpu_solve(batch, processor->stream);
+}
+
+static int queue_observe(const fs_processor *processor, const fs_batch *batch) {
+  return FS_CUDA_CODE(fs_launch_observe(batch, processor->stream));
+}
+
+const fs_steps fs_gpu_steps = {.allocate = allocate_on_stream,
+                               .release = release_on_stream,
+                               .move_levels = queue_move,
+                               .solve = queue_solve,
+                               .observe = queue_observe};
+
+int fs_gpu_process_with_constants(fs_batch batch, void *stream) {
   const device_facts *facts;
   void *copies[FS_CONSTANTS] = {0};
   int error = current_facts(&facts);
@@ -177,7 +207,7 @@ int fs_gpu_solve_with_constants(fs_batch batch, void *stream) {
           FS_CUDA_CODE(cudaMemcpyAsync(copies[c], *constant.values, bytes, cudaMemcpyHostToDevice, stream));
     *constant.values = copies[c];
   }
-  if (!error) error = fs_gpu_solve(&batch, stream);
+  if (!error) error = fs_process(&(fs_processor){.steps = &fs_gpu_steps, .stream = stream}, &batch);
   for (int c = 0; c < FS_CONSTANTS; c++)
     if (copies[c]) cudaFreeAsync(copies[c], stream);
   return error;

@@ -20,19 +20,20 @@ typedef struct {
   bool mapped;
   fs_feeder *feeders;
   char *pieces;
-  int64_t pinned_bytes, piece_bytes, piece_weights_at;
+  int64_t pinned_bytes, piece_bytes;
+  int64_t array_at[FS_LEVEL_ARRAYS]; /* where each array starts in a piece */
   int ring_pieces;
   cudaStream_t download;
   double *constants; /* a job's shared weights and other constants, on the device */
   int64_t constant_count;
   fs_batch whole; /* the job's, pointing at those */
-  fs_timing busy;
+  fermisolve_timing busy;
 } fs_cuda_state;
 
 typedef struct {
   char *device_block, *pinned_block;
-  char *levels; /* levels, weights and occupations are pinned memory if the transfer is mapped */
-  double *weights, *occupations, *host_occupations;
+  char *arrays[FS_LEVEL_ARRAYS]; /* these and the occupations are pinned memory if the transfer is mapped */
+  double *occupations, *host_occupations;
   char *scalars, *host_scalars;
   double *cells; /* the results, which slot->cells receives */
   cudaStream_t stream;

@@ -7,6 +7,7 @@
 #define FS_DEFECTS_SOLVE_H
 
 #include "defects/charge.h"
+#include "numerics/publish.h"
 #include "tetrahedra/passes.h"
 
 /* The whole team, with the same arguments. A mesh's levels are the nodes of a quadrature. */
@@ -171,16 +172,16 @@ FS_INLINE bool fs_is_crowded(const fs_crystal *crystal) {
   return crowded;
 }
 
-FS_INLINE void fs_store_densities(const fs_crystal *crystal, const fs_list_output *lists, int64_t item,
+FS_INLINE void fs_store_densities(const fs_crystal *crystal, const fs_shaped_output *lists, int64_t item,
                                   bool solved) {
   const fs_defects *table = crystal->table;
   const double shift = -log(crystal->volume);
   if (solved) fs_sum_rows(crystal, false, shift);
   for (int d = 0; lists[FS_TOTALS].data && d < table->defects; d++)
-    *fs_list_entry(&lists[FS_TOTALS], item, d) = solved ? *fs_kept(crystal, FS_MEMBER_TOTAL, d) : FS_NAN;
+    *fs_shaped_entry(&lists[FS_TOTALS], item, d) = solved ? *fs_kept(crystal, FS_MEMBER_TOTAL, d) : FS_NAN;
   for (int m = 0; lists[FS_STATES].data && m < table->members; m++)
     if (fs_members(table)[m].row >= 0)
-      *fs_list_entry(&lists[FS_STATES], item, fs_members(table)[m].row) =
+      *fs_shaped_entry(&lists[FS_STATES], item, fs_members(table)[m].row) =
           solved ? exp(*fs_kept(crystal, FS_MEMBER_LOG, m) + shift) : FS_NAN;
 }
 
@@ -199,11 +200,13 @@ FS_INLINE void fs_set_energies(const fs_crystal *crystal, uint32_t point) {
 
 /* The status that a point earns before any search. */
 FS_INLINE int fs_classify_crystal(const fs_host *host, const fs_crystal *crystal, double vbm,
-                                  const double *kT) {
+                                  const double *kT, bool on_mesh) {
   const fs_defects *table = crystal->table;
   const int status = fs_status_of(&host->neutral);
   if (status >= FERMISOLVE_STATUS_BAD_ELECTRONS) return status;
   if (!(kT[0] > 0 && kT[0] <= DBL_MAX && kT[1] > 0 && kT[1] <= DBL_MAX))
+    return FERMISOLVE_STATUS_BAD_TEMPERATURE;
+  if (on_mesh && !fs_is_warm_at_edges(fs_min(kT[0], kT[1]), &host->neutral))
     return FERMISOLVE_STATUS_BAD_TEMPERATURE;
   if (!fs_is_finite(vbm) || !fs_is_finite(crystal->excess)) return FERMISOLVE_STATUS_BAD_ELECTRONS;
   bool room = crystal->volume > 0 && crystal->volume <= DBL_MAX;
@@ -227,7 +230,8 @@ FS_STEP void fs_solve_defect_point(fs_team *team, const fs_batch *batch, int64_t
                         at.excess,
                         false,
                         {-FS_INFINITY, -FS_INFINITY}};
-  int status = own ? fs_classify_crystal(host, &crystal, vbm, kT) : FERMISOLVE_STATUS_BAD_ELECTRONS;
+  int status = own ? fs_classify_crystal(host, &crystal, vbm, kT, team->part.mesh != NULL)
+                   : FERMISOLVE_STATUS_BAD_ELECTRONS;
   double fermi_levels[2] = {FS_NAN, FS_NAN};
   fs_stage stage = {false};
   fs_set_energies(&crystal, point);
@@ -254,9 +258,10 @@ FS_STEP void fs_solve_defect_point(fs_team *team, const fs_batch *batch, int64_t
     results.of[FS_RESULT_N] = exp(stage.carriers[0]), results.of[FS_RESULT_P] = exp(stage.carriers[1]);
     results.of[FS_RESULT_VBM] = host->sides[1].edge, results.of[FS_RESULT_CBM] = host->sides[0].edge;
     results.of[FS_RESULT_MISSED_GAP] = host->neutral.of[FS_RESULT_MISSED_GAP];
+    results.of[FS_RESULT_EDGE_SHIFT] = host->neutral.of[FS_RESULT_EDGE_SHIFT];
   }
-  fs_store_results(&batch->outputs, item, &results);
-  fs_store_densities(&crystal, batch->outputs.lists, item, solved);
+  fs_publish(batch, &batch->outputs, item, system, &at, results);
+  fs_store_densities(&crystal, batch->outputs.shaped, item, solved);
 }
 
 #endif

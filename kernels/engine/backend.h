@@ -7,18 +7,19 @@
 #define FS_BACKEND_H
 
 #include "engine/engine.h"
-#include <stdatomic.h>
+#include "engine/stop.h"
 
 typedef struct {
-  int64_t level_bytes, weight_bytes, occupation_bytes, result_bytes, items;
+  int64_t array_bytes[FS_LEVEL_ARRAYS];
+  int64_t occupation_bytes, result_bytes;
+  int64_t scalar_bytes; /* the offsets, and the inputs that differ between systems */
 } fs_capacity;
 
 typedef struct fs_slot {
   fs_capacity capacity;
   void *buffers; /* the backend's */
 
-  fs_batch batch; /* the chunk; the backend adds the pointers to levels, weights and outputs */
-  int64_t systems;
+  fs_batch batch;         /* the chunk; the backend adds the pointers to levels, weights and outputs */
   fs_range items, levels; /* within the job */
   struct fs_slot *owner;  /* of the levels: this slot, unless it follows another */
   bool solitary;          /* one piece and no followers, so one worker does it all */
@@ -35,7 +36,7 @@ typedef struct fs_slot {
 
 typedef struct {
   int index;
-  fs_timing busy;
+  fermisolve_timing busy;
 } fs_worker;
 
 /* How a backend wants a job cut up. */
@@ -55,12 +56,10 @@ typedef struct {
   void (*release)(fs_slot *slot);
   /* `end` waits for whatever is in flight and adds the device's times. It also follows a failed `begin`. */
   int (*begin)(fs_engine *engine, const fs_job *job, const fs_capacity *piece);
-  int (*end)(fs_engine *engine, fs_timing *timing);
-  /* On workers: where to read a piece, given by its levels within the chunk; that it is read; that all are.
-   */
-  int (*stage)(fs_engine *engine, fs_worker *worker, fs_slot *slot, fs_range piece, void **levels,
-               double **weights);
-  int (*upload)(fs_engine *engine, fs_worker *worker, fs_slot *slot, fs_range piece);
+  int (*end)(fs_engine *engine, fermisolve_timing *timing);
+  /* On workers: has the source fill a piece, given by its levels within the chunk; and learns that all are
+   * filled. */
+  int (*load)(fs_engine *engine, fs_worker *worker, fs_slot *slot, fs_range levels);
   int (*prepare)(fs_engine *engine, fs_slot *slot);
   int (*launch)(fs_engine *engine, fs_worker *worker, fs_slot *slot);
   /* Does not wait. */
@@ -71,18 +70,27 @@ enum { FS_MAX_SLOTS = 256, FS_LARGE_SLOTS = 2 };
 
 struct fs_engine {
   const fs_backend *backend;
-  fs_choices choices;
+  fermisolve_choices choices;
   void *state;
   fs_pool *pool;
   const fs_job *job;
-  atomic_bool stop; /* the run has failed or been stopped, so work in hand is wasted */
+  fs_stop stop; /* the run has failed or been stopped, so work in hand is wasted */
   fs_slot slots[FS_LARGE_SLOTS + FS_MAX_SLOTS]; /* the first are for systems too long for the others */
 };
 
+/* fs_piece_in, for levels that are counted from the start of a slot's chunk. */
+fermisolve_piece fs_piece_of_chunk(const fs_job *job, const fs_slot *slot, fs_range levels,
+                                   char *const *arrays, int64_t at);
+
+/* Has the source fill a piece in host memory, and adds to the worker's time. */
+int fs_read_piece(const fs_job *job, fs_worker *worker, const fermisolve_piece *piece);
+
 /* How a slot's results lie in `cells`. */
-static inline fs_table fs_slot_table(const fs_engine *engine, const fs_slot *slot, double *cells) {
-  return (fs_table){cells, slot->items.count, engine->job->columns};
-}
+fs_table fs_slot_table(const fs_job *job, const fs_slot *slot, double *cells);
+
+/* The slot's chunk, with its levels in those arrays and its results going to `cells` and `occupations`. */
+fs_batch fs_slot_batch(const fs_job *job, const fs_slot *slot, char *const *arrays, double *cells,
+                       double *occupations);
 
 extern const fs_backend fs_host_backend, fs_cuda_backend;
 

@@ -2,7 +2,7 @@
 #include "engine/backend.h"
 #include <stdio.h>
 
-static int open_backend(fs_engine *engine, fs_options options, int backend) {
+static int open_backend(fs_engine *engine, fermisolve_options options, int backend) {
   options.backend = backend;
   engine->choices.options = options;
   engine->backend = backend == FERMISOLVE_BACKEND_GPU ? &fs_cuda_backend : &fs_host_backend;
@@ -12,11 +12,14 @@ static int open_backend(fs_engine *engine, fs_options options, int backend) {
   return error;
 }
 
-int fs_engine_open(const fs_options *given, fs_engine **opened) {
-  fs_options options = *given;
-  if (!fs_backend_name(options.backend)) return fs_refuse("there is no backend number %d", options.backend);
+int fs_engine_open(const fermisolve_options *given, fs_engine **opened) {
+  fermisolve_options options = *given;
+  if (!fermisolve_backend_name(options.backend))
+    return fs_refuse("there is no backend number %d", options.backend);
   if (options.threads < 0 || options.threads > FS_MAX_THREADS)
     return fs_refuse("threads is %d; it must be from 0 to %d", options.threads, FS_MAX_THREADS);
+  if (options.transfer < 0 || options.transfer > FERMISOLVE_TRANSFER_MAPPED || options.chunk_bytes < 0)
+    return fs_refuse("the transfer must be a fermisolve_transfer, and chunk_bytes not negative");
   if (options.threads == 0) options.threads = fs_usable_cores();
   fs_engine *engine = calloc(1, sizeof *engine);
   if (!engine) return fs_out_of_memory("the engine");
@@ -43,18 +46,10 @@ void fs_engine_close(fs_engine *engine) {
   free(engine);
 }
 
-const fs_choices *fs_engine_choices(const fs_engine *engine) {
+const fermisolve_choices *fs_engine_choices(const fs_engine *engine) {
   return &engine->choices;
 }
 
 fs_pool *fs_engine_pool(const fs_engine *engine) {
   return engine->pool;
-}
-
-int fs_read_memory(void *source, fs_range range, void *levels, double *weights) {
-  const fs_batch *batch = source;
-  int64_t size = fs_level_size(batch);
-  memcpy(levels, (const char *)batch->levels + range.first * size, (size_t)(range.count * size));
-  if (weights) memcpy(weights, batch->weights + range.first, (size_t)range.count * sizeof *weights);
-  return 0;
 }

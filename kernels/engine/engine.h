@@ -1,17 +1,23 @@
-/* The streaming engine: pulls levels through its caller's reader, solves them chunk by chunk on a backend,
- * and hands the results back in order. Its memory is set by the chunk size and the longest system. */
+/* The streaming engine: pulls levels from a source, processes them chunk by chunk on a backend, and hands the
+ * results back in order. Its memory is set by the chunk size and the longest system. */
 #ifndef FS_ENGINE_H
 #define FS_ENGINE_H
 
-#include "common.h"
 #include "numerics/batch.h"
 
+/* Where systems have methods of their own. */
 typedef struct {
-  int backend; /* fermisolve_backend */
-  int device, threads;
-  int transfer;        /* fs_transfer */
-  int64_t chunk_bytes; /* 0 lets the backend choose */
-} fs_options;
+  const int32_t
+      *method_of; /* [systems]: each one's place among the methods; or NULL if they share the batch's */
+  fs_method *each;
+  int64_t count;
+} fs_system_methods;
+
+/* Gives a batch the smearing and the mesh of that system. `methods` may be NULL. */
+void fs_use_method_of(const fs_system_methods *methods, int64_t system, fs_batch *batch);
+
+/* The first system after `first` that has another method, or `end`. */
+int64_t fs_end_of_method(const fs_system_methods *methods, int64_t first, int64_t end);
 
 /* The arrays are the engine's, and valid during the call that delivers them. */
 typedef struct {
@@ -20,57 +26,49 @@ typedef struct {
   double *occupations; /* of `levels`, or NULL */
 } fs_delivery;
 
-/* Fills levels[count] and, unless it is NULL, weights[count]. Many threads call it at once. */
-typedef int (*fs_reader)(void *source, fs_range range, void *levels, double *weights);
-
 typedef struct {
-  fs_batch whole; /* every system, in host memory, but for levels, per-level weights and outputs */
-  bool level_weights, occupations;
-  fs_columns columns;     /* the results to deliver */
+  fs_batch whole; /* every system, in host memory, but for what the source supplies and for the outputs */
+  fs_system_methods methods;
+  fermisolve_source source;
+  fs_columns columns; /* the results to deliver */
+  bool occupations;
   const fs_range *ranges; /* the items to solve */
   int64_t range_count;
-  fs_reader read;
-  void *source;
+
   /* These two run on the thread that called fs_engine_run. `poll` may be NULL; it runs about every
    * millisecond. A nonzero return from either ends the run with that code. */
   int (*deliver)(void *sink, const fs_delivery *delivery);
   int (*poll)(void *sink);
   void *sink;
-  const int32_t
-      *method_of; /* NULL, or each system's place among `methods`, which replace the whole batch's smearing */
-  const fs_method *methods;
 } fs_job;
 
-static inline const fs_method *fs_method_of(const fs_job *job, int64_t system) {
-  return job->method_of ? &job->methods[job->method_of[system]] : &job->whole.method;
-}
+/* The arrays that a source fills, with some bytes for each level. */
+enum { FS_LEVELS, FS_WEIGHTS, FS_CHANNELS, FS_LEVEL_ARRAYS = FS_CHANNELS + FERMISOLVE_MAX_CHANNELS };
+
+/* 0 for an array that the job's source does not fill. */
+int64_t fs_bytes_per_level(const fs_job *job, int array);
+
+/* The sum over all arrays. */
+int64_t fs_all_bytes_per_level(const fs_job *job);
+
+/* The piece that puts these of the job's levels into the arrays, from level number `at` of each on. */
+fermisolve_piece fs_piece_in(const fs_job *job, fs_range levels, char *const *arrays, int64_t at);
+
+/* Points a batch at the arrays that the source has filled. */
+void fs_use_arrays(const fs_job *job, char *const *arrays, fs_batch *batch);
 
 typedef struct fs_engine fs_engine;
 
-/* What the options' automatic choices came to. */
-typedef struct {
-  fs_options options;
-  char device[128];
-  char identity[40]; /* the GPU's UUID, or empty */
-  char reason[256];  /* why an automatic backend is not the GPU */
-} fs_choices;
+/* Resolves the options' automatic choices, and starts the backend. */
+int fs_engine_open(const fermisolve_options *given, fs_engine **opened);
 
-int fs_engine_open(const fs_options *given, fs_engine **opened);
+/* NULL is allowed. */
 void fs_engine_close(fs_engine *engine);
-const fs_choices *fs_engine_choices(const fs_engine *engine);
+
+const fermisolve_choices *fs_engine_choices(const fs_engine *engine);
 fs_pool *fs_engine_pool(const fs_engine *engine);
 
 /* One run at a time. Buffers are kept for the next run, and grow only if it needs more. */
-int fs_engine_run(fs_engine *engine, const fs_job *job, fs_timing *timing);
-
-/* 0, with the reason as the thread's error message, if no GPU can be used. */
-int fs_gpu_count(void);
-
-static inline int64_t fs_level_size(const fs_batch *batch) {
-  return batch->single ? 4 : 8;
-}
-
-/* A reader for a batch that is already in host memory; `source` is the fs_batch. */
-int fs_read_memory(void *source, fs_range range, void *levels, double *weights);
+int fs_engine_run(fs_engine *engine, const fs_job *job, fermisolve_timing *timing);
 
 #endif

@@ -14,8 +14,7 @@ typedef struct {
   fs_slot *queue[QUEUE_SIZE]; /* the chunks in flight, from head to tail in the job's order */
   int64_t head, tail, launches;
   bool over;
-  int error;
-  char message[FS_MESSAGE_SIZE];
+  fs_kept_error error;
 } pipeline;
 
 typedef struct {
@@ -26,30 +25,19 @@ typedef struct {
 
 /* Under the lock. The first error is the one reported. */
 static void note_error(pipeline *run, int error) {
-  if (!error || run->error) return;
-  run->error = error;
-  run->engine->stop = true;
-  snprintf(run->message, sizeof run->message, "%s", fermisolve_last_error());
+  if (!error) return;
+  fs_keep_error(&run->error, error);
+  run->engine->stop.stopped = true;
   pthread_cond_signal(&run->progress);
 }
 
 static int load_piece(pipeline *run, fs_worker *worker, fs_slot *slot, int64_t index) {
   fs_engine *engine = run->engine;
-  int64_t first = index * run->plan.piece_levels;
-  fs_range piece = {first, fs_smaller(run->plan.piece_levels, slot->levels.count - first)};
-  void *levels;
-  double *weights;
-  FS_TRY(engine->backend->stage(engine, worker, slot, piece, &levels, &weights));
-  double start = fs_seconds();
-  fs_trace_begin("read");
-  int error = piece.count
-                  ? engine->job->read(engine->job->source,
-                                      (fs_range){slot->levels.first + first, piece.count}, levels, weights)
-                  : 0;
-  fs_trace_end();
-  worker->busy.read += fs_seconds() - start;
-  worker->busy.bytes += piece.count * (fs_level_size(&slot->batch) + (weights ? 8 : 0));
-  return error ? error : engine->backend->upload(engine, worker, slot, piece);
+  const int64_t first = index * run->plan.piece_levels;
+  const fs_range levels = {.first = first,
+                           .count = fs_smaller(run->plan.piece_levels, slot->levels.count - first)};
+  worker->busy.bytes += levels.count * fs_all_bytes_per_level(engine->job);
+  return engine->backend->load(engine, worker, slot, levels);
 }
 
 /* Holds the lock on entry and on return. Whoever reads a chunk's last piece launches it. */
@@ -94,7 +82,7 @@ static void *work(void *argument) {
   worker_thread *self = argument;
   pipeline *run = self->run;
   pthread_mutex_lock(&run->lock);
-  while (!run->over && !run->error) {
+  while (!run->over && !run->error.code) {
     fs_slot *slot = oldest_with_work(run);
     if (slot)
       note_error(run, work_on(run, &self->worker, slot));
@@ -121,13 +109,15 @@ static int64_t fill_free_slots(pipeline *run) {
   return tasks;
 }
 
-static int deliver(const fs_engine *engine, const fs_slot *slot, fs_timing *timing) {
+static int deliver(const fs_engine *engine, const fs_slot *slot, fermisolve_timing *timing) {
   const fs_job *job = engine->job;
   double start = fs_seconds();
   fs_trace_begin("write");
-  int error = job->deliver(job->sink,
-                           &(fs_delivery){slot->items, slot->levels, fs_slot_table(engine, slot, slot->cells),
-                                          job->occupations ? slot->occupations : NULL});
+  const fs_delivery delivery = {.items = slot->items,
+                                .levels = slot->levels,
+                                .results = fs_slot_table(job, slot, slot->cells),
+                                .occupations = job->occupations ? slot->occupations : NULL};
+  const int error = job->deliver(job->sink, &delivery);
   fs_trace_end();
   timing->write += fs_seconds() - start;
   timing->items += slot->items.count;
@@ -136,7 +126,7 @@ static int deliver(const fs_engine *engine, const fs_slot *slot, fs_timing *timi
 
 /* Without the lock. Moves *next past the finished chunks before `end`. Small chunks go several at a time,
  * which spares the lock, but no slot is held back for long. */
-static int deliver_finished(const pipeline *run, int64_t *next, int64_t end, fs_timing *timing) {
+static int deliver_finished(const pipeline *run, int64_t *next, int64_t end, fermisolve_timing *timing) {
   for (double until = fs_seconds() + 1e-4; *next < end;) {
     fs_slot *slot = run->queue[*next % QUEUE_SIZE];
     bool finished;
@@ -168,10 +158,10 @@ static void wake_workers(pipeline *run, int64_t tasks) {
 }
 
 /* Holds the lock on entry and on return. */
-static void plan_and_deliver(pipeline *run, fs_timing *timing) {
+static void plan_and_deliver(pipeline *run, fermisolve_timing *timing) {
   const fs_job *job = run->engine->job;
   double polled = 0;
-  for (int64_t tasks = fill_free_slots(run); !run->error && run->head < run->tail;
+  for (int64_t tasks = fill_free_slots(run); !run->error.code && run->head < run->tail;
        tasks = fill_free_slots(run)) {
     if (!tasks && !run->queue[run->head % QUEUE_SIZE]->launched) wait_a_millisecond(run);
     int64_t next = run->head, launched = next;
@@ -193,7 +183,7 @@ static void plan_and_deliver(pipeline *run, fs_timing *timing) {
   }
 }
 
-static int run_threads(pipeline *run, fs_timing *timing) {
+static int run_threads(pipeline *run, fermisolve_timing *timing) {
   int threads = run->engine->choices.options.threads, started = 0;
   worker_thread *workers = calloc((size_t)threads, sizeof *workers);
   if (!workers) return fs_out_of_memory("worker threads");
@@ -218,31 +208,34 @@ static int run_threads(pipeline *run, fs_timing *timing) {
     timing->bytes += workers[i].worker.busy.bytes;
   }
   free(workers);
-  return run->error ? fs_fail(run->error, "%s", run->message) : 0;
+  return fs_kept_code(&run->error);
+}
+
+static bool holds(const fs_capacity *has, const fs_capacity *needed) {
+  for (int a = 0; a < FS_LEVEL_ARRAYS; a++)
+    if (has->array_bytes[a] < needed->array_bytes[a]) return false;
+  return has->occupation_bytes >= needed->occupation_bytes && has->result_bytes >= needed->result_bytes &&
+         has->scalar_bytes >= needed->scalar_bytes;
 }
 
 static int reserve(fs_engine *engine, fs_slot *slot, const fs_capacity *needed) {
-  fs_capacity *has = &slot->capacity;
   slot->users = 0;
-  if (slot->buffers && has->level_bytes >= needed->level_bytes && has->weight_bytes >= needed->weight_bytes &&
-      has->occupation_bytes >= needed->occupation_bytes && has->result_bytes >= needed->result_bytes &&
-      has->items >= needed->items)
-    return 0;
+  if (slot->buffers && holds(&slot->capacity, needed)) return 0;
   engine->backend->release(slot);
-  *has = *needed;
+  slot->capacity = *needed;
   int error = engine->backend->reserve(engine, slot);
   if (error) engine->backend->release(slot);
   return error;
 }
 
-int fs_engine_run(fs_engine *engine, const fs_job *job, fs_timing *timing) {
+int fs_engine_run(fs_engine *engine, const fs_job *job, fermisolve_timing *timing) {
   pipeline run = {.engine = engine,
                   .lock = PTHREAD_MUTEX_INITIALIZER,
                   .work = PTHREAD_COND_INITIALIZER,
                   .progress = PTHREAD_COND_INITIALIZER};
-  *timing = (fs_timing){0};
+  *timing = (fermisolve_timing){0};
   engine->job = job;
-  engine->stop = false;
+  fs_stop_init(&engine->stop, NULL, NULL);
   run.plan = fs_plan_job(job, engine->choices.options.chunk_bytes, engine->backend->layout(engine, job));
   if (fs_plan_is_done(&run.plan)) return 0;
   int error = engine->backend->begin(engine, job, &run.plan.piece);
@@ -253,5 +246,5 @@ int fs_engine_run(fs_engine *engine, const fs_job *job, fs_timing *timing) {
   if (!error) error = run_threads(&run, timing);
   note_error(&run, error);
   note_error(&run, engine->backend->end(engine, timing));
-  return run.error ? fs_fail(run.error, "%s", run.message) : 0;
+  return fs_kept_code(&run.error);
 }

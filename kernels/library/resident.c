@@ -60,14 +60,15 @@ static int move_in(fermisolve_resident *resident, const fs_batch *host) {
   return 0;
 }
 
-static int create(fermisolve_context *context, const fermisolve_problem *problem,
-                  fermisolve_resident **created) {
-  fs_batch host;
-  FS_TRY(fs_batch_from_problem(problem, true, &host));
+static int create(fermisolve_context *context, const fs_prepared *prepared, fermisolve_resident **created) {
+  const fs_batch host = prepared->batch;
+  const fermisolve_problem *problem = &prepared->problem;
   if (host.points > 1 || host.axes[FS_KT].values || host.axes[FS_EXCESS].values || host.axes[FS_MU].values)
     return fs_refuse("a resident batch cannot be a sweep");
-  if (fs_is_tetrahedral(host.method.smearing) || fs_defects_of(problem))
+  if (host.method.mesh || problem->defects)
     return fs_refuse("a resident batch cannot use tetrahedra or defects");
+  if (problem->method_of || problem->channel_count || problem->observable_count)
+    return fs_refuse("a resident batch cannot have several methods, channels or observables");
   fermisolve_resident *resident = calloc(1, sizeof *resident);
   if (!resident) return fs_out_of_memory("a resident batch");
   resident->context = context;
@@ -85,7 +86,12 @@ int fermisolve_resident_create(fermisolve_context *context, const fermisolve_pro
   if (!created) return fs_refuse("the place for the resident batch is NULL");
   *created = NULL;
   int error = fs_enter(context, &caller);
-  return fs_leave(&caller, error ? error : create(context, problem, created));
+  if (error) return fs_leave(&caller, error);
+  fs_prepared prepared;
+  error = fs_prepare(problem, FS_ARRAYS_ON_HOST, &prepared);
+  if (!error) error = create(context, &prepared, created);
+  fs_prepared_free(&prepared);
+  return fs_leave(&caller, error);
 }
 
 static int enter(const fermisolve_resident *resident, fs_caller *caller) {
@@ -122,9 +128,9 @@ int fermisolve_resident_set(fermisolve_resident *resident, const fermisolve_valu
 static int solve(fermisolve_resident *resident, fermisolve_result *results) {
   fs_batch *batch = &resident->batch;
   if (!results) return fs_refuse("results is NULL");
-  FS_TRY(on_gpu(resident) ? fs_gpu_solve(batch, fs_gpu_own_stream())
-                          : fs_host_solve_batch(batch, resident->context->backend,
-                                                fs_engine_pool(resident->context->engine)));
+  FS_TRY(on_gpu(resident) ? fs_gpu_process_with_constants(*batch, fs_gpu_own_stream())
+                          : fs_host_solve_batch(batch, NULL, resident->context->backend,
+                                                fs_engine_pool(resident->context->engine), NULL));
   FS_TRY(copy(resident, results, batch->outputs.records, batch->items * (int64_t)sizeof *results));
   batch->inputs[FS_GUESS] =
       (fermisolve_values){&batch->outputs.records->mu, sizeof *results / sizeof(double), 0};

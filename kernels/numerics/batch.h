@@ -6,8 +6,9 @@
 #include "numerics/method.h"
 #include "numerics/results.h"
 
-/* The numbers that each system has. A sweep's axes replace the first three. */
-enum {
+/* The numbers that each system has. A sweep's axes replace the first FS_AXES of them. A *plain* batch, which
+ * only solves levels, uses no more than the first FS_PLAIN_INPUTS. */
+typedef enum {
   FS_KT,
   FS_EXCESS,
   FS_MU,
@@ -15,10 +16,20 @@ enum {
   FS_ELECTRONS = FS_AXES,
   FS_GUESS,
   FS_EXCESS_SCALE,
-  FS_VOLUME,
-  FS_VBM,
+  FS_PLAIN_INPUTS,
+  FS_VOLUME = FS_PLAIN_INPUTS,
+  FS_AREA,
+  FS_VBM,        /* of the defects */
+  FS_CORRECTION, /* the gap or the scissor */
+  FS_KPOINT_WEIGHT,
+  FS_OWN_EXCESS,
+  FS_EDGE_TAIL,
+  FS_METAL, /* these four are fermisolve_origin */
   FS_INPUTS
-};
+} fs_input_kind;
+
+/* The electron count that stands for a system with no gap to correct. Every solver refuses it. */
+#define FS_COUNT_WITHOUT_GAP (-0x1.23456789abcdep1000)
 
 typedef struct {
   double least, most;
@@ -31,23 +42,42 @@ typedef struct {
   fs_interval range; /* of the finite values */
 } fs_axis;
 
+typedef struct {
+  const double *values; /* [levels][width], laid out like the levels */
+  int width;            /* 0 if there is no such channel */
+} fs_channel;
+
+typedef struct {
+  int function; /* fermisolve_pointwise */
+  int channel;  /* or -1 for the number 1 */
+} fs_observable;
+
 /* An *item* is one system at one sweep point: item = system * points + point. */
 typedef struct {
   fs_method method;
+
   const void *levels;
-  const double *weights;  /* or NULL */
+  const double *weights;  /* or NULL, and then each level has `weight` */
   const int64_t *offsets; /* or NULL; levels[0] is level offsets[0] */
   int64_t length;         /* of every system; with offsets, a bound on the longest */
   int64_t shortest;       /* a bound on the shortest */
+  int64_t level_count;    /* of the items' systems together, or a bound on that */
   double weight;
   bool single, shared_weights;
+  fs_channel channels[FERMISOLVE_MAX_CHANNELS];
+
   fermisolve_values inputs[FS_INPUTS];
+  bool scales_plain_excess; /* FS_EXCESS_SCALE applies where there is no axis too */
   fs_axis axes[FS_AXES];
   fs_defects defects; /* with no rows if there are none */
+  int corrected;      /* fermisolve_correction */
   int64_t points;
   int64_t first_item, items; /* the ones to solve */
-  fs_outputs outputs;        /* [items] */
-  double *occupations;       /* laid out like levels, or NULL */
+
+  fs_outputs outputs;  /* [items] */
+  double *occupations; /* laid out like levels, or NULL */
+  fs_observable observables[FERMISOLVE_MAX_OBSERVABLES];
+  bool derives; /* it has derived columns, or could get a warning other than that of a missed shell */
 } fs_batch;
 
 typedef struct {
@@ -65,12 +95,13 @@ typedef struct {
   double beta; /* 1 / fs_width */
 } fs_point;
 
+/* kT, or at 0 a width so narrow that it only keeps divisions finite. */
 FS_INLINE double fs_width(const fs_point *point) {
   return fs_max(point->kT, 1e-300);
 }
 
-FS_INLINE double fs_value_at(const fermisolve_values *values, int64_t system) {
-  return values->data ? values->data[system * values->stride] : values->value;
+FS_INLINE double fs_input_at(const fs_batch *batch, fs_input_kind input, int64_t system) {
+  return fs_value_at(&batch->inputs[input], system);
 }
 
 FS_INLINE double fs_level_at(const fs_system *system, int64_t index) {
@@ -82,57 +113,72 @@ FS_INLINE double fs_weight_at(const fs_system *system, int64_t index) {
   return system->weights ? system->weights[index] : system->weight;
 }
 
+FS_INLINE int64_t fs_level_size(const fs_batch *batch) {
+  return batch->single ? 4 : 8;
+}
+
 FS_INLINE int64_t fs_first_level(const fs_batch *batch, int64_t system) {
   return batch->offsets ? batch->offsets[system] - batch->offsets[0] : system * batch->length;
 }
 
 FS_INLINE fs_range fs_levels_of(const fs_batch *batch, int64_t system) {
-  fs_range range = {fs_first_level(batch, system), 0};
-  range.count = fs_first_level(batch, system + 1) - range.first;
+  const int64_t first = fs_first_level(batch, system);
+  const fs_range range = {.first = first, .count = fs_first_level(batch, system + 1) - first};
+  return range;
+}
+
+/* The systems that the batch's items belong to. */
+FS_CONSTANT fs_range fs_systems_of(const fs_batch *batch) {
+  const int64_t first = batch->first_item / batch->points;
+  const int64_t last = (batch->first_item + batch->items - 1) / batch->points;
+  const fs_range range = {.first = first, .count = batch->items ? last + 1 - first : 0};
   return range;
 }
 
 FS_INLINE fs_system fs_batch_system(const fs_batch *batch, int64_t index) {
-  fs_range range = fs_levels_of(batch, index);
+  const fs_range range = fs_levels_of(batch, index);
   fs_system system;
   system.length = range.count;
   system.single = batch->single;
-  system.levels = batch->levels ? (const char *)batch->levels + range.first * (batch->single ? 4 : 8) : NULL;
+  system.levels = batch->levels ? (const char *)batch->levels + range.first * fs_level_size(batch) : NULL;
   system.weights = batch->weights && !batch->shared_weights ? batch->weights + range.first : batch->weights;
   system.occupations = batch->occupations ? batch->occupations + range.first : NULL;
   system.weight = batch->weights ? 1.0 : batch->weight;
   return system;
 }
 
-FS_INLINE double fs_axis_scale(const fs_batch *batch, int input, int64_t system) {
-  return input == FS_EXCESS ? fs_value_at(&batch->inputs[FS_EXCESS_SCALE], system) : 1.0;
+/* The factor on a swept input's values. */
+FS_INLINE double fs_input_scale(const fs_batch *batch, fs_input_kind input, int64_t system) {
+  const bool scaled = input == FS_EXCESS && (batch->axes[FS_EXCESS].values || batch->scales_plain_excess);
+  return scaled ? fs_input_at(batch, FS_EXCESS_SCALE, system) : 1.0;
 }
 
-FS_INLINE double fs_swept_value(const fs_batch *batch, int input, int64_t system, uint32_t point) {
+FS_INLINE double fs_swept_value(const fs_batch *batch, fs_input_kind input, int64_t system, uint32_t point) {
   const fs_axis *axis = &batch->axes[input];
-  if (!axis->values) return fs_value_at(&batch->inputs[input], system);
-  return axis->values[point / axis->repeat % axis->count] * fs_axis_scale(batch, input, system);
+  const double value =
+      axis->values ? axis->values[point / axis->repeat % axis->count] : fs_input_at(batch, input, system);
+  return value * fs_input_scale(batch, input, system);
 }
 
 /* The values that an input takes over all of a system's points. */
-FS_INLINE fs_interval fs_swept_range(const fs_batch *batch, int input, int64_t system) {
+FS_INLINE fs_interval fs_swept_range(const fs_batch *batch, fs_input_kind input, int64_t system) {
   const fs_axis *axis = &batch->axes[input];
-  double scale =
-      axis->values ? fs_axis_scale(batch, input, system) : fs_value_at(&batch->inputs[input], system);
-  double a = axis->values ? axis->range.least * scale : scale,
-         b = axis->values ? axis->range.most * scale : scale;
-  fs_interval range = {fs_min(a, b), fs_max(a, b)};
+  const double scale = fs_input_scale(batch, input, system);
+  const double one_end = (axis->values ? axis->range.least : fs_input_at(batch, input, system)) * scale;
+  const double other_end = axis->values ? axis->range.most * scale : one_end;
+  const fs_interval range = {.least = fs_min(one_end, other_end), .most = fs_max(one_end, other_end)};
   return range;
 }
 
-/* Points whose kT has the same exponent and first bit of the mantissa share a window. */
+/* Points whose kT has the same exponent and first bit of the mantissa are of one *class*, and share a window.
+ */
 FS_INLINE int fs_kT_class(double kT) {
   return (int)(fs_bits(kT) >> 51);
 }
 
 FS_INLINE fs_point fs_batch_point(const fs_batch *batch, int64_t system, uint32_t point) {
   fs_point at;
-  at.electrons = fs_value_at(&batch->inputs[FS_ELECTRONS], system);
+  at.electrons = fs_input_at(batch, FS_ELECTRONS, system);
   at.excess = batch->method.mu_given ? 0.0 : fs_swept_value(batch, FS_EXCESS, system, point);
   at.kT = fs_swept_value(batch, FS_KT, system, point);
   at.mu = batch->method.mu_given ? fs_swept_value(batch, FS_MU, system, point) : FS_NAN;
@@ -141,20 +187,13 @@ FS_INLINE fs_point fs_batch_point(const fs_batch *batch, int64_t system, uint32_
 }
 
 #ifndef __CUDACC__
-/* The same systems for their band edges: at kT = 0, with no excess or defects, and at one point each. */
-static inline fs_batch fs_neutral_batch(const fs_batch *batch) {
-  fs_batch neutral = *batch;
-  neutral.first_item = batch->first_item / batch->points;
-  neutral.items =
-      batch->items ? fs_divide_up(batch->first_item + batch->items, batch->points) - neutral.first_item : 0;
-  neutral.points = 1;
-  memset(neutral.axes, 0, sizeof neutral.axes);
-  neutral.defects = (fs_defects){0};
-  neutral.inputs[FS_KT] = neutral.inputs[FS_EXCESS] = (fermisolve_values){0};
-  neutral.method.mu_given = false;
-  neutral.method.properties = true;
-  return neutral;
-}
+/* Makes the batch one of these items alone, and renumbers it so that their first system is number 0. Its
+ * arrays and outputs move along, and any offsets must be in host memory. */
+void fs_narrow_batch(fs_batch *batch, fs_range items);
+
+/* The same systems for their band edges: at kT = 0, with no excess, defects or correction, at one point each,
+ * and with no outputs yet. */
+fs_batch fs_neutral_batch(const fs_batch *batch);
 #endif
 
 #endif

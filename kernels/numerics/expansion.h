@@ -4,7 +4,7 @@
 #ifndef FS_EXPANSION_H
 #define FS_EXPANSION_H
 
-#include "numerics/search.h"
+#include "numerics/observe.h"
 
 /* Nears mu in single precision, with steps on a series of fifth order. Returns NaN if it does not settle. */
 FS_ANY_TEAM
@@ -107,6 +107,7 @@ FS_STEP bool fs_expand(fs_team *team, const fs_method *method, const fs_point *p
           noise * lever <= 6e-13 * energy_scale))
       return false;
     results->of[FS_RESULT_MU] = mu + balance->offset;
+    results->of[FS_RESULT_MU_REMAINDER] = fs_mu_remainder(mu, balance->offset);
     results->of[FS_RESULT_ENERGY] = energy * weight;
     results->of[FS_RESULT_ENTROPY] = entropy * weight;
     results->of[FS_RESULT_FREE_ENERGY] = energy * weight - kT * (entropy * weight);

@@ -19,7 +19,8 @@ typedef struct {
   int smearing, order;
   int degree; /* half the degree of the series, rounded up */
   fs_family family;
-  bool properties, mu_given;
+  bool properties, mu_given, kT_is_temperature;
+  double unit_in_ev;
   double tolerance; /* of a closed shell, as a fraction of the electrons */
   double shift;
   const struct fs_mesh *mesh; /* for a tetrahedron method, in host memory; else NULL */

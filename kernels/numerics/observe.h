@@ -54,6 +54,21 @@ FS_INLINE double fs_missed_gap(const fs_shell *shell, const fs_point *point) {
   return near && !fs_closes(shell) && gap > 4 * point->kT && fs_is_finite(gap) ? gap : 0.0;
 }
 
+/* How far levels too light to open the shell reach into the range over which it is closed, as a broadening's
+ * tails do. An end of the range that is not known counts as 0. */
+FS_INLINE double fs_depth_of_tails(const fs_shell *shell) {
+  const double valence = shell->crossing.upper.below - shell->closed.least;
+  const double conduction = shell->closed.most - shell->crossing.lower.above;
+  return fs_max(fs_is_finite(valence) ? valence : 0.0, fs_is_finite(conduction) ? conduction : 0.0);
+}
+
+/* What rounding anchor + offset to a double loses. */
+FS_INLINE double fs_mu_remainder(double anchor, double offset) {
+  const double mu = anchor + offset;
+  const double from_offset = mu - anchor;
+  return fs_is_finite(mu) ? (anchor - (mu - from_offset)) + (offset - from_offset) : 0.0;
+}
+
 /* Fills in results that hold their status already. Returns false if the window is too narrow for them. A
  * shell with NaN splits stands for a system whose electrons are not given. */
 FS_ANY_TEAM
@@ -76,7 +91,10 @@ FS_STEP bool fs_observe(fs_team *team, const fs_method *method, const fs_window 
     return false;
 
   of[FS_RESULT_MISSED_GAP] = fs_missed_gap(shell, point);
+  of[FS_RESULT_EDGE_SHIFT] = fs_depth_of_tails(shell);
   of[FS_RESULT_MU] = balance->anchor + balance->offset;
+  of[FS_RESULT_MU_REMAINDER] = fs_mu_remainder(balance->anchor, balance->offset);
+  of[FS_RESULT_OCCUPATION_AT_MU] = request.step.fill;
   of[FS_RESULT_ENERGY] = window->below_energy + sums[FS_OBSERVE_ENERGY];
   of[FS_RESULT_ENTROPY] = sums[FS_OBSERVE_ENTROPY];
   of[FS_RESULT_RESIDUAL] = sums[FS_OBSERVE_BALANCE] + balance->surplus;
@@ -90,6 +108,10 @@ FS_STEP bool fs_observe(fs_team *team, const fs_method *method, const fs_window 
     of[FS_RESULT_GRAND_POTENTIAL] = of[FS_RESULT_FREE_ENERGY] - of[FS_RESULT_MU] * of[FS_RESULT_ELECTRONS];
   }
   if (method->mu_given || family == FS_UNSMEARED) of[FS_RESULT_RESIDUAL] = 0;
+  of[FS_RESULT_VBM] = vbm;
+  of[FS_RESULT_CBM] = cbm;
+  of[FS_RESULT_N] = counted ? sums[FS_OBSERVE_N] : FS_NAN;
+  of[FS_RESULT_P] = counted ? sums[FS_OBSERVE_P] : FS_NAN;
   if (!method->properties) return true;
 
   of[FS_RESULT_DN_DMU] = family != FS_UNSMEARED         ? sums[FS_OBSERVE_DENSITY] * request.beta
@@ -97,10 +119,6 @@ FS_STEP bool fs_observe(fs_team *team, const fs_method *method, const fs_window 
                                                         : 0.0;
   of[FS_RESULT_HEAT_CAPACITY] = fs_heat_capacity(sums, balance->offset * request.beta,
                                                  fs_status_of(results) == FERMISOLVE_STATUS_INEXACT);
-  of[FS_RESULT_VBM] = vbm;
-  of[FS_RESULT_CBM] = cbm;
-  of[FS_RESULT_N] = counted ? sums[FS_OBSERVE_N] : FS_NAN;
-  of[FS_RESULT_P] = counted ? sums[FS_OBSERVE_P] : FS_NAN;
   return true;
 }
 

@@ -3,6 +3,7 @@
 #define FS_POINT_H
 
 #include "numerics/observe.h"
+#include "numerics/publish.h"
 
 /* The usual window, one three times as wide, and the whole system. */
 enum { FS_WIDTHS = 3 };
@@ -44,9 +45,10 @@ FS_INLINE fs_balance fs_balance_without_search(double mu) {
 }
 
 FS_ANY_TEAM
-FS_STEP void fs_put_results(const fs_team *team, const fs_batch *batch, int64_t row, fs_results results) {
+FS_STEP void fs_put_results(const fs_team *team, const fs_batch *batch, int64_t system, int64_t row,
+                            const fs_point *point, fs_results results) {
   results.of[FS_RESULT_PASSES] = fs_from_bits((uint64_t)team->passes);
-  if (fs_team_writes(team)) fs_store_results(&batch->outputs, row, &results);
+  if (fs_team_writes(team)) fs_publish(batch, &batch->outputs, row, system, point, results);
 }
 
 #endif

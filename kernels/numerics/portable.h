@@ -16,7 +16,8 @@
 #ifdef __CUDACC__
 #define FS_INLINE static __device__ __forceinline__
 #define FS_STEP FS_INLINE /* a call would move the solver's state from registers to local memory */
-#define FS_CONSTANT static __host__ __device__ constexpr
+#define FS_COLD                                                                                              \
+  static __device__ __noinline__     /* for what few batches need, so that it costs others no registers */
 #define FS_TABLE static __constant__ /* not const, so that an FMA reads it from the constant bank */
 #define FS_UNROLL _Pragma("unroll")
 #define FS_ANY_TEAM template <class fs_team>
@@ -30,7 +31,7 @@
 #define FS_INLINE static inline __attribute__((always_inline))
 #endif
 #define FS_STEP static inline
-#define FS_CONSTANT FS_INLINE
+#define FS_COLD static __attribute__((noinline, unused))
 #define FS_TABLE static const
 #define FS_UNROLL _Pragma("GCC unroll 32")
 #define FS_ANY_TEAM

@@ -1,10 +1,11 @@
-/* The result columns. A new one needs a row here, a value from observe.h, and one from the reference. */
+/* The result columns, and the two ways in which they lie in memory. */
 #ifndef FS_RESULTS_H
 #define FS_RESULTS_H
 
 #include "numerics/portable.h"
 
-/* Number, name, unit and kind. The first rows are the members of fermisolve_result, in its order. */
+/* The columns with one number for each item: number, name, unit and kind. The first rows are the members of
+ * fermisolve_result, in its order. New rows go last, since callers may know a column by its number. */
 #define FS_RESULT_TABLE(ROW)                                                                                 \
   ROW(FS_RESULT_MU, "mu", "energy", BASIC)                                                                   \
   ROW(FS_RESULT_ENERGY, "energy", "energy", BASIC)                                                           \
@@ -25,14 +26,25 @@
   ROW(FS_RESULT_ANNEAL_FERMI_LEVEL, "anneal_fermi_level", "energy", DEFECT)                                  \
   ROW(FS_RESULT_MISSED_GAP, "missed_gap", "energy", DIAGNOSTIC)                                              \
   ROW(FS_RESULT_CONDITION, "condition", NULL, DIAGNOSTIC)                                                    \
-  ROW(FS_RESULT_PASSES, "passes", NULL, DIAGNOSTIC)
+  ROW(FS_RESULT_PASSES, "passes", NULL, DIAGNOSTIC)                                                          \
+  ROW(FS_RESULT_WARNINGS, "warnings", NULL, DIAGNOSTIC)                                                      \
+  ROW(FS_RESULT_EDGE_SHIFT, "edge_shift", "energy", DIAGNOSTIC)                                              \
+  ROW(FS_RESULT_MU_REMAINDER, "mu_remainder", "energy", DIAGNOSTIC)                                          \
+  ROW(FS_RESULT_OCCUPATION_AT_MU, "occupation_at_mu", "1", DIAGNOSTIC)                                       \
+  ROW(FS_RESULT_GAP, "gap", "energy", DERIVED)                                                               \
+  ROW(FS_RESULT_N_PER_VOLUME, "n_per_volume", "1/volume", DERIVED)                                           \
+  ROW(FS_RESULT_P_PER_VOLUME, "p_per_volume", "1/volume", DERIVED)                                           \
+  ROW(FS_RESULT_N_PER_AREA, "n_per_area", "1/area", DERIVED)                                                 \
+  ROW(FS_RESULT_P_PER_AREA, "p_per_area", "1/area", DERIVED)
 
 #define FS_NUMBER_OF_ROW(number, name, unit, kind) number,
 enum { FS_RESULT_TABLE(FS_NUMBER_OF_ROW) FS_RESULTS, FS_RECORD_RESULTS = FS_RESULT_P + 1 };
 
-#define FS_ALL_RESULTS ((fs_columns){(1U << FS_RESULTS) - 1})
+/* The *shaped* columns, which have several entries for each item: one for each defect, one for each row of
+ * their table, and then the problem's observables. */
+enum { FS_TOTALS, FS_STATES, FS_OBSERVED, FS_SHAPED = FS_OBSERVED + FERMISOLVE_MAX_OBSERVABLES };
 
-/* One point's value in each column. An integer column's cell holds the bits of an int64_t. */
+/* One item's value in each plain column. An integer column's cell holds the bits of an int64_t. */
 typedef struct {
   double of[FS_RESULTS];
 } fs_results;
@@ -40,48 +52,87 @@ typedef struct {
 typedef struct {
   double *data; /* or NULL */
   int64_t item_step, entry_step;
-} fs_list_output;
+} fs_shaped_output;
 
 /* Where a batch's results go: to each column that is not NULL, and to the records unless they are. */
 typedef struct {
   double *columns[FS_RESULTS];
   fermisolve_result *records;
-  fs_list_output lists[FS_LISTS];
+  fs_shaped_output shaped[FS_SHAPED];
 } fs_outputs;
 
-FS_INLINE double *fs_list_entry(const fs_list_output *list, int64_t item, int entry) {
-  return list->data + item * list->item_step + entry * list->entry_step;
+FS_INLINE double *fs_shaped_entry(const fs_shaped_output *column, int64_t item, int entry) {
+  return column->data + item * column->item_step + entry * column->entry_step;
 }
 
 FS_INLINE int fs_status_of(const fs_results *results) {
   return (int)fs_bits(results->of[FS_RESULT_STATUS]);
 }
 
-/* A status and no numbers yet. */
+FS_INLINE bool fs_is_solved(int status) {
+  return status < FERMISOLVE_STATUS_BAD_ELECTRONS;
+}
+
+/* A status, no numbers yet, and diagnostics that show nothing. */
 FS_INLINE fs_results fs_blank_results(int status) {
   fs_results results;
   FS_UNROLL
-  for (int c = 0; c < FS_RESULTS; c++) results.of[c] = FS_NAN;
+  for (int c = 0; c < FS_RESULTS; c++)
+    results.of[c] = c >= FS_RESULT_MISSED_GAP && c <= FS_RESULT_OCCUPATION_AT_MU ? 0.0 : FS_NAN;
   results.of[FS_RESULT_STATUS] = fs_from_bits((uint64_t)status);
-  results.of[FS_RESULT_MISSED_GAP] = results.of[FS_RESULT_CONDITION] = results.of[FS_RESULT_PASSES] = 0;
   return results;
 }
 
-FS_INLINE void fs_store_results(const fs_outputs *outputs, int64_t index, const fs_results *results) {
+FS_INLINE void fs_store_results(const fs_outputs *outputs, int64_t row, const fs_results *results) {
   FS_UNROLL
   for (int c = 0; c < FS_RESULTS; c++)
-    if (outputs->columns[c]) outputs->columns[c][index] = results->of[c];
+    if (outputs->columns[c]) outputs->columns[c][row] = results->of[c];
   if (!outputs->records) return;
   fermisolve_result record = {0};
   memcpy(&record, results->of, FS_RECORD_RESULTS * sizeof(double));
-  outputs->records[index] = record;
+  outputs->records[row] = record;
 }
 
 #ifndef __CUDACC__
-/* The columns of one fermisolve_column_kind, as bits for fs_columns. */
-uint32_t fs_columns_of_kind(int kind);
+/* A choice of columns. Bit c of `plain` stands for column number c. */
+typedef struct {
+  uint64_t plain;
+  int entries[FS_SHAPED]; /* of each shaped column, or 0 if it is not chosen */
+} fs_columns;
 
+#define FS_ALL_RESULTS ((fs_columns){.plain = ((uint64_t)1 << FS_RESULTS) - 1})
+
+static inline uint64_t fs_column_bit(int column) {
+  return (uint64_t)1 << column;
+}
+
+/* The chosen plain columns and then the shaped ones' entries, one after another and `stride` cells apart. */
+typedef struct {
+  double *cells;
+  int64_t stride;
+  fs_columns columns;
+} fs_table;
+
+/* The cells that one item takes. */
+int64_t fs_table_width(const fs_columns *columns);
+
+/* A plain column, or a shaped one's first entry. NULL if the table lacks it. */
+double *fs_table_column(const fs_table *table, int column);
+double *fs_table_shaped(const fs_table *table, int shaped);
+
+/* -1 if no plain column has that name. */
+int fs_column_number(const char *name);
+
+/* The bits of the columns of one fermisolve_column_kind. */
+uint64_t fs_columns_of_kind(int kind);
+
+/* Outputs that fill the table. */
 fs_outputs fs_outputs_to(const fs_table *table);
+
+/* The same outputs from a later row on. */
+void fs_advance_outputs(fs_outputs *outputs, int64_t rows);
+
+/* Columns that the table lacks are blank. */
 fs_results fs_table_row(const fs_table *table, int64_t row);
 #endif
 

@@ -8,10 +8,6 @@
 /* Beside the statuses: the window does not reach far enough to tell. */
 enum { FS_TOO_NARROW = 100 };
 
-FS_INLINE bool fs_is_solved(int status) {
-  return status < FERMISOLVE_STATUS_BAD_ELECTRONS;
-}
-
 /* The equation electrons - holes + surplus = 0, and its solution mu = anchor + offset. The anchor is the kT =
  * 0 answer, so the offset is a modest multiple of kT and resolves the count where a double mu cannot. */
 typedef struct {

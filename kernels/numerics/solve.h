@@ -61,8 +61,9 @@ FS_STEP void fs_select_with_shell(fs_team *team, const fs_batch *batch, int64_t 
 /* Searches and observes on one window, and stores the results. Returns the status or FS_TOO_NARROW, which is
  * stored as not converged. */
 FS_ANY_TEAM
-FS_STEP int fs_solve_on(fs_team *team, const fs_batch *batch, int64_t row, const fs_selection *selection,
-                        const fs_point *point, double noise, fs_balance *balance) {
+FS_STEP int fs_solve_on(fs_team *team, const fs_batch *batch, int64_t system, int64_t row,
+                        const fs_selection *selection, const fs_point *point, double noise,
+                        fs_balance *balance) {
   const fs_method *method = &batch->method;
   const fs_window *window = &selection->window;
   const fs_shell *shell = &selection->shell;
@@ -85,7 +86,7 @@ FS_STEP int fs_solve_on(fs_team *team, const fs_batch *batch, int64_t row, const
   if (fs_is_solved(status) && !fs_observe(team, method, window, shell, point, balance, &results))
     status = FS_TOO_NARROW;
   if (status == FS_TOO_NARROW) results = fs_blank_results(FERMISOLVE_STATUS_NOT_CONVERGED);
-  fs_put_results(team, batch, row, results);
+  fs_put_results(team, batch, system, row, point, results);
   if (!fs_is_solved(status)) balance->anchor = FS_NAN;
   return status;
 }
@@ -108,7 +109,7 @@ FS_STEP void fs_solve_point(fs_team *team, const fs_batch *batch, int64_t system
       balance = fs_balance_without_search(fs_value_at(&batch->inputs[FS_GUESS], system));
       if (!known && fs_is_all_in_reach(batch, &team->system, &point, &outline) &&
           fs_solve_by_expansion(team, method, &outline, &point, &balance, &results)) {
-        fs_put_results(team, batch, row, results);
+        fs_put_results(team, batch, system, row, &point, results);
         *selection = fs_no_selection();
         break;
       }
@@ -118,7 +119,7 @@ FS_STEP void fs_solve_point(fs_team *team, const fs_batch *batch, int64_t system
       if (!known) selection->least_width = selection->width;
       known = true;
     }
-    if (fs_solve_on(team, batch, row, selection, &point, 0, &balance) != FS_TOO_NARROW ||
+    if (fs_solve_on(team, batch, system, row, selection, &point, 0, &balance) != FS_TOO_NARROW ||
         selection->width == FS_WIDTHS - 1)
       break;
   }

@@ -1,6 +1,8 @@
 /* The reference's defects, from the caller's own table. Amounts are logarithms in long double, and each knows
  * how far rounding the inputs would move it. */
+#include "numerics/publish.h"
 #include "reference/count.h"
+#include "tetrahedra/mesh.h"
 
 #define NOTHING (-(fs_real)INFINITY)
 
@@ -298,6 +300,8 @@ static int solve_stages(const crystal *c, int64_t point, stage *anneal, stage *l
   if (fs_status_of(&c->neutral) >= FERMISOLVE_STATUS_BAD_ELECTRONS) return fs_status_of(&c->neutral);
   if (!(first->kT > 0 && last->kT > 0 && isfinite(first->kT + last->kT)))
     return FERMISOLVE_STATUS_BAD_TEMPERATURE;
+  if (c->method->mesh && !fs_is_warm_at_edges((double)fminl(first->kT, last->kT), &c->neutral))
+    return FERMISOLVE_STATUS_BAD_TEMPERATURE;
   if (!isfinite(c->vbm + c->excess)) return FERMISOLVE_STATUS_BAD_ELECTRONS;
   read_table(c, point, first->states);
   if (!hold_rows(c, first->states)) return FERMISOLVE_STATUS_BAD_CONCENTRATION;
@@ -309,8 +313,8 @@ static int solve_stages(const crystal *c, int64_t point, stage *anneal, stage *l
 }
 
 /* Stores the answers, or what they may be off by. */
-static void store(const crystal *c, const stage *s, int status, bool allowance, const fs_outputs *outputs,
-                  int64_t row) {
+static void store(const fs_batch *batch, const crystal *c, const stage *s, int status, bool allowance,
+                  const fs_outputs *outputs, int64_t row) {
   const stage *first = s->anneal ? s->anneal : s;
   const bool solved = status < FERMISOLVE_STATUS_BAD_ELECTRONS;
   const fs_real scale = fmaxl(1, fmaxl(fabsl(c->vbm), fabsl(c->vbm + s->fermi_level))),
@@ -330,29 +334,39 @@ static void store(const crystal *c, const stage *s, int status, bool allowance, 
       of[FS_RESULT_N + side] = (double)(share * expl(s->carriers[side]) + least);
     for (int k = FS_RESULT_VBM; !allowance && k <= FS_RESULT_CBM; k++) of[k] = c->neutral.of[k];
     of[FS_RESULT_MISSED_GAP] = c->neutral.of[FS_RESULT_MISSED_GAP];
+    of[FS_RESULT_EDGE_SHIFT] = c->neutral.of[FS_RESULT_EDGE_SHIFT];
   }
   if (allowance) of[FS_RESULT_STATUS] = of[FS_RESULT_MISSED_GAP] = of[FS_RESULT_PASSES] = FS_NAN;
-  fs_store_results(outputs, row, &results);
-  for (int list = 0; list < FS_LISTS; list++)
+  if (allowance) {
+    fs_store_results(outputs, row, &results);
+  } else {
+    const int64_t item = batch->first_item + row;
+    const fs_point point = fs_batch_point(batch, item / batch->points, (uint32_t)(item % batch->points));
+    fs_publish(batch, outputs, row, item / batch->points, &point, results);
+  }
+  for (int list = 0; list < FS_OBSERVED; list++)
     for (int entry = 0;
-         outputs->lists[list].data && entry < (list == FS_TOTALS ? c->given->defects : c->given->rows);
+         outputs->shaped[list].data && entry < (list == FS_TOTALS ? c->given->defects : c->given->rows);
          entry++) {
       fs_real sum = 0;
       for (int i = 0; solved && i < c->given->rows; i++)
         sum += (list == FS_TOTALS ? s->states[i].defect : i) == entry ? expl(s->states[i].amount) : 0;
-      *fs_list_entry(&outputs->lists[list], row, entry) =
+      *fs_shaped_entry(&outputs->shaped[list], row, entry) =
           solved ? (double)(share * sum / c->volume + least) : FS_NAN;
     }
 }
 
-int fs_reference_defects(const fs_batch *batch, const fs_method *method, const fs_system *system,
-                         int64_t item, const fs_outputs *outputs, int64_t row, const fs_outputs *allowed) {
-  const fermisolve_defects *given = batch->defects.given;
-  const int64_t index = item / batch->points, point = item % batch->points;
+int fs_reference_defects(const fs_batch *batch, int64_t row, const fs_outputs *allowed) {
+  fermisolve_defects table = *batch->defects.given;
+  table.excess_is_density = batch->defects.excess_is_density;
+  const fermisolve_defects *given = &table;
+  const int64_t index = (batch->first_item + row) / batch->points;
+  const int64_t point = (batch->first_item + row) % batch->points;
   const fs_point at = fs_batch_point(batch, index, (uint32_t)point);
-  crystal c = {system,
-               method,
-               given,
+  const fs_system system = fs_batch_system(batch, index);
+  crystal c = {.system = &system,
+               .method = &batch->method,
+               .given = given,
                .electrons = at.electrons,
                .volume = fs_value_at(&batch->inputs[FS_VOLUME], index),
                .excess = at.excess,
@@ -366,8 +380,8 @@ int fs_reference_defects(const fs_batch *batch, const fs_method *method, const f
                   value_at(given->anneal_gap_change_axis, point) / 2},
         last = {states + c.count, NULL, at.kT};
   const int status = solve_stages(&c, point, &anneal, &last);
-  store(&c, &last, status, false, outputs, row);
-  if (allowed) store(&c, &last, status, true, allowed, row);
+  store(batch, &c, &last, status, false, &batch->outputs, row);
+  if (allowed) store(batch, &c, &last, status, true, allowed, row);
   free(states);
   return 0;
 }

@@ -1,5 +1,6 @@
 /* The reference's checks of the input, its kT = 0 filling, and its results. */
 #include "common.h"
+#include "numerics/publish.h"
 #include "reference/search.h"
 
 /* A step function: full below `level`, empty above, and `fill` at it. */
@@ -254,6 +255,17 @@ static int classify_at_mu(fs_spectrum *s, fs_real tolerance, double mu) {
   return bad ? FERMISOLVE_STATUS_BAD_ELECTRONS : FERMISOLVE_STATUS_OK;
 }
 
+/* The diagnostics that observing and the warnings need. */
+static void describe_state(const fs_spectrum *s, const filling *step, const fs_answer *answer, double *of) {
+  if (step) of[FS_RESULT_OCCUPATION_AT_MU] = (double)step->fill;
+  if (!step) of[FS_RESULT_MU_REMAINDER] = (double)((s->anchor - of[FS_RESULT_MU]) + answer->offset);
+  if (!s->has_shell || s->middle == 0 || s->middle == s->count) return;
+  const fs_real valence_tail = s->states[s->middle - 1].energy - s->from;
+  const fs_real conduction_tail = s->to - s->states[s->middle].energy;
+  of[FS_RESULT_EDGE_SHIFT] = (double)fmaxl(isfinite(valence_tail) ? valence_tail : 0,
+                                           isfinite(conduction_tail) ? conduction_tail : 0);
+}
+
 int fs_reference_solve(const fs_system *system, const fs_point *point, const fs_method *method,
                        fs_results *results, fs_allowance *allowance) {
   if (method->mesh)
@@ -286,6 +298,7 @@ int fs_reference_solve(const fs_system *system, const fs_point *point, const fs_
   if (solved && step) filled = method->mu_given ? step_at(&s, point->mu) : step_answer(&s, answer.status);
   if (solved) observe(&s, step, &answer, method->mu_given, results->of, slack.of);
   if (solved) results->of[FS_RESULT_MISSED_GAP] = missed_gap(&s);
+  if (solved) describe_state(&s, step, &answer, results->of);
   if (solved) results->of[FS_RESULT_CONDITION] = fs_from_bits((uint64_t)answer.condition);
   if (solved && method->mu_given) results->of[FS_RESULT_EXCESS] = excess_at(&s, step, &answer);
   if (solved && method->properties) add_properties(&s, step, &answer, results->of, slack.of);
@@ -298,14 +311,18 @@ int fs_reference_solve(const fs_system *system, const fs_point *point, const fs_
   return 0;
 }
 
-int fs_reference_item(const fs_batch *batch, const fs_method *method, const fs_system *system, int64_t item,
-                      const fs_outputs *outputs, int64_t row, const fs_outputs *allowed) {
-  if (batch->defects.rows) return fs_reference_defects(batch, method, system, item, outputs, row, allowed);
-  const fs_point point = fs_batch_point(batch, item / batch->points, (uint32_t)(item % batch->points));
+int fs_reference_item(const fs_batch *batch, int64_t row, const fs_outputs *allowed) {
+  if (batch->defects.rows) return fs_reference_defects(batch, row, allowed);
+  const int64_t item = batch->first_item + row;
+  const int64_t index = item / batch->points;
+  const fs_system system = fs_batch_system(batch, index);
+  const fs_point point = fs_batch_point(batch, index, (uint32_t)(item % batch->points));
+  fs_method method = batch->method;
+  if (batch->derives) method.properties = true; /* for the warnings */
   fs_results results;
   fs_allowance allowance;
-  FS_TRY(fs_reference_solve(system, &point, method, &results, &allowance));
-  fs_store_results(outputs, row, &results);
+  FS_TRY(fs_reference_solve(&system, &point, &method, &results, &allowance));
+  fs_publish(batch, &batch->outputs, row, index, &point, results);
   if (allowed) fs_store_results(allowed, row, &allowance);
   return 0;
 }

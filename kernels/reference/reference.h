@@ -13,10 +13,13 @@ typedef fs_results fs_allowance;
 int fs_reference_solve(const fs_system *system, const fs_point *point, const fs_method *method,
                        fs_results *results, fs_allowance *allowance);
 
-/* One item of a batch, with or without defects, into a row of the outputs. `system` holds its levels. Any
- * allowances go to the same row of `allowed`. */
-int fs_reference_item(const fs_batch *batch, const fs_method *method, const fs_system *system, int64_t item,
-                      const fs_outputs *outputs, int64_t row, const fs_outputs *allowed);
+/* Solves one of a batch's items, with or without defects, into that row of its outputs. Any allowances go to
+ * the same row of `allowed`. */
+int fs_reference_item(const fs_batch *batch, int64_t row, const fs_outputs *allowed);
+
+/* The same for the observables of an item that is solved. The outputs must hold the columns of
+ * fs_solved_item. */
+void fs_reference_observe(const fs_batch *batch, int64_t row, const fs_outputs *allowed);
 
 /* A check in one pass, for a system that would take too long to solve: its sums at the mu that it was given.
  * It starts with its first three members. */
@@ -34,16 +37,18 @@ typedef struct {
 void fs_spot_add(fs_spot *spot, const fs_system *part);
 
 /* What the results should be, as far as the sums tell, and their allowances. */
-void fs_spot_store(const fs_spot *spot, const fs_outputs *right, const fs_outputs *allowed);
+void fs_spot_results(const fs_spot *spot, fs_results *right, fs_allowance *allowed);
 
 /* The same for a large mesh: the least and the most electrons that it can hold at a finite mu. They are close
  * at kT = 0, unless so many tetrahedra are cut that only whole bands are counted. */
 int fs_reference_bracket(const fs_system *system, const fs_point *point, const fs_method *method, double mu,
-                         double *counts);
+                         fs_interval *counts);
+
+/* The status of a system on a mesh, as far as it is known before any search. */
+int fs_reference_mesh_status(const fs_system *system, const fs_point *point, const fs_method *method);
 
 /* What fs_reference_item and fs_reference_solve hand on to. */
-int fs_reference_defects(const fs_batch *batch, const fs_method *method, const fs_system *system,
-                         int64_t item, const fs_outputs *outputs, int64_t row, const fs_outputs *allowed);
+int fs_reference_defects(const fs_batch *batch, int64_t row, const fs_outputs *allowed);
 void fs_reference_tetrahedra(const fs_system *system, const fs_point *point, const fs_method *method,
                              fs_results *results, fs_allowance *allowance);
 

@@ -53,7 +53,7 @@ static fs_real count_error(const fs_spot *spot, fs_real *slack) {
   return plainly_closed ? closed : closed + surplus;
 }
 
-void fs_spot_store(const fs_spot *spot, const fs_outputs *right, const fs_outputs *allowed) {
+void fs_spot_results(const fs_spot *spot, fs_results *right, fs_allowance *allowed) {
   const int status = fs_status_of(&spot->claimed), smearing = spot->method->smearing;
   const bool bad = status == FERMISOLVE_STATUS_BAD_LEVEL || status == FERMISOLVE_STATUS_BAD_WEIGHT;
   const bool monotone = smearing == FERMISOLVE_FERMI_DIRAC || smearing == FERMISOLVE_GAUSSIAN;
@@ -82,6 +82,6 @@ void fs_spot_store(const fs_spot *spot, const fs_outputs *right, const fs_output
       allowance.of[FS_RESULT_RESIDUAL] = (double)(slack + 1e-12L * spot->point.electrons);
     }
   }
-  fs_store_results(right, 0, &results);
-  fs_store_results(allowed, 0, &allowance);
+  *right = results;
+  *allowed = allowance;
 }

@@ -167,7 +167,11 @@ static bool fill(evaluation *v, fs_real *base, fs_real extra, fs_real slack, fs_
   v->mu = (low + high) / 2;
   for (int round = 1;; round++) {
     *t = evaluate(v, NULL);
-    fs_real error = ((t->full - *base) - extra) + t->part;
+    /* Where whole bands hold the count, only the part says on which side their gap lies. */
+    const fs_real of_full = (t->full - *base) - extra;
+    const bool closes = t->cuts && fabsl(of_full) <= slack &&
+                        fabsl(remainderl(t->full, v->mesh->total)) <= slack && fabsl(t->part) <= 1e3L * slack;
+    fs_real error = (closes ? 0 : of_full) + t->part;
     if (!t->cuts && t->jump == 0 && fabsl(error) <= slack)
       return *base = t->full, v->mu = (t->below + t->above) / 2, true;
     if (t->jump > 0 && error < -slack * !t->cuts && error + t->jump > slack * !t->cuts)
@@ -278,16 +282,52 @@ static void report(const evaluation *v, const fs_method *method, const totals *t
   }
 }
 
+int fs_reference_mesh_status(const fs_system *system, const fs_point *point, const fs_method *method) {
+  const fs_mesh *mesh = method->mesh;
+  const int64_t rows = system->length / mesh->kpoints;
+  for (int64_t i = 0; i < system->length; i++)
+    if (!isfinite(fs_level_at(system, i))) return FERMISOLVE_STATUS_BAD_LEVEL;
+  return classify(point, method, (fs_real)mesh->unit * mesh->total * rows);
+}
+
+static fs_band range_of_row(const evaluation *v, int row) {
+  const int64_t first = (int64_t)(row / v->bands) * v->mesh->kpoints * v->bands + row % v->bands;
+  fs_band band = {.least = INFINITY, .most = -INFINITY};
+  for (int64_t k = 0; k < v->mesh->kpoints; k++) {
+    band.least = fmin(band.least, fs_level_at(v->system, first + k * v->bands));
+    band.most = fmax(band.most, fs_level_at(v->system, first + k * v->bands));
+  }
+  return band;
+}
+
+/* It only serves a warning, so it is 0 if memory is short. */
+static double edge_shift(const evaluation *v, fs_real filled_states, const totals *edges) {
+  const int count = v->mesh->spins * v->bands;
+  fs_band *rows = v->mesh->points == FS_STENCIL ? fs_allocate(count, sizeof *rows) : NULL;
+  if (!rows) return 0;
+  for (int row = 0; row < count; row++) rows[row] = range_of_row(v, row);
+  const double shift =
+      fs_edge_shift_of_fit(rows, v->mesh->spins, v->bands, (double)(filled_states / v->mesh->total),
+                           (double)edges->below, (double)edges->above);
+  free(rows);
+  return shift;
+}
+
 void fs_reference_tetrahedra(const fs_system *system, const fs_point *point, const fs_method *method,
                              fs_results *results, fs_allowance *allowance) {
   const fs_mesh *mesh = method->mesh;
-  evaluation v = {system, mesh, (int)(system->length / mesh->spins / mesh->kpoints), .flat = 0.5L};
-  fs_real low = INFINITY, high = -INFINITY, base = point->electrons / (fs_real)mesh->unit,
-          excess = point->excess;
-  int status = classify(point, method, (fs_real)mesh->unit * mesh->total * mesh->spins * v.bands);
+  evaluation v = {.system = system,
+                  .mesh = mesh,
+                  .bands = (int)(system->length / mesh->spins / mesh->kpoints),
+                  .flat = 0.5L};
+  fs_real low = INFINITY;
+  fs_real high = -INFINITY;
+  fs_real base = point->electrons / (fs_real)mesh->unit;
+  fs_real excess = point->excess;
+  const int status = fs_reference_mesh_status(system, point, method);
   for (int64_t i = 0; i < system->length; i++) {
-    if (!isfinite(fs_level_at(system, i))) status = FERMISOLVE_STATUS_BAD_LEVEL;
-    low = fminl(low, fs_level_at(system, i)), high = fmaxl(high, fs_level_at(system, i));
+    low = fminl(low, fs_level_at(system, i));
+    high = fmaxl(high, fs_level_at(system, i));
   }
   *allowance = *results = fs_blank_results(status);
   allowance->of[FS_RESULT_STATUS] = allowance->of[FS_RESULT_MISSED_GAP] = allowance->of[FS_RESULT_PASSES] =
@@ -310,7 +350,7 @@ void fs_reference_tetrahedra(const fs_system *system, const fs_point *point, con
            : status == FERMISOLVE_STATUS_EMPTY ? -FS_INFINITY
                                                : FS_INFINITY,
     v.flat = 0.5L;
-  if (status == FERMISOLVE_STATUS_OK && point->kT > 0) {
+  if (status == FERMISOLVE_STATUS_OK && fs_is_warm(point->kT, (double)fmaxl(-low, high))) {
     find_nodes(&v);
     v.kT = point->kT, v.cut = cut, v.flat = neutral;
     if (!method->mu_given) balance(&v, &edges, excess / mesh->unit);
@@ -322,6 +362,7 @@ void fs_reference_tetrahedra(const fs_system *system, const fs_point *point, con
     excess =
         isnan(base) ? FS_NAN : mesh->unit * (v.kT > 0 ? t.n - t.p : ((t.full - base) + t.jump / 2) + t.part);
   report(&v, method, &t, &edges, excess, results->of, allowance->of);
+  results->of[FS_RESULT_EDGE_SHIFT] = edge_shift(&v, base, &edges);
 }
 
 /* A bound on the states below v->mu, from above if `upper`. Bands that cross it are counted through unless
@@ -331,12 +372,8 @@ static fs_real bound_count(evaluation *v, bool upper, bool *left_out) {
   fs_real full = 0;
   int64_t crossing = 0;
   for (int row = 0; row < mesh->spins * v->bands; row++) {
-    double least = INFINITY, most = -INFINITY;
-    for (int64_t k = 0; k < mesh->kpoints; k++) {
-      const double level =
-          fs_level_at(v->system, ((int64_t)(row / v->bands) * mesh->kpoints + k) * v->bands + row % v->bands);
-      least = fmin(least, level), most = fmax(most, level);
-    }
+    const double least = range_of_row(v, row).least;
+    const double most = range_of_row(v, row).most;
     const double overshoot = mesh->points > 4 ? (most - least) / 2 : 0; /* of the fitted corners */
     left_out[row] = most + overshoot < v->mu || least - overshoot > v->mu;
     full += most + overshoot < v->mu;
@@ -349,17 +386,17 @@ static fs_real bound_count(evaluation *v, bool upper, bool *left_out) {
 }
 
 int fs_reference_bracket(const fs_system *system, const fs_point *point, const fs_method *method, double mu,
-                         double *counts) {
+                         fs_interval *counts) {
   const fs_mesh *mesh = method->mesh;
   evaluation v = {system, mesh, (int)(system->length / mesh->spins / mesh->kpoints)};
   bool *left_out = fs_allocate((int64_t)mesh->spins * v.bands, sizeof *left_out);
   if (!(v.left_out = left_out)) return fs_out_of_memory("validation");
-  for (int upper = 0; upper < 2; upper++) {
-    v.mu = mu + (2 * upper - 1) * (25 * point->kT + 1e-9 * fmax(fabs(mu), 1));
-    counts[upper] =
-        (double)(bound_count(&v, upper, left_out) + (2 * upper - 1) * (1e-10 + method->tolerance) *
-                                                        mesh->unit * mesh->total * mesh->spins * v.bands);
-  }
+  const double energy_margin = 25 * point->kT + 1e-9 * fmax(fabs(mu), 1);
+  const double count_margin = (1e-10 + method->tolerance) * mesh->unit * mesh->total * mesh->spins * v.bands;
+  v.mu = mu - energy_margin;
+  counts->least = (double)(bound_count(&v, false, left_out) - count_margin);
+  v.mu = mu + energy_margin;
+  counts->most = (double)(bound_count(&v, true, left_out) + count_margin);
   free(left_out);
   return 0;
 }

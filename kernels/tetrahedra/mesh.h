@@ -2,7 +2,7 @@
 #ifndef FS_MESH_H
 #define FS_MESH_H
 
-#include "numerics/portable.h"
+#include "numerics/results.h"
 
 enum { FS_STENCIL = 20, FS_MAX_MESH_POINTS = 1 << 28 };
 
@@ -28,6 +28,43 @@ typedef struct fs_mesh {
  * error too. */
 int fs_mesh_prepare(fs_mesh *mesh, const fermisolve_mesh *given, int smearing, int64_t length);
 void fs_mesh_free(fs_mesh *mesh);
+
+/* Of one band of one spin, which is a *row*. */
+typedef struct {
+  double least, most, sum; /* of its levels; the sum is weighted by the mesh's sizes */
+} fs_band;
+
+/* How far band edges lie from those of the unfitted levels, where `filled` rows have a gap above them; else
+ * 0. `rows` is [spins][bands]. */
+FS_INLINE double fs_edge_shift_of_fit(const fs_band *rows, int spins, int bands, double filled, double vbm,
+                                      double cbm) {
+  if (!(fabs(filled - rint(filled)) < 1e-9)) return 0;
+  for (int first_spin = 0; first_spin <= bands; first_spin++) {
+    const int of_spin[2] = {first_spin, (int)rint(filled) - first_spin};
+    if (of_spin[1] < 0 || of_spin[1] > (spins == 2 ? bands : 0)) continue;
+    double top = -FS_INFINITY;
+    double bottom = FS_INFINITY;
+    for (int spin = 0; spin < spins; spin++) {
+      if (of_spin[spin] > 0) top = fs_max(top, rows[spin * bands + of_spin[spin] - 1].most);
+      if (of_spin[spin] < bands) bottom = fs_min(bottom, rows[spin * bands + of_spin[spin]].least);
+    }
+    if (top < bottom && fs_is_finite(bottom - top)) return fs_max(fabs(vbm - top), fabs(cbm - bottom));
+  }
+  return 0;
+}
+
+/* The quadrature's nodes are doubles, and cannot resolve a kT of under a thousand ulps of the largest level.
+ * Such a kT moves mu by under 1e-9 eV even among levels of 1,000 eV, and counts as 0. */
+FS_INLINE bool fs_is_warm(double kT, double largest_level) {
+  return kT > 0x1p-42 * largest_level;
+}
+
+/* The same for a host of defects, whose carriers lie at the band edges of its neutral filling. */
+FS_INLINE bool fs_is_warm_at_edges(double kT, const fs_results *neutral) {
+  const double vbm = fabs(neutral->of[FS_RESULT_VBM]);
+  const double cbm = fabs(neutral->of[FS_RESULT_CBM]);
+  return fs_is_warm(kT, fs_max(fs_is_finite(vbm) ? vbm : 0.0, fs_is_finite(cbm) ? cbm : 0.0));
+}
 
 /* Fills k[points], where `points` is the mesh's, and returns the multiplicity. */
 FS_INLINE double fs_tetrahedron_points(const fs_mesh *mesh, int points, int t, int *k) {

@@ -5,11 +5,6 @@
 #include "numerics/levels.h"
 #include "tetrahedra/corners.h"
 
-/* Of one band of one spin, which is a *row*. */
-typedef struct {
-  double least, most, sum; /* of its levels; the sum is weighted by the mesh's sizes */
-} fs_band;
-
 /* How the density of states is turned into weighted levels for kT > 0. */
 typedef struct {
   fs_interval window; /* what lies outside is dropped */

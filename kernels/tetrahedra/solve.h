@@ -178,7 +178,6 @@ FS_INLINE void fs_observe_cold(const fs_mesh *mesh, const fs_method *method, con
     of[FS_RESULT_EXCESS] = excess = mesh->unit * (fs_filling_error(at) + flat);
     of[FS_RESULT_GRAND_POTENTIAL] = of[FS_RESULT_ENERGY] - at->mu * of[FS_RESULT_ELECTRONS];
   }
-  if (!method->properties) return;
   of[FS_RESULT_DN_DMU] = flat > 0 && share.vacancy > 0 ? FS_INFINITY : mesh->unit * sums[FS_MESH_DENSITY];
   of[FS_RESULT_HEAT_CAPACITY] = 0;
   of[FS_RESULT_VBM] = neutral->below;
@@ -350,6 +349,13 @@ FS_STEP void fs_occupy_mesh(fs_team *team, const fs_method *method, fs_request r
   part->rule = kept;
 }
 
+FS_INLINE double fs_largest_level(const fs_mesh_part *part) {
+  double largest = 0;
+  for (int row = 0; row < part->mesh->spins * part->bands; row++)
+    largest = fs_max(largest, fs_max(-part->ranges[row].least, part->ranges[row].most));
+  return largest;
+}
+
 /* The selection starts zeroed for each system. */
 FS_ANY_TEAM
 FS_STEP void fs_solve_mesh_point(fs_team *team, const fs_batch *batch, int64_t system, uint32_t index,
@@ -378,7 +384,7 @@ FS_STEP void fs_solve_mesh_point(fs_team *team, const fs_batch *batch, int64_t s
   }
   fs_results results = fs_blank_results(status);
   fs_request occupy = fs_request_on(FS_EVERY_LEVEL);
-  const bool warm = status == FERMISOLVE_STATUS_OK && point.kT > 0;
+  const bool warm = status == FERMISOLVE_STATUS_OK && fs_is_warm(point.kT, fs_largest_level(&team->part));
   if (warm) {
     fs_balance balance = fs_balance_without_search(FS_NAN);
     status = fs_solve_warm(team, batch, system, &point, all.total_high - point.electrons, selection, &balance,
@@ -399,7 +405,13 @@ FS_STEP void fs_solve_mesh_point(fs_team *team, const fs_batch *batch, int64_t s
     fs_observe_cold(mesh, method, &point, neutral, &at, occupy.step, &results);
   }
   if (!fs_is_solved(status)) results = fs_blank_results(status), occupy.anchor = FS_NAN;
-  fs_put_results(team, batch, system * batch->points + index - batch->first_item, results);
+  if (fs_is_solved(status) && mesh->points == FS_STENCIL)
+    results.of[FS_RESULT_EDGE_SHIFT] =
+        fs_edge_shift_of_fit(team->part.ranges, mesh->spins, team->part.bands, neutral->base / mesh->total,
+                             neutral->below, neutral->above);
+  else
+    results.of[FS_RESULT_EDGE_SHIFT] = 0;
+  fs_put_results(team, batch, system, system * batch->points + index - batch->first_item, &point, results);
   if (team->part.system.occupations) fs_occupy_mesh(team, method, occupy, warm ? point.kT : 0);
 }
 

@@ -1,9 +1,9 @@
 /* Linked into a copy of the program with the linker's --wrap, to make one rank fail. FAULT names the fault,
  * FAULT_RANK the rank, and FAULT_AFTER how many calls succeed first. READ_DELAY slows every read by that many
  * microseconds, so that a test can interrupt a small job. SHOW_ALLOCATIONS prints each one on the device. */
-#include "app/validate.h"
+#include "library/validator.h"
 #include <errno.h>
-#include <mpi.h>
+
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -37,14 +37,6 @@ ssize_t __real_pwrite(int descriptor, const void *data, size_t bytes, off_t offs
 ssize_t __wrap_pwrite(int descriptor, const void *data, size_t bytes, off_t offset) {
   if (strikes("full disk")) return errno = ENOSPC, -1;
   return __real_pwrite(descriptor, data, bytes, offset);
-}
-
-int __real_MPI_File_write_at(MPI_File file, MPI_Offset offset, const void *data, int count, MPI_Datatype type,
-                             MPI_Status *status);
-int __wrap_MPI_File_write_at(MPI_File file, MPI_Offset offset, const void *data, int count, MPI_Datatype type,
-                             MPI_Status *status) {
-  if (strikes("full disk")) return errno = ENOSPC, MPI_ERR_IO;
-  return __real_MPI_File_write_at(file, offset, data, count, type, status);
 }
 
 /* By now HDF5 has changed the file. */

@@ -6,6 +6,8 @@ from .defects import solve_defects
 from .files import write_input
 from .loading import load
 from .mesh import Mesh
+from .observing import observe
+from .origin import Origin
 from .reports import Report, read_report
 from .resident import Resident
 from .results import Evaluation, Result
@@ -17,6 +19,7 @@ __all__ = [
     "FermisolveError",
     "FermisolveWarning",
     "Mesh",
+    "Origin",
     "RefusedError",
     "Report",
     "Resident",
@@ -26,6 +29,7 @@ __all__ = [
     "from_doped",
     "from_py_sc_fermi",
     "load",
+    "observe",
     "read_report",
     "solve",
     "solve_defects",

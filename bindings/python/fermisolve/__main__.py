@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from .plots import PANELS, plot_report
+from .plots import PANELS, ZEROS, plot_report
 from .reports import read_report
 
 
@@ -20,6 +20,9 @@ def main() -> None:
         metavar=("TEMPERATURE", "DOPING", "ANNEAL", "POINT"),
         help="with defects, where to hold each axis that a panel does not vary, from 0 (first, first, last, middle)",
     )
+    parser.add_argument(
+        "--zero", choices=ZEROS, default="vbm", help="where energies count from (vbm, if the report has it)"
+    )
     arguments = parser.parse_args()
     panels = arguments.panels.replace(",", " ").split() if arguments.panels else None
     output = arguments.output or arguments.report.with_suffix(".png")
@@ -27,7 +30,7 @@ def main() -> None:
         if output.exists() and output.samefile(arguments.report):
             raise ValueError(f"the output {output} is the report")
         report = read_report(arguments.report, occupations=False)
-        plot_report(report, arguments.system, panels, arguments.at).savefig(output, dpi=150)
+        plot_report(report, arguments.system, panels, arguments.at, arguments.zero).savefig(output, dpi=150)
     except (OSError, ValueError) as error:
         parser.exit(2, f"fermisolve-plot: {error}\n")
     print(f"wrote {output}")

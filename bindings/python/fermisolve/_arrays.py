@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ._call import Request, call_on_gpu, call_on_host, describe_spectra, judge
+from ._call import DIAGNOSES, Launch, Request, call_on_gpu, call_on_host, describe_spectra, report_diagnoses
 from ._sweeps import Batch, solve_broadcast
 
 
@@ -40,8 +40,8 @@ class HostArrays:
         except (TypeError, ValueError):  # it is read-only or empty
             return int(array.ctypes.data)
 
-    def call(self, *arguments: Any) -> None:
-        call_on_host(*arguments)
+    def call(self, request: Request, launch: Launch) -> None:
+        call_on_host(request, launch)
 
     def launch(self, request: Request, batch: Batch, repeats: Any, shape: tuple[int, ...], points: int) -> Any:
         """Solves a batch of contiguous arrays. Returns a table [columns, *shape], and the occupations or None."""
@@ -49,19 +49,26 @@ class HostArrays:
         table = self.empty((len(request.columns), *shape))
         occupations = self.empty(batch.levels.shape) if request.occupations else None
         offsets = None if batch.offsets is None else self.contiguous(self.convert(batch.offsets, "int64"))
-        spectra = describe_spectra(batch.levels, batch.weights, offsets, batch.longest(), address)
-        numbers = batch.addressed(repeats, address)
-        self.call(request, spectra, numbers, points, address(table), address(occupations) if request.occupations else 0)
+        launch = Launch(
+            spectra=describe_spectra(batch.levels, batch.weights, offsets, batch.longest(), address),
+            numbers=batch.addressed(address, repeats),
+            points=points,
+            table=address(table),
+            occupations=address(occupations) if request.occupations else None,
+        )
+        self.call(request, launch)
         return table, occupations
 
-    def judge(self, request: Request, table: Any) -> None:
-        if np.count_nonzero(table[:2].view(np.int64)):
-            judge(request, table[0, ...].view(np.int64), table[1])
+    def diagnose(self, request: Request, table: Any) -> None:
+        """Tells of what the table's first rows hold."""
+        diagnoses = table[: len(DIAGNOSES)].view(np.int64)
+        if np.count_nonzero(diagnoses):
+            report_diagnoses(request, *diagnoses)
 
     def solve(self, request: Request, batch: Batch) -> dict[str, Any]:
         """The results by name."""
         table, occupations = solve_broadcast(self, request, batch)
-        self.judge(request, table)
+        self.diagnose(request, table)
         results = dict(zip(request.columns, table, strict=True), occupations=occupations)
         results["status"] = table.view(np.int64)[0]
         return results
@@ -69,7 +76,8 @@ class HostArrays:
 
 class CupyArrays(HostArrays):
     def __init__(self, levels: Any) -> None:
-        self.module, self.device = sys.modules["cupy"], levels.device
+        self.module = sys.modules["cupy"]
+        self.device = levels.device
 
     def convert(self, values: Any, dtype: str) -> Any:
         with self.device:
@@ -78,12 +86,12 @@ class CupyArrays(HostArrays):
     def address(self, array: Any) -> int:
         return int(array.data.ptr)
 
-    def call(self, *arguments: Any) -> None:
-        call_on_gpu(*arguments, self.device.id, self.module.cuda.get_current_stream().ptr)  # type: ignore[call-arg]
+    def call(self, request: Request, launch: Launch) -> None:
+        call_on_gpu(request, launch, self.device.id, self.module.cuda.get_current_stream().ptr)
 
-    def judge(self, request: Request, table: Any) -> None:
+    def diagnose(self, request: Request, table: Any) -> None:
         if request.check:
-            super().judge(request, table[:2].get())
+            super().diagnose(request, table[: len(DIAGNOSES)].get())
 
     def solve(self, request: Request, batch: Batch) -> dict[str, Any]:
         with self.device:

@@ -1,13 +1,15 @@
 """Levels, weights and numbers as callers give them, checked and brought into a Batch."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ._arrays import HOST, HostArrays, arrays_for, filled, is_single, joined, without_masks
-from ._call import NUMBERS, Number, describe_spectra, warn
+from ._call import DIAGNOSES, Request, describe_spectra, make_columns, make_problem, report_diagnoses, solve_on_host
+from ._library import warn
 from ._sweeps import Batch
 
 _PLAIN = (float, int, np.generic)
@@ -25,7 +27,8 @@ def _is_per_system(levels: Sequence[Any], weights: Any) -> bool:
     """Whether a list of weights has an entry for each system of a list, rather than broadcasting against them."""
     if not isinstance(weights, (list, tuple)) and not _shape(weights):
         return False
-    shapes, count = {_shape(system) for system in levels}, len(weights)
+    shapes = {_shape(system) for system in levels}
+    count = len(weights)
     flat = all(not _shape(own) for own in weights)
     fits_levels = flat and all(shape[-1:] == (count,) for shape in shapes)
     if fits_levels and count == len(levels) and len(set(weights)) > 1:
@@ -51,7 +54,9 @@ def is_ragged(levels: Sequence[Any]) -> bool:
 
 def join_systems(arrays: HostArrays, levels: Sequence[Any], weights: Any) -> tuple[Any, Any, tuple[int, ...]]:
     """The flat levels, weights and offsets of a list of systems of different shapes."""
-    per_system, module, offsets = _is_per_system(levels, weights), arrays.module, [0]
+    per_system = _is_per_system(levels, weights)
+    module = arrays.module
+    offsets = [0]
     if per_system and len(weights) != len(levels):
         raise ValueError(f"there are {len(weights)} entries of weights for {len(levels)} systems of different lengths")
     for system in levels:
@@ -106,7 +111,13 @@ def as_number(arrays: HostArrays, value: Any, scale: float = 1.0) -> Any:
 
 
 def make_batch(
-    arrays: HostArrays, levels: Any, weights: Any, numbers: Sequence[Any], offsets: Any, system_axes: int
+    arrays: HostArrays,
+    levels: Any,
+    weights: Any,
+    numbers: Sequence[Any],
+    names: tuple[str, ...],
+    offsets: Any,
+    system_axes: int,
 ) -> tuple[Batch, tuple[int, ...], bool]:
     """Also returns the shape of one system, and whether the weights are rounded to float32, as JAX's may be."""
     given_offsets = offsets is not None
@@ -135,7 +146,7 @@ def make_batch(
         numbers = [
             value if type(value) is float or tuple(value.shape) != (1,) else value.reshape(()) for value in numbers
         ]
-    return Batch(levels, weights, numbers, offsets), shape[axes:], rounded or is_single(weights)
+    return Batch(levels, weights, numbers, offsets, names), shape[axes:], rounded or is_single(weights)
 
 
 def per_system(name: str, number: Any, systems: tuple[int, ...]) -> Any:
@@ -145,14 +156,31 @@ def per_system(name: str, number: Any, systems: tuple[int, ...]) -> Any:
         raise ValueError(f"{name} of shape {np.shape(number)} cannot broadcast to the systems, {systems}") from None
 
 
-def without_sweep(batch: Batch) -> tuple[Batch, tuple[Any, ...], list[Number]]:
-    """A batch of contiguous host arrays, with the spectra and numbers for pack_problem that point to them."""
-    offsets = None if batch.offsets is None else np.array(batch.offsets, np.int64)
-    held = Batch(
-        HOST.contiguous(batch.levels),
-        batch.weights if isinstance(batch.weights, float) else HOST.contiguous(batch.weights),
-        [per_system(name, number, batch.systems()) for name, number in zip(NUMBERS, batch.numbers, strict=True)],
-        offsets,
-    )
-    spectra = describe_spectra(held.levels, held.weights, offsets, held.longest(), HOST.address)
-    return held, spectra, held.addressed([0] * len(NUMBERS), HOST.address)
+class HostProblem:
+    """A fermisolve_problem of host arrays with one number for each system, and the arrays that it points to."""
+
+    def __init__(self, request: Request, batch: Batch) -> None:
+        self.request = request
+        self.held = batch._replace(
+            levels=HOST.contiguous(batch.levels),
+            weights=batch.weights if isinstance(batch.weights, float) else HOST.contiguous(batch.weights),
+            numbers=[
+                number
+                if isinstance(number, float) or name == "method_of"
+                else per_system(name, number, batch.systems())
+                for name, number in zip(batch.names, batch.numbers, strict=True)
+            ],
+            offsets=None if batch.offsets is None else np.array(batch.offsets, np.int64),
+        )
+        held = self.held
+        spectra = describe_spectra(held.levels, held.weights, held.offsets, held.longest(), HOST.address)
+        self.problem = make_problem(request, spectra, held.addressed(HOST.address))
+
+    def solve(self, shape: tuple[int, ...], entries: Mapping[str, tuple[int, ...]]) -> dict[str, NDArray[Any]]:
+        """Gives the status and the columns that `entries` names, each of that shape and then its own."""
+        results = {name: np.empty(shape, np.int64) for name in DIAGNOSES}
+        results |= {name: np.empty(shape + own) for name, own in entries.items()}  # type: ignore[misc]
+        columns = make_columns((name, HOST.address(values)) for name, values in results.items())
+        solve_on_host(self.request, self.problem, columns)
+        report_diagnoses(self.request, results["status"], results["warnings"])
+        return results

@@ -3,25 +3,35 @@
 import ctypes
 import functools
 import math
-import os
-import struct
-import sys
-import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._library import BACKENDS, PROBLEM, FermisolveWarning, RefusedError, Status, check, context, library
+from ._interrupts import poll_function
+from ._library import BACKENDS, WARNINGS, RefusedError, Status, check, context, library, warn
+from ._structures import Axis, Column, Problem, Values
 
+# The numbers that every batch has for each system, by their fields in fermisolve_problem.
 NUMBERS = ("electrons", "excess", "kT", "guess", "mu")
 
-# One of the NUMBERS: a float, or an address with its count and repeat. A repeat of 0 means one for each system.
-Number = float | tuple[int, int, int]
+# The columns that every request starts with. Both hold integers.
+DIAGNOSES = ("status", "warnings")
+
+
+class Addressed(NamedTuple):
+    """An array of numbers: one for each system, or with a `repeat` an axis of a sweep."""
+
+    address: int
+    length: int
+    repeat: int = 0
+
+
+Number = float | Addressed
 
 
 class Request(NamedTuple):
-    """All that a call needs besides its arrays. The columns start with status and missed_gap."""
+    """All that a call needs besides its arrays."""
 
     columns: tuple[str, ...]
     occupations: bool
@@ -33,75 +43,113 @@ class Request(NamedTuple):
     device: int
     threads: int
     check: bool
-    least_gap: float  # that is worth a warning
-    mesh: Any = None
+    unit_in_ev: float
+    fields: tuple[tuple[str, int], ...] = ()  # further integer fields of the problem, with their values
+    methods: Any = None  # a Methods, unless all systems have one smearing and no mesh
 
 
-def describe_spectra(levels: Any, weights: Any, offsets: Any, length: int, address: Any) -> tuple[Any, ...]:
+class Spectra(NamedTuple):
+    """The fields of fermisolve_problem that describe the levels and their weights."""
+
+    systems: int
+    length: int
+    offsets: int | None
+    levels: int
+    level_type: int
+    weights: int | None
+    weight: float
+    shared_weights: bool
+
+
+def describe_spectra(levels: Any, weights: Any, offsets: Any, length: int, address: Callable[[Any], int]) -> Spectra:
     """Levels [..., length] or with offsets. Their weights are a float, one for each level, or [length]."""
-    shape, uniform = levels.shape, isinstance(weights, float)
-    return (
-        math.prod(shape[:-1]) if offsets is None else offsets.shape[0] - 1,
-        length,
-        0 if offsets is None else address(offsets),
-        address(levels),
-        levels.dtype.itemsize == 4,
-        0 if uniform else address(weights),
-        weights if uniform else 1.0,
-        not uniform and weights.ndim < len(shape),
+    uniform = isinstance(weights, float)
+    return Spectra(
+        systems=math.prod(levels.shape[:-1]) if offsets is None else offsets.shape[0] - 1,
+        length=length,
+        offsets=None if offsets is None else address(offsets),
+        levels=address(levels),
+        level_type=int(levels.dtype.itemsize == 4),
+        weights=None if uniform else address(weights),
+        weight=weights if uniform else 1.0,
+        shared_weights=not uniform and weights.ndim < len(levels.shape),
     )
 
 
-def pack_problem(
-    request: Request, spectra: Sequence[Any], numbers: Sequence[Number], points: int = 1, defects: int = 0
-) -> bytes:
-    """`spectra` is from describe_spectra."""
-    systems, length, offsets, levels, single, weights, weight, shared = spectra
-    values: list[Any] = []
-    axes = [0] * 9
-    for place, number in enumerate(numbers):
-        if not isinstance(number, tuple):
-            values += 0, 0, number
-        elif number[2]:
-            first = 3 * ("kT", "excess", "mu").index(NUMBERS[place])
-            axes[first : first + 3] = number
-            values += 0, 0, 0
-        else:
-            values += number[0], number[1] > 1, 0
-    return PROBLEM.pack(
-        *(PROBLEM.size, systems, length, offsets, levels, weights, weight, *values[:12], request.tolerance),
-        *(single, shared, request.smearing, request.order, "dn_dmu" in request.columns, 0, points, *axes),
-        *(0, 0, 1, *values[12:], request.mu_given, request.mesh.address if request.mesh else 0, defects),
-    )
+_DEFAULTS = Problem()
+library.fermisolve_problem_init(ctypes.byref(_DEFAULTS), ctypes.sizeof(Problem))
 
 
-@functools.cache
-def _column_list(names: tuple[str, ...]) -> tuple[struct.Struct, list[int], list[Any]]:
-    texts = [ctypes.create_string_buffer(name.encode()) for name in names]
-    return struct.Struct("PP" * len(names)), [part for text in texts for part in (ctypes.addressof(text), 0)], texts
+def values_of(number: Number) -> Values:
+    if isinstance(number, Addressed):
+        return Values(data=number.address, stride=int(number.length > 1))
+    return Values(value=number)
 
 
-def pack_columns(names: tuple[str, ...], addresses: Sequence[int]) -> bytes:
-    layout, blank, _ = _column_list(names)
-    parts = blank.copy()
-    parts[1::2] = addresses
-    return layout.pack(*parts)
+def _set_number(problem: Problem, name: str, number: Number) -> None:
+    if name == "method_of":
+        assert isinstance(number, Addressed)
+        problem.method_of = number.address
+    elif name.startswith("origin."):
+        setattr(problem.origin, name.removeprefix("origin."), values_of(number))
+    elif isinstance(number, Addressed) and number.repeat:
+        setattr(problem, f"{name}_axis", Axis(values=number.address, count=number.length, repeat=number.repeat))
+    else:
+        setattr(problem, name, values_of(number))
 
 
-def _rows(request: Request, table: int, items: int) -> bytes:
-    count = len(request.columns)
-    return pack_columns(
-        request.columns, range(table, table + 8 * items * count, 8 * items) if items else [table] * count
-    )
+def make_problem(request: Request, spectra: Spectra, numbers: Mapping[str, Number], points: int = 1) -> Problem:
+    """It points at arrays that the caller must keep."""
+    problem = Problem.from_buffer_copy(_DEFAULTS)
+    for name, value in (*zip(Spectra._fields, spectra, strict=True), *request.fields):
+        setattr(problem, name, value)
+    for name, number in numbers.items():
+        _set_number(problem, name, number)
+    problem.points = points
+    problem.smearing = request.smearing
+    problem.order = request.order
+    problem.closed_shell_tolerance = request.tolerance
+    problem.properties = "dn_dmu" in request.columns
+    problem.mu_given = request.mu_given
+    problem.unit_in_ev = request.unit_in_ev
+    problem.poll = poll_function()
+    if request.methods:
+        request.methods.add_to(problem)
+    return problem
 
 
-def call_on_host(
-    request: Request, spectra: Sequence[Any], numbers: Sequence[Number], points: int, table: int, occupations: int
-) -> None:
-    """The table has a row for each column."""
+def make_columns(addresses: Iterable[tuple[str, int]]) -> Any:
+    """A list of fermisolve_column, from each one's name and the address of its data."""
+    columns = [(name.encode(), address) for name, address in addresses]
+    return (Column * len(columns))(*columns)
+
+
+def rows_as_columns(names: tuple[str, ...], table: int, items: int) -> Any:
+    """The same for a table [names, items] at that address."""
+    return make_columns((name, table + 8 * items * row) for row, name in enumerate(names))
+
+
+def solve_on_host(request: Request, problem: Problem, columns: Any, occupations: int | None = None) -> None:
     opened = context(request.backend, request.device, request.threads)
-    problem, columns = pack_problem(request, spectra, numbers, points), _rows(request, table, spectra[0] * points)
-    check(library.fermisolve_solve_columns(opened, problem, columns, len(request.columns), occupations))
+    check(library.fermisolve_solve_columns(opened, ctypes.byref(problem), columns, len(columns), occupations))
+
+
+class Launch(NamedTuple):
+    """One call's arrays. The table has a row for each of the request's columns."""
+
+    spectra: Spectra
+    numbers: Mapping[str, Number]
+    points: int
+    table: int
+    occupations: int | None
+
+    def columns(self, request: Request) -> Any:
+        return rows_as_columns(request.columns, self.table, self.spectra.systems * self.points)
+
+
+def call_on_host(request: Request, launch: Launch) -> None:
+    problem = make_problem(request, launch.spectra, launch.numbers, launch.points)
+    solve_on_host(request, problem, launch.columns(request), launch.occupations)
 
 
 @functools.cache
@@ -109,13 +157,16 @@ def _driver() -> ctypes.CDLL:
     return ctypes.CDLL("libcuda.so.1")
 
 
-def _download(address: int, count: int, stream: int) -> Any:
+def _download(axis: Addressed, stream: int) -> Any:
     """The library plans a sweep on the host, from the values along its axes."""
-    values, driver = (ctypes.c_double * count)(), _driver()
-    queue, own = ctypes.c_void_p(stream), ctypes.c_void_p()
+    driver = _driver()
+    values = (ctypes.c_double * axis.length)()
+    queue = ctypes.c_void_p(stream)
+    own = ctypes.c_void_p()
     error = driver.cuStreamGetCtx(queue, ctypes.byref(own)) or driver.cuCtxPushCurrent_v2(own)
     if not error:
-        error = driver.cuMemcpyDtoHAsync_v2(values, ctypes.c_void_p(address), ctypes.c_size_t(8 * count), queue)
+        size = ctypes.c_size_t(ctypes.sizeof(values))
+        error = driver.cuMemcpyDtoHAsync_v2(values, ctypes.c_void_p(axis.address), size, queue)
         error = error or driver.cuStreamSynchronize(queue)
         driver.cuCtxPopCurrent_v2(ctypes.byref(own))
     if error:
@@ -123,32 +174,17 @@ def _download(address: int, count: int, stream: int) -> Any:
     return values
 
 
-def call_on_gpu(
-    request: Request,
-    spectra: Sequence[Any],
-    numbers: Sequence[Number],
-    points: int,
-    table: int,
-    occupations: int,
-    device: int,
-    stream: int,
-) -> None:
-    numbers, held = list(numbers), []
-    for place, number in enumerate(numbers):
-        if isinstance(number, tuple) and number[2]:
-            held.append(_download(number[0], number[1], stream))
-            numbers[place] = ctypes.addressof(held[-1]), number[1], number[2]
+def call_on_gpu(request: Request, launch: Launch, device: int, stream: int) -> None:
+    numbers = dict(launch.numbers)
+    downloaded = []
+    for name, number in launch.numbers.items():
+        if isinstance(number, Addressed) and number.repeat:
+            downloaded.append(_download(number, stream))
+            numbers[name] = number._replace(address=ctypes.addressof(downloaded[-1]))
     opened = context(request.backend or BACKENDS.index("gpu"), device, 1)
-    problem, columns = pack_problem(request, spectra, numbers, points), _rows(request, table, spectra[0] * points)
-    check(library.fermisolve_solve_columns_device(opened, problem, columns, len(request.columns), occupations, stream))
-
-
-def warn(message: str) -> None:
-    """Blames the first caller outside this package."""
-    level, frame = 1, sys._getframe()
-    while frame.f_back and os.path.dirname(frame.f_code.co_filename) == os.path.dirname(__file__):
-        level, frame = level + 1, frame.f_back
-    warnings.warn(message, FermisolveWarning, stacklevel=level)
+    problem = ctypes.byref(make_problem(request, launch.spectra, numbers, launch.points))
+    columns = launch.columns(request)
+    check(library.fermisolve_solve_columns_device(opened, problem, columns, len(columns), launch.occupations, stream))
 
 
 def _first(where: Any) -> str:
@@ -156,17 +192,16 @@ def _first(where: Any) -> str:
     return f"{np.count_nonzero(where)} of the systems, first number {place}"
 
 
-def judge(request: Request, status: Any, missed_gaps: Any) -> None:
-    """Warns of refused systems and of nearly closed shells, given arrays on the host."""
-    refused, missed = np.asarray(status) >= Status.BAD_ELECTRONS, np.asarray(missed_gaps) > request.least_gap
+def report_diagnoses(request: Request, status: Any, warnings: Any) -> None:
+    """Tells of refused systems and of the library's warnings, given those two columns on the host."""
+    status = np.asarray(status)
+    refused = status >= Status.BAD_ELECTRONS
     if refused.any():
-        message = f"{_first(refused)}: refused as {Status(np.asarray(status)[refused][0]).name.lower()}"
+        message = f"{_first(refused)}: refused as {Status(status[refused][0]).name.lower()}"
         if request.check:
             raise RefusedError(message)
         warn(f"{message}, so its numbers are NaN; check=True makes this an error")
-    if missed.any():
-        warn(
-            f"{_first(missed)}: the count misses a closed shell at a gap by under 1e-6 of itself, which dopes the "
-            "system; if rounded weights are the cause, pass closed_shell_tolerance=1e-6, and if it is meant, pass it "
-            "as excess"
-        )
+    raised = int(np.bitwise_or.reduce(np.asarray(warnings), axis=None))
+    for bit, text in enumerate(WARNINGS):
+        if raised >> bit & 1:
+            warn(f"{_first(np.asarray(warnings) >> bit & 1)}: {text}")

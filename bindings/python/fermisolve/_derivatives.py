@@ -6,7 +6,7 @@ differentiate them again.
 
 from typing import Any, NamedTuple
 
-from ._call import Request
+from ._call import DIAGNOSES, Request
 from ._library import SMEARINGS
 from ._smearings import FARTHEST, GAUSSIAN, SERIES, Smeared
 from ._sweeps import Batch
@@ -66,7 +66,7 @@ def with_derivatives(arrays: Any, request: Request, batch: Batch, results: dict[
         None if batch.offsets is None else arrays.systems_of(batch.offsets),
     )
     for name in list(results):
-        if name in ("status", "missed_gap") or results[name] is None:
+        if name in DIAGNOSES or results[name] is None:
             continue
         reason = refusal(request, batch, name)
         rule = Rule(name, request.smearing, request.order, request.mu_given, isinstance(batch.numbers[2], float))

@@ -14,7 +14,7 @@ from jax.extend.core import Primitive
 from jax.interpreters import ad, batching, mlir
 
 from ._arrays import HOST, HostArrays
-from ._call import Request, call_on_gpu, call_on_host, describe_spectra, judge
+from ._call import DIAGNOSES, Launch, Request, call_on_gpu, call_on_host, describe_spectra, report_diagnoses
 from ._derivatives import LIFTED_MU, NO_DERIVATIVE_AT_ZERO, VARIABLES, Point, Rule, pull_back, with_derivatives
 from ._sweeps import Batch, in_front, solve_broadcast
 from .results import Evaluation, Result
@@ -37,15 +37,20 @@ def _callback(
         for own, buffer in zip((None, floats.weights, *floats.numbers, None), arrays, strict=True)
     )
     batch = Batch(levels, weights, numbers, floats.offsets)
-    spectra = describe_spectra(levels, weights, offsets, batch.longest(), address)
-    addressed = batch.addressed(repeats, address)
-    arguments = request, spectra, addressed, points, address(results[0]), address(results[1]) if results[1] else 0
+    table, occupations = results
+    launch = Launch(
+        spectra=describe_spectra(levels, weights, offsets, batch.longest(), address),
+        numbers=batch.addressed(address, repeats),
+        points=points,
+        table=address(table),
+        occupations=address(occupations) if occupations else None,
+    )
     if on_gpu:
-        call_on_gpu(*arguments, results[0].__dlpack_device__()[1], call.stream)
+        call_on_gpu(request, launch, table.__dlpack_device__()[1], call.stream)
     else:
-        call_on_host(*arguments)
+        call_on_host(request, launch)
         if warns:
-            HOST.judge(request, np.asarray(results[0]))
+            HOST.diagnose(request, np.asarray(table))
 
 
 def _split(values: Sequence[Any]) -> tuple[tuple[Any, ...], tuple[Any, ...]]:
@@ -92,11 +97,11 @@ class JaxArrays(HostArrays):
         floats, arrays = _split((batch.levels, batch.weights, *batch.numbers))
         traced = any(isinstance(array, jax.core.Tracer) for array in arrays)
         results: dict[str, Any] = _solve(request, floats, batch.offsets, traced and not request.check, arrays)
-        doubts = results["status"], results["missed_gap"]
-        if request.check and isinstance(doubts[0], jax.core.Tracer):
-            jax.experimental.io_callback(functools.partial(judge, request), None, *doubts)
-        elif not isinstance(doubts[0], jax.core.Tracer) and (request.check or jax.default_backend() == "cpu"):
-            judge(request, *doubts)
+        diagnoses = results["status"], results["warnings"]
+        if request.check and isinstance(diagnoses[0], jax.core.Tracer):
+            jax.experimental.io_callback(functools.partial(report_diagnoses, request), None, *diagnoses)
+        elif not isinstance(diagnoses[0], jax.core.Tracer) and (request.check or jax.default_backend() == "cpu"):
+            report_diagnoses(request, *diagnoses)
         return results
 
     def systems_of(self, offsets: Sequence[int]) -> Any:
@@ -119,7 +124,7 @@ def _values(request: Request, floats: Sequence[Any], offsets: Any, warns: bool, 
             wide = [arrays[0], *(array if array is None else array.astype(jnp.float64) for array in arrays[1:])]
             table, occupations = solve_broadcast(JaxArrays(warns), request, _join(floats, wide, offsets))
             results = {name: row.astype(real) for name, row in zip(request.columns, table, strict=True)}
-            for name in "status", "condition":
+            for name in *DIAGNOSES, "condition":
                 results[name] = jax.lax.bitcast_convert_type(table[request.columns.index(name)], jnp.int64).astype(
                     whole
                 )

@@ -1,27 +1,18 @@
-"""libfermisolve through ctypes. The structures mirror fermisolve.h."""
+"""libfermisolve through ctypes: its functions, its names, its errors and its warnings."""
 
 import enum
 import functools
 import itertools
 import os
-import struct
-from ctypes import (
-    CDLL,
-    POINTER,
-    Structure,
-    byref,
-    c_char_p,
-    c_double,
-    c_int,
-    c_int64,
-    c_void_p,
-)
+import re
+import sys
+import warnings
+from collections.abc import Callable
+from ctypes import CDLL, POINTER, byref, c_char_p, c_double, c_int, c_int64, c_size_t, c_void_p
 from pathlib import Path
 
-BACKENDS = ("auto", "gpu", "cpu", "reference")
-UNITS = ("eV", "Ry", "Ha")
-IN_EV = (1.0, 27.211386245988 / 2, 27.211386245988)
-BOLTZMANN = 1.380649e-23 / 1.602176634e-19  # eV / K
+from ._interrupts import STOPPED, raise_caught
+from ._structures import Values
 
 
 class FermisolveError(RuntimeError):
@@ -53,75 +44,67 @@ class RefusedError(FermisolveError, ValueError):
     """With check=True, a system has bad numbers."""
 
 
-class Values(Structure):
-    _fields_ = (("data", c_void_p), ("stride", c_int64), ("value", c_double))
-
-
-class Axis(Structure):
-    _fields_ = (("values", c_void_p), ("count", c_int64), ("repeat", c_int64))
-
-
-class MeshRecord(Structure):
-    _fields_ = (
-        ("spins", c_int64),
-        ("kpoints", c_int64),
-        ("degeneracy", c_double),
-        ("share_within", c_double),
-        ("divisions", c_int64 * 3),
-        ("kmap", c_void_p),
-        ("reciprocal", c_double * 9),
-        ("diagonal", c_int64),
-        ("tetrahedra", c_int64),
-        ("corners", c_void_p),
-        ("multiplicity", c_void_p),
-    )
-
-
-class DefectsRecord(Structure):
-    _fields_ = (
-        *((name, c_int64) for name in ("rows", "defects", "elements")),
-        *((name, c_void_p) for name in ("defect", "site", "charge", "energy", "sites", "degeneracy", "atoms")),
-        ("potentials", POINTER(Axis)),
-        *((name, Values) for name in ("volume", "vbm")),
-        *((name, c_int64) for name in ("vbm_given", "dilute", "excess_is_density")),
-        *((name, c_void_p) for name in ("fixed_totals", "fixed_states")),
-        *((name, Axis) for name in ("anneal_kT_axis", "anneal_gap_change_axis")),
-        ("freeze_states", c_int64),
-        ("mobile", c_void_p),
-    )
-
-
-# A fermisolve_problem. Packing it in one call is faster than filling a Structure.
-PROBLEM = struct.Struct("NqqPPPd" + "Pqd" * 4 + "d6iq" + "Pqq" * 3 + "Pqd" * 2 + "qPP")
-
-LIBRARY_PATH = Path(os.environ.get("FERMISOLVE_LIBRARY") or Path(__file__).with_name("libfermisolve.so"))
-library = CDLL(os.environ.get("FERMISOLVE_LIBRARY") or str(LIBRARY_PATH))
+LIBRARY_PATH = os.environ.get("FERMISOLVE_LIBRARY") or str(Path(__file__).with_name("libfermisolve.so"))
+library = CDLL(LIBRARY_PATH)
 library.fermisolve_version.restype = c_char_p
 library.fermisolve_last_error.restype = c_char_p
-library.fermisolve_smearing_name.restype = c_char_p
+library.fermisolve_unit_in_ev.restype = c_double
+library.fermisolve_boltzmann.restype = c_double
+library.fermisolve_problem_init.argtypes = (c_void_p, c_size_t)
 library.fermisolve_open.argtypes = (c_int, c_int, c_int, POINTER(c_void_p))
-library.fermisolve_solve_columns.argtypes = (c_void_p, c_char_p, c_char_p, c_int, c_void_p)
+library.fermisolve_solve_columns.argtypes = (c_void_p, c_void_p, c_void_p, c_int, c_void_p)
 library.fermisolve_solve_columns_device.argtypes = (*library.fermisolve_solve_columns.argtypes, c_void_p)
-library.fermisolve_resident_create.argtypes = (c_void_p, c_char_p, POINTER(c_void_p))
+library.fermisolve_resident_create.argtypes = (c_void_p, c_void_p, POINTER(c_void_p))
 library.fermisolve_resident_update.argtypes = (c_void_p, c_int64, c_int64, c_void_p)
 library.fermisolve_resident_set.argtypes = (c_void_p, POINTER(Values), POINTER(Values), POINTER(Values))
 library.fermisolve_resident_solve.argtypes = (c_void_p, c_void_p)
 library.fermisolve_resident_destroy.argtypes = (c_void_p,)
 
-SMEARINGS = tuple(
-    name.decode() for name in itertools.takewhile(bool, map(library.fermisolve_smearing_name, itertools.count()))
-)
+
+def _texts(function_name: str) -> tuple[str, ...]:
+    """What a function gives for the numbers from 0 until it gives NULL."""
+    function = getattr(library, function_name)
+    function.restype = c_char_p
+    texts: Callable[[int], bytes] = function
+    return tuple(text.decode() for text in itertools.takewhile(bool, map(texts, itertools.count())))
+
+
+BACKENDS = _texts("fermisolve_backend_name")
+SMEARINGS = _texts("fermisolve_smearing_name")
+POINTWISE = _texts("fermisolve_pointwise_name")
+WARNINGS = _texts("fermisolve_warning_text")
+UNITS = _texts("fermisolve_unit_name")
+IN_EV = tuple(library.fermisolve_unit_in_ev(unit) for unit in range(len(UNITS)))
+BOLTZMANN = tuple(library.fermisolve_boltzmann(unit) for unit in range(len(UNITS)))  # in each unit per kelvin
 
 
 def version() -> str:
     return str(library.fermisolve_version().decode())
 
 
+def in_keywords(message: str) -> str:
+    """The library calls a setting by its key in a config, such as input.gap. Here it is the keyword gap."""
+    return re.sub(r"(?<![\w/.-])(input|solver|sweep|defects)\.(?!h5|csv|ini)(?=[a-z])", "", message)
+
+
 def check(code: int) -> None:
     """Raises the exception for a library call's error code."""
-    if code:
-        kind = {1: ValueError, 2: MemoryError}.get(code, FermisolveError)
-        raise kind(library.fermisolve_last_error().decode(errors="replace"))
+    if not code:
+        return
+    if code == STOPPED:
+        raise_caught()
+    kind = {1: ValueError, 2: MemoryError, 5: OSError}.get(code, FermisolveError)
+    raise kind(in_keywords(library.fermisolve_last_error().decode(errors="replace")))
+
+
+def warn(message: str) -> None:
+    """Blames the first caller outside this package."""
+    level = 1
+    frame = sys._getframe()
+    while frame.f_back and os.path.dirname(frame.f_code.co_filename) == os.path.dirname(__file__):
+        level += 1
+        frame = frame.f_back
+    warnings.warn(in_keywords(message), FermisolveWarning, stacklevel=level)
 
 
 def number_of(what: str, name: str, names: tuple[str, ...]) -> int:
@@ -137,7 +120,8 @@ def number_of(what: str, name: str, names: tuple[str, ...]) -> int:
 @functools.cache
 def context(backend: int, device: int, threads: int) -> c_void_p:
     """A context that stays open for the life of the process. OMP_NUM_THREADS counts as it is then."""
-    opened, asked = c_void_p(), os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    opened = c_void_p()
+    asked = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
     if not threads and asked.isdecimal():
         threads = min(int(asked), len(os.sched_getaffinity(0)))
     check(library.fermisolve_open(backend, device, threads, byref(opened)))

@@ -1,64 +1,95 @@
-"""The checks and packing of a call, kept for the next with the same shapes and settings.
+"""The checks and structures of a call, kept for the next with the same shapes and settings.
 
 A loop over short systems would otherwise spend its time on those. A plan serves NumPy levels with plain numbers.
 """
 
+import ctypes
 import math
-import struct
 from typing import Any
 
 import numpy as np
 
 from ._arrays import HOST
-from ._call import Request, describe_spectra, judge, pack_columns, pack_problem
-from ._library import PROBLEM, check, context, library
+from ._call import Request, describe_spectra, make_problem, report_diagnoses, rows_as_columns
+from ._interrupts import poll_function
+from ._library import check, context, library
 from ._sweeps import Batch
-from .results import PROPERTIES, Result
+from .results import OPTIONAL, Result
 
 PLAIN_TYPES = {float, int, np.float64, np.int64, type(None)}
+MOST_PLANNED_SYSTEMS = 4096  # a plan keeps room for their results
 
-# A fermisolve_problem in which only the levels, the weights and the values of the next four numbers are open.
-_OPEN = struct.Struct("32sPPd" + "16xd" * 4)
-_PROBLEM = struct.Struct(f"{_OPEN.format}{PROBLEM.size - _OPEN.size}s")
+
+class _Call:
+    """A problem and room for its results, which one thread at a time fills in and solves."""
+
+    def __init__(self, request: Request, batch: Batch) -> None:
+        spectra = describe_spectra(batch.levels, batch.weights, None, batch.longest(), address=lambda _: 0)
+        self.problem = make_problem(request, spectra, batch.addressed(HOST.address))
+        self.address = ctypes.addressof(self.problem)
+        self.table = np.empty((len(request.columns), *batch.systems()))
+        self.columns = rows_as_columns(request.columns, HOST.address(self.table), spectra.systems)
+        # Looking up a structure within a structure is slow.
+        self.electrons = self.problem.electrons
+        self.excess = self.problem.excess
+        self.kT = self.problem.kT
+        self.guess = self.problem.guess
 
 
 class Plan:
     def __init__(self, request: Request, batch: Batch, kT_scale: float) -> None:
-        problem = pack_problem(
-            request, describe_spectra(batch.levels, batch.weights, None, batch.longest(), lambda _: 0), batch.numbers
+        self.request = request
+        self.kT_scale = kT_scale
+        self.backend = request.backend, request.device, request.threads
+        self.blank = dict.fromkeys(OPTIONAL)
+        self.idle: list[_Call] = []
+        # Only the arrays' shapes and types are needed, so they take no memory.
+        levels, weights = (
+            array if isinstance(array, float) else np.broadcast_to(np.zeros((), array.dtype), array.shape)
+            for array in (batch.levels, batch.weights)
         )
-        self.head, self.tail, self.request, self.kT_scale = problem[:32], problem[_OPEN.size :], request, kT_scale
-        self.shape, self.opened = (
-            (len(request.columns), *batch.systems()),
-            (request.backend, request.device, request.threads),
-        )
-        self.row = 8 * math.prod(batch.systems())
-        self.blank = dict.fromkeys((*PROPERTIES, "occupations"))
+        self.batch = batch._replace(levels=levels, weights=weights)
 
     def solve(self, levels: Any, weights: Any, electrons: Any, excess: Any, width: Any, guess: Any) -> Result[Any]:
-        request, address, row = self.request, HOST.address, self.row
-        levels, table, names = np.ascontiguousarray(levels), np.empty(self.shape), request.columns
+        request = self.request
+        try:
+            call = self.idle.pop()
+        except IndexError:
+            call = _Call(request, self.batch)
+        problem = call.problem
+        levels = np.ascontiguousarray(levels)
+        problem.levels = HOST.address(levels)
         if type(weights) is np.ndarray:
             weights = np.ascontiguousarray(weights)
-            each, weight = address(weights), 1.0
+            problem.weights = HOST.address(weights)
         else:
-            each, weight = 0, 1.0 if weights is None else weights
-        guess = math.nan if guess is None else guess
-        problem = _PROBLEM.pack(
-            self.head, address(levels), each, weight, electrons, excess or 0.0, width * self.kT_scale, guess, self.tail
+            problem.weight = 1.0 if weights is None else weights
+        problem.poll = poll_function()
+        call.electrons.value = electrons
+        call.excess.value = excess or 0.0
+        call.kT.value = width * self.kT_scale
+        call.guess.value = math.nan if guess is None else guess
+        occupations = np.empty(levels.shape) if request.occupations else None
+        code = library.fermisolve_solve_columns(
+            context(*self.backend),
+            call.address,
+            call.columns,
+            len(request.columns),
+            None if occupations is None else HOST.address(occupations),
         )
-        start, filled = address(table), np.empty(levels.shape) if request.occupations else None
-        columns = pack_columns(names, range(start, start + row * len(names), row))
-        if code := library.fermisolve_solve_columns(
-            context(*self.opened), problem, columns, len(names), None if filled is None else address(filled)
-        ):
+        if code:
             check(code)
+        table = call.table.copy()
+        self.idle.append(call)
 
         result = object.__new__(Result)  # a frozen class's own __init__ is slow
-        fields, status = result.__dict__, table.view(np.int64)[0]
+        fields = result.__dict__
         fields.update(self.blank)
-        fields.update(zip(names, table))  # noqa: B905 (strict is slower)
-        fields["status"], fields["occupations"], missed = status, filled, fields.pop("missed_gap")
-        if (status or missed) if table.ndim == 1 else table[:2].view(np.int64).any():
-            judge(request, status, missed)
+        fields.update(zip(request.columns, table))  # noqa: B905 (strict is slower)
+        del fields["warnings"]
+        integers = table.view(np.int64)
+        fields["status"] = integers[0]
+        fields["occupations"] = occupations
+        if (integers[0] or integers[1]) if table.ndim == 1 else integers[:2].any():
+            report_diagnoses(request, integers[0], integers[1])
         return result

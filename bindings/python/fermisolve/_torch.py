@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from ._arrays import HOST, HostArrays
-from ._call import Request, call_on_gpu, call_on_host
+from ._call import DIAGNOSES, Launch, Request, call_on_gpu, call_on_host
 from ._derivatives import LIFTED_MU, NO_DERIVATIVE_AT_ZERO, VARIABLES, Point, Rule, pull_back, with_derivatives
 from ._sweeps import Batch, in_front, solve_broadcast
 
@@ -43,26 +43,27 @@ class TorchArrays(HostArrays):
     def address(self, array: Any) -> int:
         return int(array.data_ptr())
 
-    def call(self, *arguments: Any) -> None:
+    def call(self, request: Request, launch: Launch) -> None:
         if self.device.type == "cpu":
-            return call_on_host(*arguments)
+            return call_on_host(request, launch)
         with torch.cuda.device(self.device):
-            return call_on_gpu(*arguments, torch.cuda.current_device(), torch.cuda.current_stream().cuda_stream)  # type: ignore[call-arg]
+            return call_on_gpu(request, launch, torch.cuda.current_device(), torch.cuda.current_stream().cuda_stream)
 
     def run(self, request: Request, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
-        """The table without its first and last rows, those two as integers, and the occupations."""
+        """The table's rows of floats; its first and last, the status and the condition; and the occupations."""
         table, occupations = solve_broadcast(self, request, batch)
         if request.check or self.device.type == "cpu":
-            HOST.judge(request, table[:2].cpu().numpy())
+            HOST.diagnose(request, table[: len(DIAGNOSES)].cpu().numpy())
         integers = table.view(torch.int64)[:: len(table) - 1].clone(memory_format=torch.contiguous_format)
-        return table[1:-1].clone(), integers, self.empty((0,)) if occupations is None else occupations
+        return table[len(DIAGNOSES) : -1].clone(), integers, self.empty((0,)) if occupations is None else occupations
 
     def solve(self, request: Request, batch: Batch) -> dict[str, Any]:
         request = Request(request.columns + ("condition",), *list(request)[1:])
         uniform = isinstance(batch.weights, float)
-        levels, weights = batch.levels.detach(), batch.weights if uniform else batch.weights.detach()
+        levels = batch.levels.detach()
+        weights = batch.weights if uniform else batch.weights.detach()
         numbers = [self.convert(number, "float64").detach() for number in batch.numbers]
-        if request.mesh:
+        if request.methods:
             table, integers, occupations = self.run(request, Batch(levels, weights, numbers))
         else:
             flags = request.occupations, request.smearing, request.order, request.mu_given, request.check
@@ -70,9 +71,9 @@ class TorchArrays(HostArrays):
                 *(levels, None if uniform else weights, *numbers, list(batch.offsets or ())),
                 " ".join(request.columns),
                 [int(flag) for flag in (*flags, request.backend, request.device, request.threads)],
-                *(weights if uniform else 1.0, request.tolerance, request.least_gap),
+                *(weights if uniform else 1.0, request.tolerance, request.unit_in_ev),
             )
-        results = {name: table[row] for row, name in enumerate(request.columns[1:-1])}
+        results = {name: table[row] for row, name in enumerate(request.columns[len(DIAGNOSES) : -1])}
         results.update(
             status=integers[0], condition=integers[1], occupations=occupations if request.occupations else None
         )
@@ -89,10 +90,21 @@ class TorchArrays(HostArrays):
         return _Refused.apply(value, reason, *list(point)[:VARIABLES])
 
 
-def _request(columns: str, settings: Sequence[int], tolerance: float, least_gap: float) -> Request:
+def _request(columns: str, settings: Sequence[int], tolerance: float, unit_in_ev: float) -> Request:
     occupations, smearing, order, mu_given, check, backend, device, threads = settings
-    method = smearing, order, tolerance, bool(mu_given)
-    return Request(tuple(columns.split()), bool(occupations), *method, backend, device, threads, bool(check), least_gap)
+    return Request(
+        columns=tuple(columns.split()),
+        occupations=bool(occupations),
+        smearing=smearing,
+        order=order,
+        tolerance=tolerance,
+        mu_given=bool(mu_given),
+        backend=backend,
+        device=device,
+        threads=threads,
+        check=bool(check),
+        unit_in_ev=unit_in_ev,
+    )
 
 
 def _batch(levels: Tensor, weights: Any, weight: float, numbers: Sequence[Tensor], offsets: Sequence[int]) -> Batch:
@@ -113,10 +125,10 @@ def _solve(
     settings: Sequence[int],
     weight: float,
     tolerance: float,
-    least_gap: float,
+    unit_in_ev: float,
 ) -> tuple[Tensor, Tensor, Tensor]:
     batch = _batch(levels, weights, weight, (electrons, excess, kT, guess, mu), offsets)
-    return TorchArrays(levels.device).run(_request(columns, settings, tolerance, least_gap), batch)
+    return TorchArrays(levels.device).run(_request(columns, settings, tolerance, unit_in_ev), batch)
 
 
 @_solve.register_fake
@@ -124,7 +136,11 @@ def _shapes(levels: Tensor, weights: Any, *others: Any) -> tuple[Tensor, Tensor,
     offsets, columns, settings = others[5:8]
     shape, empty = _batch(levels, weights, 1.0, others[:5], offsets).shape(), TorchArrays(levels.device).empty
     filled = (*(shape[:-1] if offsets else shape), levels.shape[-1]) if settings[0] else (0,)
-    return empty((len(columns.split()) - 2, *shape)), levels.new_empty((2, *shape), dtype=torch.int64), empty(filled)
+    return (
+        empty((len(columns.split()) - len(DIAGNOSES) - 1, *shape)),
+        levels.new_empty((2, *shape), dtype=torch.int64),
+        empty(filled),
+    )
 
 
 @_solve.register_vmap

@@ -41,6 +41,13 @@ def from_py_sc_fermi(system: Any) -> dict[str, Any]:
     }
 
 
+def spectrum_of_fermi_dos(dos: Any) -> dict[str, Any]:
+    """A pymatgen `FermiDos`, whose own densities are scaled to `nelecs`, and its energies moved for `bandgap`."""
+    weights = np.maximum(dos.tdos * dos.de, 0)
+    filled = min((dos.idx_vbm + dos.idx_cbm) // 2, dos.idx_cbm - 1) + 1
+    return {"levels": np.asarray(dos.energies, float), "weights": weights, "electrons": math.fsum(weights[:filled])}
+
+
 def from_doped(thermodynamics: Any, bulk_dos: Any = None) -> dict[str, Any]:
     """A doped `DefectThermodynamics`, with its own `bulk_dos` or that pymatgen `FermiDos`. Add a temperature.
 
@@ -74,12 +81,8 @@ def from_doped(thermodynamics: Any, bulk_dos: Any = None) -> dict[str, Any]:
             }
         )
     titles = dict.fromkeys(title for row in rows for title in row)
-    weights = np.maximum(dos.tdos * dos.de, 0)
-    filled = min((dos.idx_vbm + dos.idx_cbm) // 2, dos.idx_cbm - 1) + 1
     return {
-        "levels": np.asarray(dos.energies, float),
-        "weights": weights,
-        "electrons": math.fsum(weights[:filled]),
+        **spectrum_of_fermi_dos(dos),
         "volume": dos.volume,
         "vbm": thermodynamics.vbm,
         "defects": {title: [row.get(title, 0) for row in rows] for title in titles},

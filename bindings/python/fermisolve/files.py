@@ -1,19 +1,17 @@
 """Writing the program's input files."""
 
 import os
-import uuid
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
-import h5py
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ._arrays import HOST, filled, without_masks
 from ._batches import is_list_of_systems, is_ragged, join_systems, stack_systems
-from ._library import SMEARINGS, UNITS, number_of
+from ._io import write_arrays
 from .mesh import Mesh
+from .origin import Origin
 from .reports import FORMAT_VERSION, Report, read_report
 
 __all__ = ["FORMAT_VERSION", "Report", "read_report", "write_input"]
@@ -40,24 +38,21 @@ def write_input(
     order: int = 1,
     unit: str = "eV",
     mesh: Mesh | None = None,
+    origin: Origin | None = None,
 ) -> None:
     """Writes an input file, whole or not at all. The arguments mean what they do in `solve`.
 
     `levels` may also be a list of arrays of different lengths, with `weights` a scalar or a list like it.
-    Masked levels and weights take no part.
+    Masked levels and weights take no part. The `origin` that `load` gives is taken, and not stored.
     """
-    if kT is not None and temperature is not None:
-        raise ValueError("give only one of kT and temperature")
-    if electrons is None and mu is None:
-        raise ValueError("give electrons or mu")
     if offsets is None and is_list_of_systems(levels) and is_ragged(levels):
         levels, weights, offsets = join_systems(HOST, levels, weights)
     elif offsets is None and is_list_of_systems(levels):
         levels, weights = stack_systems(levels, weights)
     levels, weights = without_masks(levels, weights)
-    newer = {"area": area, "gap": gap, "scissor": scissor, "mu": mu}
+
     datasets = {
-        "levels": levels,
+        "levels": np.ma.getdata(levels),
         "offsets": offsets,
         "weights": weights,
         "electrons": electrons,
@@ -66,21 +61,12 @@ def write_input(
         "temperature": temperature,
         "guess": guess,
         "volume": volume,
-        **newer,
+        "area": area,
+        "gap": gap,
+        "scissor": scissor,
+        "mu": mu,
         **(vars(mesh) if mesh else {}),
-        "names": None if names is None else np.array([str(name) for name in names], dtype=h5py.string_dtype()),
+        "names": None if names is None else np.array([str(name) for name in names], str),
     }
-    final = Path(path).resolve()
-    draft = final.with_name(f"{final.name}.{uuid.uuid4().hex}.partial")
-    try:
-        with h5py.File(draft, "x") as file:
-            file.attrs["format_version"] = 1 if all(value is None for value in newer.values()) else 2
-            file.attrs["smearing"] = SMEARINGS[number_of("smearing", smearing, SMEARINGS)]
-            file.attrs["order"] = order
-            for name, values in datasets.items():
-                if values is not None:
-                    file[name] = np.ma.getdata(values) if name == "levels" else filled(values)
-            file["levels"].attrs["unit"] = UNITS[number_of("unit", unit, UNITS)]
-        draft.replace(final)
-    finally:
-        draft.unlink(missing_ok=True)
+    arrays = {name: filled(values) for name, values in datasets.items() if values is not None}
+    write_arrays(path, arrays, smearing, order, unit)

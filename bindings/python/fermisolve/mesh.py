@@ -1,14 +1,13 @@
 """The k-points of a tetrahedron method."""
 
-import ctypes
 import dataclasses
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._library import MeshRecord
+from ._structures import MeshRecord
 
 
 def _indices(name: str, values: ArrayLike, rank: int) -> NDArray[np.int64]:
@@ -18,11 +17,11 @@ def _indices(name: str, values: ArrayLike, rank: int) -> NDArray[np.int64]:
     return np.ascontiguousarray(array, np.int64)
 
 
-class _Held:
+class _Held(NamedTuple):
     """A fermisolve_mesh, and the arrays that it points to."""
 
-    def __init__(self, record: MeshRecord, arrays: list[Any]) -> None:
-        self.record, self.arrays, self.address = record, arrays, ctypes.addressof(record)
+    record: MeshRecord
+    arrays: tuple[Any, ...]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -48,26 +47,28 @@ class Mesh:
             )
         if diagonal not in ("shortest", 0, 1, 2, 3) or (self.degeneracy is not None and not self.degeneracy > 0):
             raise ValueError("diagonal must be 'shortest' or from 0 to 3, and degeneracy positive")
-        points, held = shape[-1 - k_axes : -1], list[Any]()
-        record = MeshRecord(math.prod(shape[: -1 - k_axes]), math.prod(points), self.degeneracy or 0, share_within)
-        record.diagonal = 0 if diagonal == "shortest" else int(diagonal) + 1
+        k_shape = shape[-1 - k_axes : -1]
+        record = MeshRecord(
+            spins=math.prod(shape[: -1 - k_axes]),
+            kpoints=math.prod(k_shape),
+            degeneracy=self.degeneracy or 0,
+            share_within=share_within,
+            diagonal=0 if diagonal == "shortest" else int(diagonal) + 1,
+        )
         if self.reciprocal is not None:
             record.reciprocal[:] = np.reshape(self.reciprocal, 9).tolist()
         if self.tetrahedra is not None:
-            held.append(_indices("tetrahedra", self.tetrahedra, 2))
-            held.append(
-                np.ascontiguousarray(
-                    np.broadcast_to(1 if self.multiplicity is None else self.multiplicity, len(held[0])), float
-                )
-            )
-            record.tetrahedra, record.corners, record.multiplicity = (
-                len(held[0]),
-                held[0].ctypes.data,
-                held[1].ctypes.data,
-            )
-            return _Held(record, held)
+            corners = _indices("tetrahedra", self.tetrahedra, 2)
+            given = 1 if self.multiplicity is None else self.multiplicity
+            multiplicity = np.ascontiguousarray(np.broadcast_to(given, len(corners)), float)
+            record.tetrahedra = len(corners)
+            record.corners = corners.ctypes.data
+            record.multiplicity = multiplicity.ctypes.data
+            return _Held(record, (corners, multiplicity))
         if self.kmap is not None:
-            held.append(_indices("kmap", self.kmap, 3))
-            record.kmap, points = held[0].ctypes.data, held[0].shape
-        record.divisions[:] = points
-        return _Held(record, held)
+            kmap = _indices("kmap", self.kmap, 3)
+            record.kmap = kmap.ctypes.data
+            record.divisions[:] = kmap.shape
+            return _Held(record, (kmap,))
+        record.divisions[:] = k_shape
+        return _Held(record, ())

@@ -12,10 +12,12 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from . import defect_plots
+from ._library import IN_EV, UNITS
 from ._spectrum import has_spectrum, read_spectrum
 from .reports import Report
 
 STAGES = ("read", "upload", "compute", "download", "write")
+ZEROS = ("vbm", "absolute")
 _MOST_CURVES = 15
 _DOPINGS = {
     "excess_cm3": "added electrons (cm$^{-3}$)",
@@ -73,16 +75,26 @@ def _band_edges(report: Report, system: int) -> tuple[float, float] | None:
     return (vbm, cbm) if 0 < gap < math.inf else None
 
 
-def _energy_axis(report: Report, axes: Axes, system: int) -> float:
-    """Labels mu's axis and shades the bands. Returns the energy that is drawn as 0."""
+def _counts_from_vbm(zero: str) -> bool:
+    if zero not in ZEROS:
+        raise ValueError(f"zero {zero!r} is not one of {', '.join(ZEROS)}")
+    return zero == "vbm"
+
+
+def _zero_of_energy(report: Report, system: int, zero: str) -> tuple[float, str]:
+    """The energy that is drawn as 0, and what an axis's label says of it."""
     edges = _band_edges(report, system)
-    axes.set_ylabel(f"$\\mu{' - E_V' if edges else ''}$ ({report.unit})")
-    if not edges:
-        return 0.0
-    for name, edge in ("$E_V$", 0), ("$E_C$", edges[1] - edges[0]):
-        axes.axhline(edge, color="black", linestyle="--", linewidth=0.8)
-        axes.text(1.01, edge, name, transform=axes.get_yaxis_transform(), va="center")
-    return edges[0]
+    return (edges[0], " - E_V") if _counts_from_vbm(zero) and edges else (0.0, "")
+
+
+def _energy_axis(report: Report, axes: Axes, system: int, zero: str) -> float:
+    """Labels mu's axis and marks the band edges. Returns the energy that is drawn as 0."""
+    origin, less = _zero_of_energy(report, system, zero)
+    axes.set_ylabel(f"$\\mu{less}$ ({report.unit})")
+    for name, edge in zip(("$E_V$", "$E_C$"), _band_edges(report, system) or (), strict=False):
+        axes.axhline(edge - origin, color="black", linestyle="--", linewidth=0.8)
+        axes.text(1.01, edge - origin, name, transform=axes.get_yaxis_transform(), va="center")
+    return origin
 
 
 def _side_legend(axes: Axes, title: str) -> None:
@@ -96,24 +108,28 @@ def _side_legend(axes: Axes, title: str) -> None:
     )
 
 
-def _plot_systems(report: Report, axes: Axes) -> None:
+def _plot_systems(report: Report, axes: Axes, zero: str) -> None:
     """Systems have no zero of energy in common, so each has its own if the report knows its valence top."""
-    axes.plot(report["mu"] - report["vbm"] if "vbm" in report else report["mu"], ".")
-    axes.set(xlabel="system", ylabel=f"$\\mu{' - E_V' if 'vbm' in report else ''}$ ({report.unit})")
+    from_vbm = _counts_from_vbm(zero) and "vbm" in report
+    axes.plot(report["mu"] - report["vbm"] if from_vbm else report["mu"], ".")
+    axes.set(xlabel="system", ylabel=f"$\\mu{' - E_V' if from_vbm else ''}$ ({report.unit})")
     axes.locator_params(axis="x", integer=True, min_n_ticks=1)
     if "formula" in report and len(report["mu"]) <= 30:
         axes.set_xticks(range(len(report["mu"])), report["formula"], rotation=90, parse_math=False)
 
 
-def plot_mu(report: Report, axes: Axes, system: int = 0) -> None:
-    """mu against temperature for each decade of doping, or else against what the report does vary."""
+def plot_mu(report: Report, axes: Axes, system: int = 0, zero: str = "vbm") -> None:
+    """mu against temperature for each decade of doping, or else against what the report does vary.
+
+    Energies count from the valence top where the report has one. With zero="absolute" they are the report's own.
+    """
     if not report.sweep:
-        return _plot_systems(report, axes)
+        return _plot_systems(report, axes, zero)
     if "mu" in report.sweep:
         return plot_count(report, axes, system)
     if "kT" not in report.sweep:
-        return plot_doping(report, axes, system)
-    mu = report["mu"][system] - _energy_axis(report, axes, system)
+        return plot_doping(report, axes, system, zero)
+    mu = report["mu"][system] - _energy_axis(report, axes, system, zero)
     temperatures, label = _temperatures(report)
     rising = np.argsort(temperatures)
     axes.set_xlabel(label)
@@ -142,10 +158,10 @@ def _plot_isotherms(report: Report, axes: Axes, across: NDArray[Any], values: ND
     _side_legend(axes, title.replace(" (", "\n("))
 
 
-def plot_doping(report: Report, axes: Axes, system: int = 0) -> None:
+def plot_doping(report: Report, axes: Axes, system: int = 0, zero: str = "vbm") -> None:
     """mu against doping, for up to five temperatures."""
     dopings, label = _dopings(report)
-    _plot_isotherms(report, axes, dopings, report["mu"][system] - _energy_axis(report, axes, system))
+    _plot_isotherms(report, axes, dopings, report["mu"][system] - _energy_axis(report, axes, system, zero))
     axes.set_xscale("symlog", linthresh=np.abs(dopings[dopings != 0]).min(initial=np.abs(dopings).max() or 1))
     ticks = dopings[_decades(dopings)]
     ticks = ticks[len(ticks) // 2 % 3 :: 3] if len(ticks) > 9 else ticks
@@ -199,31 +215,39 @@ def plot_carriers(report: Report, axes: Axes, system: int = 0, carriers: Sequenc
     )
 
 
-def plot_dos(report: Report, axes: Axes, system: int = 0) -> None:
-    """The density of states near mu, with mu marked, or its range over a sweep. It reads the run's input file."""
-    levels, weights = read_spectrum(report, system)
-    edges, mu = _band_edges(report, system), np.ravel(report["mu"][system])
-    zero, mu = edges[0] if edges else 0.0, mu[np.isfinite(mu)]
-    margin = 3 / {"eV": 1, "Ry": 13.6, "Ha": 27.2}[report.unit]
-    near = np.concatenate([mu, edges or ()]) if mu.size else levels
-    low, high = near.min() - margin, near.max() + margin
+def _bins(levels: NDArray[Any], low: float, high: float, valence_top: float | None) -> NDArray[Any]:
+    """Their edges. None cuts a bin of a DOS on an even grid, or straddles the valence top."""
     inside = np.unique(levels[(levels >= low) & (levels <= high)])
     steps = np.diff(inside)
     step = (high - low) / np.clip(math.sqrt(len(inside)) * 1.5, 20, 200)
-    if len(steps) > 20 and np.median(steps) < 1.1 * steps.min():  # a DOS on an even grid, whose bins must not be cut
-        step, low = max(1, round(step / np.median(steps))) * np.median(steps), inside[0] - np.median(steps) / 2
-    elif edges:
-        low = zero + 1e-9 - math.ceil((zero - low) / step) * step
-    bins = np.arange(low, high + step, step)
-    axes.stairs(np.histogram(levels, bins, weights=weights)[0] / step, bins - zero, fill=True, color="0.7")
+    if len(steps) > 20 and np.median(steps) < 1.1 * steps.min():
+        grid_step = float(np.median(steps))
+        step = max(1, round(step / grid_step)) * grid_step
+        low = inside[0] - grid_step / 2
+    elif valence_top is not None:
+        low = valence_top + 1e-9 - math.ceil((valence_top - low) / step) * step
+    return np.arange(low, high + step, step)
+
+
+def plot_dos(report: Report, axes: Axes, system: int = 0, zero: str = "vbm") -> None:
+    """The density of states near mu, with mu marked, or its range over a sweep. It reads the run's input file."""
+    levels, weights = read_spectrum(report, system)
+    edges = _band_edges(report, system)
+    origin, less = _zero_of_energy(report, system, zero)
+    mu = report["mu"][system][np.isfinite(report["mu"][system])]
+    margin = 3 / IN_EV[UNITS.index(report.unit)]
+    near = np.concatenate([mu, edges or ()]) if mu.size else levels
+    bins = _bins(levels, near.min() - margin, near.max() + margin, edges[0] if edges else None)
+    density = np.histogram(levels, bins, weights=weights)[0] / np.diff(bins)
+    axes.stairs(density, bins - origin, fill=True, color="0.7")
     if mu.size and mu.max() > mu.min():
-        axes.axvspan(mu.min() - zero, mu.max() - zero, color="C3", alpha=0.2, linewidth=0, label="range of $\\mu$")
+        axes.axvspan(mu.min() - origin, mu.max() - origin, color="C3", alpha=0.2, linewidth=0, label="range of $\\mu$")
     elif mu.size:
-        axes.axvline(mu[0] - zero, color="C3", label="$\\mu$")
+        axes.axvline(mu[0] - origin, color="C3", label="$\\mu$")
     if mu.size:
         axes.legend(frameon=False)
-    axes.set(xlabel=f"$E{' - E_V' if edges else ''}$ ({report.unit})", ylabel=f"states per {report.unit} and cell")
-    axes.set_xlim(bins[0] - zero, bins[-1] - zero)
+    axes.set(xlabel=f"$E{less}$ ({report.unit})", ylabel=f"states per {report.unit} and cell")
+    axes.set_xlim(bins[0] - origin, bins[-1] - origin)
 
 
 def plot_timing(report: Report, axes: Axes) -> None:
@@ -236,7 +260,7 @@ def plot_timing(report: Report, axes: Axes) -> None:
     _side_legend(axes, "")
 
 
-PANELS: dict[str, Callable[[Report, Axes, int], None]] = {
+PANELS: dict[str, Callable[..., None]] = {
     "mu": plot_mu,
     "doping": plot_doping,
     "n": lambda report, axes, system: plot_carriers(report, axes, system, ["n"]),
@@ -258,9 +282,16 @@ def default_panels(report: Report) -> list[str]:
 
 
 def plot_report(
-    report: Report, system: int = 0, panels: Sequence[str] | None = None, at: Sequence[int] | None = None
+    report: Report,
+    system: int = 0,
+    panels: Sequence[str] | None = None,
+    at: Sequence[int] | None = None,
+    zero: str = "vbm",
 ) -> Figure:
-    """A figure with the named `PANELS`, or else with those that suit the report. `at` is for `defect_plots`."""
+    """A figure with the named `PANELS`, or else with those that suit the report.
+
+    `at` is for `defect_plots`, and `zero` for `plot_mu`, `plot_doping` and `plot_dos`.
+    """
     if not 0 <= system < len(report["mu"]):
         raise ValueError(f"there is no system {system}; the report has {len(report['mu'])}, counted from 0")
     panels = panels or default_panels(report)
@@ -276,6 +307,8 @@ def plot_report(
         axes = figure.add_subplot(down, across, place + 1)
         if name in defect_plots.PANELS:
             defect_plots.PANELS[name](report, axes, system, at)
+        elif name in ("mu", "doping", "dos"):
+            PANELS[name](report, axes, system, zero)
         else:
             PANELS[name](report, axes, system)
     if "formula" in report and (report.sweep or len(report["mu"]) == 1):

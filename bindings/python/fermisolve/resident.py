@@ -8,14 +8,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ._arguments import prepare
 from ._arrays import HOST
-from ._batches import as_number, per_system, without_sweep
-from ._call import judge, pack_problem
-from ._library import BOLTZMANN, IN_EV, UNITS, Values, check, context, library, number_of
-from .results import BASIC, PROPERTIES, Result
-from .solver import prepare
+from ._batches import HostProblem, as_number, per_system
+from ._call import report_diagnoses
+from ._library import BOLTZMANN, IN_EV, check, context, library
+from ._structures import ResultRecord, Values
+from .results import Result
 
-_RECORD = (*BASIC, "status", *PROPERTIES)  # and four spare doubles
+_RECORD = np.dtype(ResultRecord)
 
 
 class Resident:
@@ -25,16 +26,17 @@ class Resident:
     """
 
     def __init__(self, levels: Any, electrons: ArrayLike, **options: Any) -> None:
-        arrays, self._request, batch, _ = prepare(levels, electrons, **options)
-        if arrays is not HOST or self._request.occupations:
+        arrays, request, batch, _ = prepare(levels, electrons, **options)
+        if arrays is not HOST or request.occupations:
             raise ValueError("a resident batch takes NumPy arrays, and gives no occupations")
-        self._shape, self._type = batch.systems(), batch.levels.dtype
-        self._boltzmann = BOLTZMANN / IN_EV[number_of("unit", options.get("unit", "eV"), UNITS)]
-        held, spectra, numbers = without_sweep(batch)
-        problem = pack_problem(self._request, spectra, numbers)
-        opened = context(self._request.backend, self._request.device, self._request.threads)
+        self._request = request
+        self._shape = batch.systems()
+        self._type = batch.levels.dtype
+        self._columns = [name for name in _RECORD.names or () if name in request.columns]
         self._handle = ctypes.c_void_p()
-        check(library.fermisolve_resident_create(opened, problem, ctypes.byref(self._handle)))
+        held = HostProblem(request, batch)
+        opened = context(request.backend, request.device, request.threads)
+        check(library.fermisolve_resident_create(opened, ctypes.byref(held.problem), ctypes.byref(self._handle)))
         self._destroy = weakref.finalize(self, library.fermisolve_resident_destroy, self._handle.value)
 
     def update(self, levels: ArrayLike, first: int = 0) -> None:
@@ -50,22 +52,22 @@ class Resident:
         kT: ArrayLike | None = None,
         temperature: ArrayLike | None = None,
     ) -> None:
-        """Replaces the numbers that are given."""
+        """Replaces the numbers that are given. An excess has the unit of the one that the batch was made with."""
         if temperature is not None:
             if kT is not None:
                 raise ValueError("give only one of kT and temperature")
-            kT = as_number(HOST, temperature, self._boltzmann)
+            kT = as_number(HOST, temperature, BOLTZMANN[IN_EV.index(self._request.unit_in_ev)])
         given = {"electrons": electrons, "excess": excess, "kT": kT}
         held = [None if new is None else per_system(name, new, self._shape) for name, new in given.items()]
-        values = [None if array is None else Values(HOST.address(array), 1, 0) for array in held]
+        values = [None if array is None else Values(data=HOST.address(array), stride=1) for array in held]
         check(library.fermisolve_resident_set(self._handle, *values))
 
     def solve(self) -> Result[NDArray[Any]]:
-        records = np.empty((*self._shape, len(_RECORD) + 4))
+        records = np.empty(self._shape, _RECORD)
         check(library.fermisolve_resident_solve(self._handle, HOST.address(records)))
-        results = {name: records[..., at][()] for at, name in enumerate(_RECORD) if name in self._request.columns}
-        results["status"] = results["status"].view(np.int64)
-        judge(self._request, results["status"], 0.0)
+        results = {name: records[name][()] for name in self._columns}
+        if results["status"].any():
+            report_diagnoses(self._request, results["status"], 0)
         return Result(**results)
 
     def close(self) -> None:

@@ -6,8 +6,12 @@ from typing import Generic, TypeVar
 Array = TypeVar("Array")
 
 BASIC = ("mu", "energy", "entropy", "free_energy", "residual")
-PROPERTIES = ("dn_dmu", "heat_capacity", "vbm", "cbm", "n", "p")
+PROPERTIES = ("dn_dmu", "heat_capacity", "vbm", "cbm", "n", "p", "gap")
 AT_MU = ("electrons", "excess", "grand_potential")
+
+# The library's columns of densities, with their names here and in a report.
+DENSITIES = {"n_per_volume": "n_cm3", "p_per_volume": "p_cm3", "n_per_area": "n_cm2", "p_per_area": "p_cm2"}
+OPTIONAL = (*PROPERTIES, *DENSITIES.values(), "occupations")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -28,6 +32,8 @@ class Result(Generic[Array]):
         n: The electrons above that filling, per cell.
         p: The holes below it.
         occupations: f of each level, from 0 to 1, or None without `occupations`. A list, for a ragged list of levels.
+        gap: cbm - vbm, or 0 for a metal; None without `properties`.
+        n_cm3, p_cm3, n_cm2, p_cm2: n and p as densities; None without `properties` and the volume or the area.
     """
 
     mu: Array
@@ -43,6 +49,11 @@ class Result(Generic[Array]):
     n: Array | None = None
     p: Array | None = None
     occupations: Array | None = None
+    gap: Array | None = None
+    n_cm3: Array | None = None
+    p_cm3: Array | None = None
+    n_cm2: Array | None = None
+    p_cm2: Array | None = None
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

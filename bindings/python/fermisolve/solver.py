@@ -1,23 +1,18 @@
 """Solving arrays in host or GPU memory."""
 
 import functools
-import math
 from collections.abc import Sequence
-from typing import Any, Protocol, TypeVar, overload
+from typing import Any, NamedTuple, Protocol, TypeVar, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ._arrays import HostArrays, arrays_for
-from ._batches import as_number, make_batch
-from ._call import Request
-from ._library import BACKENDS, BOLTZMANN, IN_EV, SMEARINGS, UNITS, number_of
-from ._plans import PLAIN_TYPES, Plan
-from ._sweeps import Batch
+from ._arguments import Prepared, prepare
+from ._call import NUMBERS
+from ._plans import MOST_PLANNED_SYSTEMS, PLAIN_TYPES, Plan
 from .mesh import Mesh
-from .results import AT_MU, BASIC, PROPERTIES, Evaluation, Result
-
-_COLUMNS = ("status", "missed_gap", *BASIC)
+from .origin import Origin
+from .results import DENSITIES, Evaluation, Result
 
 
 class _Shaped(Protocol):
@@ -28,93 +23,58 @@ class _Shaped(Protocol):
 _Array = TypeVar("_Array", bound=_Shaped)
 
 
-def prepare(
-    levels: Any,
-    electrons: Any,
-    mu: Any = None,
-    kT: Any = None,
-    temperature: Any = None,
-    weights: Any = 1.0,
-    excess: Any = 0.0,
-    guess: Any = math.nan,
-    offsets: Any = None,
-    system_axes: int = 1,
-    smearing: str = "fermi-dirac",
-    order: int = 1,
-    mesh: Mesh | None = None,
-    diagonal: int | str = "shortest",
-    share_within: float = 0,
-    closed_shell_tolerance: float | None = None,
-    unit: str = "eV",
-    occupations: bool = False,
-    properties: bool = False,
-    backend: str = "auto",
-    device: int = 0,
-    threads: int = 0,
-    check: bool = False,
-) -> tuple[HostArrays, Request, Batch, tuple[int, ...]]:
-    """Checks the arguments of `solve` or `evaluate`. The last of its results is the shape of one system."""
-    if mesh is not None and kT is None and temperature is None:
-        kT = 0.0
-    if (kT is None) == (temperature is None):
-        raise ValueError("give one of kT and temperature")
-    arrays = arrays_for(levels, weights, electrons, excess, kT, temperature, mu)
-    in_ev = IN_EV[number_of("unit", unit, UNITS)]
-    numbers = (
-        math.nan if electrons is None and mu is not None else as_number(arrays, electrons),
-        0.0 if excess is None else as_number(arrays, excess),
-        as_number(arrays, temperature, BOLTZMANN / in_ev) if kT is None else as_number(arrays, kT),
-        math.nan if guess is None else as_number(arrays, guess),
-        math.nan if mu is None else as_number(arrays, mu),
-    )
-    batch, system, rounded = make_batch(arrays, levels, weights, numbers, offsets, system_axes)
-    method = number_of("smearing", smearing, SMEARINGS)
-    if order != 1 and SMEARINGS[method] != "methfessel-paxton":
-        raise ValueError(f"order is {order}, but only methfessel-paxton has orders")
-    if mesh is not None and not SMEARINGS[method].startswith("tetrahedra"):
-        raise ValueError(f"a mesh needs a tetrahedron method, and the smearing is {smearing}")
-    request = Request(
-        _COLUMNS + (PROPERTIES if properties else ()) + (() if mu is None else AT_MU),
-        bool(occupations),
-        method,
-        order,
-        (1e-6 if rounded else 1e-12) if closed_shell_tolerance is None else float(closed_shell_tolerance),
-        mu is not None,
-        number_of("backend", backend, BACKENDS),
-        device,
-        threads,
-        bool(check),
-        0.05 / in_ev,
-        None if mesh is None else mesh.record(system, diagonal, share_within),
-    )
-    return arrays, request, batch, system
+def _shaped_like_levels(filled: Any, levels: Any, offsets: Any, prepared: Prepared) -> Any:
+    starts = prepared.batch.offsets
+    leading = filled.shape[:-1]
+    if starts is None or offsets is not None:
+        return filled.reshape((*leading, *prepared.system_shape))
+    shapes = [prepared.arrays.convert(system, "float64").shape for system in levels]
+    return [filled[..., starts[s] : starts[s + 1]].reshape((*leading, *shape)) for s, shape in enumerate(shapes)]
 
 
-def _results(kind: Any, levels: Any, offsets: Any, prepared: tuple[HostArrays, Request, Batch, tuple[int, ...]]) -> Any:
-    arrays, request, batch, system = prepared
-    results = arrays.solve(request, batch)
-    del results["missed_gap"]
-    filled, starts = results["occupations"], batch.offsets
-    if filled is not None and starts is not None and offsets is None:
-        results["occupations"] = [
-            filled[..., starts[s] : starts[s + 1]].reshape((*filled.shape[:-1], *arrays.convert(own, "float64").shape))
-            for s, own in enumerate(levels)
-        ]
-    elif filled is not None:
-        results["occupations"] = filled.reshape((*filled.shape[:-1], *system))
-    return kind(**results)
+def _results(prepared: Prepared, levels: Any, offsets: Any) -> dict[str, Any]:
+    """The fields of a Result."""
+    columns = prepared.arrays.solve(prepared.request, prepared.batch)
+    results = {DENSITIES.get(name, name): values for name, values in columns.items() if name != "warnings"}
+    if results["occupations"] is not None:
+        results["occupations"] = _shaped_like_levels(results["occupations"], levels, offsets, prepared)
+    return results
+
+
+class _Settings(NamedTuple):
+    """The keywords that a plan is made for."""
+
+    system_axes: Any
+    smearing: Any
+    order: Any
+    diagonal: Any
+    share_within: Any
+    closed_shell_tolerance: Any
+    unit: Any
+    origin: Any
+    occupations: Any
+    properties: Any
+    backend: Any
+    device: Any
+    threads: Any
+    check: Any
 
 
 @functools.lru_cache(maxsize=256)
-def _plan(levels: Any, weights: Any, kelvin: bool, settings: tuple[Any, ...]) -> Plan | None:
-    """For levels and weights of that shape and type, or None if they need converting."""
-    given: list[Any] = [1.0 if array is None else np.empty(*array) for array in (levels, weights)]
-    widths = (None, 1.0) if kelvin else (1.0, None)
-    _, request, batch, _ = prepare(given[0], 1.0, None, *widths, given[1], 0.0, None, None, *settings)
-    for own, taken in zip(given, batch[:2], strict=True):
-        if type(own) is not type(taken) or (np.ndim(own) and (own.dtype, own.size) != (taken.dtype, taken.size)):
+def _plan(levels: Any, weights: Any, in_kelvin: bool, settings: tuple[Any, ...]) -> Plan | None:
+    """For levels and any weights of that shape and type, or None if they need converting."""
+    some_levels = np.empty(*levels)
+    some_weights: Any = 1.0 if weights is None else np.empty(*weights)
+    keywords = _Settings(*settings)._asdict() | {"temperature" if in_kelvin else "kT": 1.0}
+    _, request, batch, _ = prepare(some_levels, 1.0, weights=some_weights, **keywords)
+    for given, taken in (some_levels, batch.levels), (some_weights, batch.weights):
+        if type(given) is not type(taken) or (
+            np.ndim(given) and (given.dtype, given.size) != (taken.dtype, taken.size)
+        ):
             return None
-    return Plan(request, batch, batch.numbers[2]) if batch.levels.size else None
+    if request.methods or not batch.levels.size or batch.levels.size > MOST_PLANNED_SYSTEMS * batch.longest():
+        return None
+    return Plan(request, batch, kT_scale=batch.numbers[NUMBERS.index("kT")])
 
 
 @overload
@@ -129,16 +89,23 @@ def solve(  # type: ignore[misc]
     temperature: Any = None,
     weights: Any = 1.0,
     excess: Any = 0.0,
+    excess_cm3: Any = None,
+    excess_cm2: Any = None,
+    volume: Any = None,
+    area: Any = None,
+    gap: Any = None,
+    scissor: Any = None,
     guess: Any = None,
     offsets: Any = None,
     system_axes: int = 1,
-    smearing: str = "fermi-dirac",
-    order: int = 1,
-    mesh: Mesh | None = None,
-    diagonal: int | str = "shortest",
-    share_within: float = 0,
+    smearing: str | Sequence[str] = "fermi-dirac",
+    order: int | Sequence[int] = 1,
+    mesh: Mesh | Sequence[Mesh | None] | None = None,
+    diagonal: int | str | Sequence[int | str] = "shortest",
+    share_within: float | Sequence[float] = 0,
     closed_shell_tolerance: float | None = None,
     unit: str = "eV",
+    origin: Origin | None = None,
     occupations: bool = False,
     properties: bool = False,
     backend: str = "auto",
@@ -153,33 +120,61 @@ def solve(  # type: ignore[misc]
     against the systems, and their further axes make a sweep. Give kT, in the unit of the levels, or a temperature in
     kelvin together with that `unit`.
 
+    `gap` or `scissor` moves the levels above the closed shell. With the cell's `volume` or `area`, in angstroms, the
+    excess may be a density, and the properties have densities too.
+
     CuPy, PyTorch and JAX arrays are solved where they are, and give results of their own kind. Those of PyTorch and
     JAX are differentiable. `device` and `threads` apply to host arrays.
 
-    The tetrahedron methods need a `mesh`, use no weights, and have kT = 0 unless you give one.
+    The tetrahedron methods need a `mesh`, use no weights, and have kT = 0 unless you give one. The keywords from
+    `smearing` to `share_within` may be lists, with an entry for each system.
     Masked levels and weights take no part. `closed_shell_tolerance` is 1e-12, or 1e-6 for float32 weights.
 
     A system with bad numbers gets NaN results, a `Status` of 16 or more and, unless its arrays are on a GPU, a warning.
     With `check` it raises `RefusedError`.
     """
-    method = system_axes, smearing, order, mesh, diagonal, share_within, closed_shell_tolerance, unit
-    settings = *method, occupations, properties, backend, device, threads, check
-    if (
+    # In the order of _Settings, since a plain tuple is quicker to make.
+    settings = (
+        *(system_axes, smearing, order, diagonal, share_within, closed_shell_tolerance, unit, origin),
+        *(occupations, properties, backend, device, threads, check),
+    )
+    has_weights = type(weights) is np.ndarray
+    is_plain = (
         type(levels) is np.ndarray
-        and offsets is mesh is None
+        and offsets is mesh is gap is scissor is volume is area is excess_cm3 is excess_cm2 is None
         and electrons is not None
         and (kT is None) != (temperature is None)
         and {type(electrons), type(excess), type(kT), type(temperature), type(guess)} <= PLAIN_TYPES
-        and ((each := type(weights) is np.ndarray) or type(weights) in PLAIN_TYPES)
-        and (
-            plan := _plan(
-                (levels.shape, levels.dtype), (weights.shape, weights.dtype) if each else None, kT is None, settings
-            )
-        )
-    ):
-        return plan.solve(levels, weights, electrons, excess, temperature if kT is None else kT, guess)
-    prepared = prepare(levels, electrons, None, kT, temperature, weights, excess, guess, offsets, *settings)
-    return _results(Result, levels, offsets, prepared)  # type: ignore[no-any-return]
+        and (has_weights or type(weights) in PLAIN_TYPES)
+    )
+    if is_plain:
+        weight_kind = (weights.shape, weights.dtype) if has_weights else None
+        try:
+            plan = _plan((levels.shape, levels.dtype), weight_kind, kT is None, settings)
+        except TypeError:  # a setting holds a list or an array, which cannot be looked up
+            plan = None
+        if plan:
+            return plan.solve(levels, weights, electrons, excess, temperature if kT is None else kT, guess)
+
+    prepared = prepare(
+        levels,
+        electrons,
+        kT=kT,
+        temperature=temperature,
+        weights=weights,
+        excess=excess,
+        excess_cm3=excess_cm3,
+        excess_cm2=excess_cm2,
+        volume=volume,
+        area=area,
+        gap=gap,
+        scissor=scissor,
+        guess=guess,
+        offsets=offsets,
+        mesh=mesh,
+        **dict(zip(_Settings._fields, settings, strict=True)),
+    )
+    return Result(**_results(prepared, levels, offsets))
 
 
 @overload
@@ -194,4 +189,4 @@ def evaluate(levels: Any, mu: Any, **options: Any) -> Evaluation[Any]:
     if mu is None:
         raise ValueError("give mu")
     prepared = prepare(levels, options.pop("electrons", None), mu, **options)
-    return _results(Evaluation, levels, options.get("offsets"), prepared)  # type: ignore[no-any-return]
+    return Evaluation(**_results(prepared, levels, options.get("offsets")))

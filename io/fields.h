@@ -1,0 +1,41 @@
+/* A report's datasets of results, which are called *fields*: which an input has, and how each comes from the
+ * library's columns. */
+#ifndef FS_FIELDS_H
+#define FS_FIELDS_H
+
+#include "io/input.h"
+
+typedef enum {
+  FS_AS_SOLVED,
+  FS_IN_EV,
+  FS_ABOVE_VBM /* in eV from where the formation energies count, and stored once for each system */
+} fs_field_kind;
+
+/* What a field's own last axis counts. */
+typedef enum { FS_NO_LAST_AXIS, FS_OF_DEFECTS, FS_OF_STATES } fs_last_axis;
+
+/* A dataset of float64. */
+typedef struct {
+  char name[32], unit[16];
+  char column[32]; /* the library's */
+  fs_field_kind kind;
+  fs_last_axis last_axis;
+  int entries; /* for each item: the length of the last axis, or 1 */
+  int64_t at;  /* its place in the file */
+} fs_field;
+
+enum { FS_MOST_FIELDS = 40 };
+
+/* Where results lie in the file. It holds no pointers, so that ranks can share it. */
+typedef struct {
+  fs_field fields[FS_MOST_FIELDS];
+  int field_count;
+  int64_t status_at, occupations_at;
+} fs_places;
+
+/* The fields that an input's report has, with no places in the file yet. */
+fs_places fs_choose_fields(const fs_input *input);
+
+int64_t fs_field_bytes(const fs_input *input, const fs_field *field);
+
+#endif
