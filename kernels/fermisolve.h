@@ -168,7 +168,7 @@ typedef struct {
   int64_t observable_count;
 
   /* For the warnings. */
-  double unit_in_ev;         /* the size of the energy unit; default 1 */
+  double unit_in_ev;         /* the size of the energy unit; 0 counts as 1 */
   int64_t kT_is_temperature; /* nonzero: kT is a physical temperature, and no mere width */
   fermisolve_origin origin;
 

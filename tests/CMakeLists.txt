@@ -1,10 +1,22 @@
 # The helper programs that the pytest suite runs.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
-foreach(test library_test environment_test)
+foreach(test library_test job_test environment_test)
   add_executable(${test} c/${test}.c)
   target_link_libraries(${test} PRIVATE fermisolve Threads::Threads m)
 endforeach()
+
+add_executable(projected_charge ${PROJECT_SOURCE_DIR}/bindings/examples/projected_charge.c)
+target_link_libraries(projected_charge PRIVATE fermisolve m)
+if(FERMISOLVE_CUDA)
+  target_sources(projected_charge PRIVATE ${PROJECT_SOURCE_DIR}/bindings/examples/chain_on_gpu.cu)
+  target_compile_definitions(projected_charge PRIVATE WITH_CUDA)
+endif()
+
+if(TARGET fermisolve_io)
+  add_executable(solve_config c/solve_config.c)
+  target_link_libraries(solve_config PRIVATE fermisolve_io)
+endif()
 
 if(FERMISOLVE_PROGRAM)
   add_executable(fermisolve_faulty c/faults.c ${PROJECT_SOURCE_DIR}/app/main.c)

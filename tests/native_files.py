@@ -66,8 +66,8 @@ def write_doscar(path, energies, density, fermi):
     return path
 
 
-def write_outcar(path, bands, multiplicities, fermi, sigma):
-    """One spin with Fermi-Dirac occupations, whose count is the run's."""
+def write_outcar(path, bands, multiplicities, fermi, sigma, after=()):
+    """One spin with Fermi-Dirac occupations, whose count is the run's. The lines `after` follow the step."""
     filling = 2 / (1 + np.exp((np.array(bands) - fermi) / sigma))
     kpoints = [f"{k / 8:.4f} 0.0000 0.0000" for k in range(len(bands))]
     lines = [" vasp.5.4.4 complex", " executed on LinuxIFC", "   VRHFIN =Na: s1", " Following reciprocal coordinates:"]
@@ -87,6 +87,11 @@ def write_outcar(path, bands, multiplicities, fermi, sigma):
     for k, point in enumerate(kpoints):
         lines += [f" k-point {k + 1} : {point}", "  band No.  band energies  occupation"]
         lines += [*(f" {b + 1} {e:.4f} {filling[k, b]:.5f}" for b, e in enumerate(bands[k])), ""]
-    lines += ["-" * 40, "  energy  without entropy= -3.1  energy(sigma->0) = -3.25", " General timing and accounting"]
+    lines += [
+        "-" * 40,
+        "  energy  without entropy= -3.1  energy(sigma->0) = -3.25",
+        *after,
+        " General timing and accounting",
+    ]
     path.write_text("\n".join(lines) + "\n")
     return path

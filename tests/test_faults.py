@@ -2,6 +2,7 @@
 
 import os
 import resource
+import shutil
 import subprocess
 
 import numpy as np
@@ -162,3 +163,13 @@ def test_a_message_is_never_cut_inside_a_character(job):
     for start in "", "a":
         done = subprocess.run([PROGRAM, job.config, f"input.{start}{'é' * 50}=1"], capture_output=True)
         assert "é" * 25 in done.stderr.decode()
+
+
+def test_an_oversized_report_takes_no_space(job):
+    """Each of its 10^10 results has over 100 bytes."""
+    if shutil.disk_usage(job.folder).free > 10**12:
+        pytest.skip("the largest report fits on this disk")
+    job.write(levels=np.zeros((10000, 1)), electrons=0.5)
+    sweep = "sweep.kT=linspace(1,2,1000)", "sweep.excess=linspace(0,0.1,1000)", "output.properties=true"
+    assert "GB are free" in only_message(job.run(*sweep, expect=1))
+    assert sorted(path.name for path in job.folder.iterdir()) == ["config.ini", "input.h5"]

@@ -59,6 +59,7 @@ def run_examples(built, *options):
     execute("cmake", "--build", built, "--parallel", os.cpu_count(), timeout=900)
     assert execute(built / "example_c").stdout == ANSWER
     assert execute(*launcher(7), built / "kpoints").stdout == "mu = 0.500000000, electrons = 2.000000000\n"
+    assert execute(built / "projected_charge").stdout.startswith("delta = 0: 1.000000000 and 1.000000000\n")
     if shutil.which("gfortran"):
         assert execute(built / "example_fortran").stdout == ANSWER
         assert execute(built / "bands").stdout == BANDS

@@ -4,6 +4,7 @@ import concurrent.futures
 import ctypes
 import dataclasses
 import multiprocessing
+import sys
 
 import fermisolve
 import numpy as np
@@ -139,3 +140,19 @@ def test_device_arrays_stay_on_the_device(gpu, framework):
             assert type(got.mu) is type(moved["levels"])
             for name in ("mu", "status", "entropy", "occupations"):
                 assert_same_bits(download(getattr(got, name)), getattr(wanted, name))
+
+
+def test_ctrl_c_ends_a_solve(any_backend):
+    """The sweep would take hours."""
+    script = f"""
+import os, signal, threading, fermisolve, numpy as np
+levels = np.random.default_rng(1).random(100000)
+options = dict(smearing="cold", backend="{any_backend}")
+fermisolve.solve(levels[:9], 1, kT=0.01, **options)
+threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGINT)).start()
+try:
+    fermisolve.solve(levels, 1000, kT=np.linspace(0.01, 0.02, 10**7), **options)
+except KeyboardInterrupt:
+    print(fermisolve.solve([0.0, 1.0], 1, kT=0, **options).mu)
+"""
+    assert execute(sys.executable, "-c", script, timeout=60).stdout == "0.5\n"

@@ -78,3 +78,12 @@ def test_any_report_can_be_plotted(job, settings, across):
     figure = plot_report(job.solve(*settings))
     figure.savefig(job.folder / "picture.png")
     assert figure.axes[0].get_xlabel() == across
+
+
+def test_the_zero_of_energy_can_be_chosen(job):
+    job.write(levels=[5.0, 7.0], electrons=1)
+    report = job.solve("sweep.temperature=100, 200", "output.properties=true")
+    for zero, mu in ("vbm", 1), ("absolute", 6):
+        (axes,) = plot_report(report, panels=["mu"], zero=zero).axes
+        assert axes.lines[-1].get_ydata() == pytest.approx([mu, mu])
+        assert ("E_V" in axes.get_ylabel()) == (zero == "vbm")

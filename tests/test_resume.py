@@ -9,6 +9,7 @@ import signal
 import subprocess
 import time
 
+import fermisolve
 import h5py
 import pytest
 from support import FAULTY, assert_same_results, launcher
@@ -208,3 +209,27 @@ def test_with_nothing_to_resume_it_starts_afresh(job):
 def test_two_runs_cannot_share_an_output(job):
     with slow_run(job, delay=100000):
         assert "another run is writing" in job.run(expect=2).stderr
+
+
+def test_unsolved_results_do_not_read_as_ok(job):
+    job.generate("--systems", SYSTEMS, "--levels", 1000)
+    stop_midway(job, "run.backend=cpu")
+    with h5py.File(job.partial) as file:
+        status, mu = file["status"][()], file["mu"][()]
+    assert set(status) == {fermisolve.Status.OK, fermisolve.Status.NOT_CONVERGED}
+    assert (abs(mu[status == 0] - 0.5) < 0.1).all()
+
+
+def test_a_run_publishes_only_its_own_file(job):
+    job.generate("--systems", SYSTEMS, "--levels", 1000)
+    with slow_run(job, "run.backend=cpu", delay=5000) as first:
+        first.send_signal(signal.SIGSTOP)
+        job.partial.unlink()
+        with slow_run(job, "run.backend=cpu", delay=5000) as second:
+            second.send_signal(signal.SIGSTOP)
+            first.send_signal(signal.SIGCONT)
+            assert first.wait(60) == 1 and "removed or replaced" in first.stderr.read()
+            assert not job.output.exists()
+            second.send_signal(signal.SIGCONT)
+            assert second.wait(60) == 0
+    assert (abs(job.report().mu - 0.5) < 0.1).all()

@@ -178,3 +178,25 @@ def test_a_bad_mesh_is_refused_with_its_cause(job, changes, cause):
 def test_k_points_off_the_mesh_are_refused_by_import(job):
     words = "import", "-o", job.input, "--smearing", "tetrahedra", DATA / "native" / "qe-relax.xml.gz"
     assert "2 of its k-points are on no point of its mesh" in job.refused_command(*words)
+
+
+def flat_band_under_a_wide_one():
+    waves = np.cos(2 * np.pi * np.arange(4) / 4)
+    upper = 3 - (waves[:, None, None] + waves[:, None] + waves) / 3
+    levels = np.stack([np.full(upper.shape, 1e-6), upper], -1)
+    return {"levels": levels, "mesh": fermisolve.Mesh(np.eye(3)), "smearing": "tetrahedra", "system_axes": 0}
+
+
+def test_a_gap_whose_edge_is_the_middle_of_all_levels(any_backend):
+    assert fermisolve.solve(**flat_band_under_a_wide_one(), electrons=2, backend=any_backend).mu == pytest.approx(
+        1.0000005
+    )
+
+
+def test_a_width_that_the_levels_cannot_resolve(any_backend):
+    host = flat_band_under_a_wide_one() | {"backend": any_backend}
+    got = fermisolve.solve(**host, electrons=2.7, kT=1e-18, occupations=True)
+    assert got.occupations.mean() * 4 == pytest.approx(2.7, rel=1e-12)
+    donor = {"name": ["a"], "charge": 1, "energy": 1, "sites": 1}
+    with pytest.raises(fermisolve.RefusedError, match="bad_temperature"):
+        fermisolve.solve_defects(**host, electrons=2, defects=donor, volume=40, temperature=1e-14, check=True)

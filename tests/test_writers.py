@@ -21,6 +21,13 @@ def test_all_ranks_write_what_one_does(job, backend):
     assert sorted(path.name for path in job.folder.iterdir()) == ["config.ini", "input.h5", "report.h5"]
 
 
+def test_all_ranks_write_to_a_long_path_with_a_colon(job):
+    alone = job.generate("--levels", 100).solve()
+    job.output = job.folder / ("a" * 200) / ("ufs:" + "b" * 100) / "report.h5"
+    job.output.parent.mkdir(parents=True)
+    assert_same_results(job.solve("output.writers=all", f"output.file={job.output}", ranks=2), alone)
+
+
 def test_what_reaches_rank_0(job):
     for systems in 20000, 200000:
         job.generate("--systems", systems, "--levels", 50)

@@ -13,6 +13,9 @@ endif()
 add_executable(example_c example.c)
 target_link_libraries(example_c fermisolve::fermisolve)
 
+add_executable(projected_charge projected_charge.c)
+target_link_libraries(projected_charge fermisolve::fermisolve m)
+
 find_package(MPI COMPONENTS C)
 if(MPI_FOUND)
   add_executable(kpoints kpoints.c)

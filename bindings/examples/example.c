@@ -3,17 +3,19 @@
 #include <stdio.h>
 
 int main(void) {
-  double levels[] = {0.0, 0.1, 1.1, 1.2}, lowered = 1.1;
+  const double levels[] = {0.0, 0.1, 1.1, 1.2};
+  const double lowered = 1.1;
   fermisolve_problem problem;
   FERMISOLVE_PROBLEM_INIT(&problem);
   problem.levels = levels;
   problem.length = 4;
-  problem.electrons.value = 2;
-  problem.kT.value = 0.025;
+  problem.electrons = fermisolve_all(2);
+  problem.kT = fermisolve_all(0.025);
 
   fermisolve_context *context = NULL;
   fermisolve_resident *resident = NULL;
-  fermisolve_result before, after;
+  fermisolve_result before;
+  fermisolve_result after;
   int failed = fermisolve_open(FERMISOLVE_BACKEND_AUTO, 0, 0, &context) ||
                fermisolve_solve(context, &problem, &before, NULL) ||
                fermisolve_resident_create(context, &problem, &resident) ||

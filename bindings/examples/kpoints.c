@@ -28,8 +28,8 @@ int main(int argc, char **argv) {
   problem.levels = levels;
   problem.length = (int64_t)KPOINTS * BANDS;
   problem.weight = 2.0 / KPOINTS;
-  problem.electrons.value = 2;
-  problem.kT.value = 0.025;
+  problem.electrons = fermisolve_all(2);
+  problem.kT = fermisolve_all(0.025);
   fermisolve_context *context = NULL;
   fermisolve_result result = {0};
   if (fermisolve_open(FERMISOLVE_BACKEND_CPU, 0, 1, &context) ||

@@ -8,6 +8,7 @@ module fermisolve
   enum, bind(c)
     enumerator :: FERMISOLVE_SUCCESS = 0, FERMISOLVE_ERROR_ARGUMENT, FERMISOLVE_ERROR_MEMORY
     enumerator :: FERMISOLVE_ERROR_UNAVAILABLE, FERMISOLVE_ERROR_DEVICE, FERMISOLVE_ERROR_IO
+    enumerator :: FERMISOLVE_STOPPED, FERMISOLVE_ERROR_VALIDATION
     enumerator :: FERMISOLVE_STATUS_OK = 0, FERMISOLVE_STATUS_EMPTY, FERMISOLVE_STATUS_FULL, FERMISOLVE_STATUS_INEXACT
     enumerator :: FERMISOLVE_STATUS_CROWDED
     enumerator :: FERMISOLVE_STATUS_BAD_ELECTRONS = 16, FERMISOLVE_STATUS_BAD_LEVEL, FERMISOLVE_STATUS_BAD_WEIGHT
@@ -20,6 +21,10 @@ module fermisolve
     enumerator :: FERMISOLVE_BACKEND_AUTO = 0, FERMISOLVE_BACKEND_GPU, FERMISOLVE_BACKEND_CPU
     enumerator :: FERMISOLVE_BACKEND_REFERENCE
     enumerator :: FERMISOLVE_FLOAT64 = 0, FERMISOLVE_FLOAT32
+    enumerator :: FERMISOLVE_UNCORRECTED = 0, FERMISOLVE_CORRECT_TO_GAP, FERMISOLVE_CORRECT_BY_SCISSOR
+    enumerator :: FERMISOLVE_PER_CELL = 0, FERMISOLVE_PER_VOLUME, FERMISOLVE_PER_AREA
+    enumerator :: FERMISOLVE_POINTWISE_OCCUPATION = 0, FERMISOLVE_POINTWISE_VACANCY, FERMISOLVE_POINTWISE_ENERGY
+    enumerator :: FERMISOLVE_POINTWISE_RESPONSE, FERMISOLVE_POINTWISE_FIRST_MOMENT, FERMISOLVE_POINTWISE_SECOND_MOMENT
   end enum
 
   type, bind(c) :: fermisolve_values
@@ -62,6 +67,32 @@ module fermisolve
     type(c_ptr) :: name, data
   end type
 
+  type, bind(c) :: fermisolve_method
+    integer(c_int32_t) :: smearing = 0, order = 1
+    type(c_ptr) :: mesh = c_null_ptr
+  end type
+
+  type, bind(c) :: fermisolve_origin
+    type(fermisolve_values) :: kpoint_weight = fermisolve_values(), excess = fermisolve_values()
+    type(fermisolve_values) :: edge_tail = fermisolve_values(), metal = fermisolve_values()
+  end type
+
+  ! The lengths are in C's order, so the last one's axis runs fastest.
+  type, bind(c) :: fermisolve_shape
+    integer(c_int64_t) :: rank = 0, lengths(2) = 0
+  end type
+
+  type, bind(c) :: fermisolve_channel
+    type(c_ptr) :: name = c_null_ptr
+    type(fermisolve_shape) :: shape = fermisolve_shape()
+    type(c_ptr) :: values = c_null_ptr
+  end type
+
+  type, bind(c) :: fermisolve_observable
+    type(c_ptr) :: name = c_null_ptr, channel = c_null_ptr
+    integer(c_int64_t) :: function = 0
+  end type
+
   type, bind(c) :: fermisolve_problem
     integer(c_size_t) :: size = 0
     integer(c_int64_t) :: systems, length
@@ -75,6 +106,21 @@ module fermisolve
     type(fermisolve_values) :: excess_scale = fermisolve_values(value=1), mu = fermisolve_values()
     integer(c_int64_t) :: mu_given = 0
     type(c_ptr) :: mesh = c_null_ptr, defects = c_null_ptr
+    integer(c_int64_t) :: corrected = 0
+    type(fermisolve_values) :: correction = fermisolve_values()
+    type(fermisolve_values) :: volume = fermisolve_values(), area = fermisolve_values()
+    integer(c_int64_t) :: excess_per = 0
+    type(c_ptr) :: method_of = c_null_ptr, methods = c_null_ptr
+    integer(c_int64_t) :: method_count = 0
+    type(c_ptr) :: channels = c_null_ptr
+    integer(c_int64_t) :: channel_count = 0
+    type(c_ptr) :: observables = c_null_ptr
+    integer(c_int64_t) :: observable_count = 0
+    real(c_double) :: unit_in_ev = 1
+    integer(c_int64_t) :: kT_is_temperature = 0
+    type(fermisolve_origin) :: origin = fermisolve_origin()
+    type(c_funptr) :: poll = c_null_funptr
+    type(c_ptr) :: poll_state = c_null_ptr
   end type
 
   type, bind(c) :: fermisolve_result
@@ -176,6 +222,11 @@ module fermisolve
       import
     end function
 
+    type(c_ptr) function c_warning_text(warning) bind(c, name="fermisolve_warning_text")
+      import
+      integer(c_int), value :: warning
+    end function
+
     type(c_ptr) function c_status_name(status) bind(c, name="fermisolve_status_name")
       import
       integer(c_int), value :: status
@@ -251,6 +302,13 @@ contains
     integer(c_int64_t), intent(in) :: status
     character(:), allocatable :: text
     call to_string(c_status_name(int(status, c_int)), text)
+  end function
+
+  ! For bit number `warning` of the column "warnings". It is empty past the last one.
+  function fermisolve_warning_text(warning) result(text)
+    integer, intent(in) :: warning
+    character(:), allocatable :: text
+    call to_string(c_warning_text(int(warning, c_int)), text)
   end function
 
   subroutine to_string(pointer, text)

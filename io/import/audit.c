@@ -63,7 +63,8 @@ static double tolerance(const fs_native *run) {
 
 static int settle_width(fermisolve_context *solver, fs_native *run, disagreement *best) {
   fs_native trial = *run;
-  if (best->occupation <= tolerance(run) || run->smearing == FS_FIXED) return 0;
+  const bool agrees = best->occupation <= tolerance(run) && best->count == 0;
+  if (agrees || run->smearing == FS_FIXED || !has_occupations(run)) return 0;
   for (int64_t i = 0; i < run->other_widths.count; i++) {
     disagreement found;
     trial.width = run->other_widths.values[i];

@@ -180,11 +180,11 @@ int fermisolve_check_defects(const fermisolve_defects *defects, int64_t *row, in
 static int set_method(fs_prepared *prepared, const fermisolve_method *given, fs_method *method) {
   const fermisolve_problem *problem = &prepared->problem;
   FS_TRY(fs_method_init(method, given->smearing, given->order, problem->closed_shell_tolerance));
-  if (!(problem->unit_in_ev > 0))
+  if (!(problem->unit_in_ev >= 0))
     return fs_refuse("unit_in_ev is %g; it must be positive", problem->unit_in_ev);
   method->properties = problem->properties;
   method->mu_given = problem->mu_given || problem->mu_axis.values;
-  method->unit_in_ev = problem->unit_in_ev;
+  method->unit_in_ev = problem->unit_in_ev > 0 ? problem->unit_in_ev : 1;
   method->kT_is_temperature = problem->kT_is_temperature;
   const bool tetrahedra = fs_is_tetrahedral(given->smearing);
   if (problem->defects && given->smearing != FERMISOLVE_FERMI_DIRAC && !tetrahedra)

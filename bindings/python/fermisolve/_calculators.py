@@ -23,7 +23,7 @@ def _occupations(calculator: Any, parameters: Mapping[str, Any]) -> Mapping[str,
     """GPAW's choice of smearing, which may be an object."""
     chosen = parameters.get("occupations")
     if chosen is None:
-        chosen = getattr(getattr(getattr(calculator, "dft", None), "occ_calc", None), "occ", None)
+        chosen = getattr(getattr(calculator, "wfs", None), "occupations", None)  # its default
     chosen = chosen.todict() if hasattr(chosen, "todict") else chosen
     return chosen if isinstance(chosen, Mapping) else {}
 
@@ -45,7 +45,9 @@ def _fixed_moment(calculator: Any, parameters: Mapping[str, Any], occupations: M
     if calculator.get_number_of_spins() != 2:
         return None
     if occupations.get("fixmagmom"):
-        return round(float(calculator.get_magnetic_moment()), 6)
+        kpoints = range(len(calculator.get_k_point_weights()))
+        up, down = (sum(calculator.get_occupation_numbers(k, spin).sum() for k in kpoints) for spin in (0, 1))
+        return round(float(up - down), 8)
     return float(parameters["nupdown"]) if parameters.get("nupdown", -1) >= 0 else None
 
 
@@ -57,7 +59,12 @@ def _stated_count(calculator: Any, parameters: Mapping[str, Any]) -> float | Non
 
 def _count(calculator: Any, stated: float | None, spectrum: dict[str, Any]) -> float:
     """Its own count, or else the nearest whole one. Either is held against its Fermi level."""
-    below = float(np.mean(evaluate(mu=calculator.get_fermi_level(), kT=0.0, **spectrum).electrons))
+    fermi_level = calculator.get_fermi_level()
+    if fermi_level is None and stated is None:
+        raise ValueError("the calculator has neither a count nor a Fermi level; pass electrons to load")
+    if fermi_level is None:
+        return float(stated or 0)
+    below = float(np.mean(evaluate(mu=fermi_level, kT=0.0, **spectrum).electrons))
     count = round(below) if stated is None else stated
     if abs(below - count) > (1e-6 if stated is None else 0.25 * count):
         warn(

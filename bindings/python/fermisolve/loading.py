@@ -23,7 +23,8 @@ _GROUPS = (_WIDTHS, ("excess", "excess_cm3", "excess_cm2", "mu"), ("gap", "sciss
 
 # The keywords that are keys of a config too, with their sections.
 _SECTIONS = {
-    **dict.fromkeys(("electrons", "volume", "area", "unit", "system_axes"), "input"),
+    **dict.fromkeys(("levels", "offsets", "names", "system_axes", "weights"), "input"),
+    **dict.fromkeys(("electrons", "guess", "volume", "area", "unit"), "input"),
     **dict.fromkeys((name for group in _GROUPS for name in group), "input"),
     **dict.fromkeys(("smearing", "order", "diagonal", "share_within", "closed_shell_tolerance"), "solver"),
 }
@@ -43,12 +44,15 @@ def _is_plain(value: Any) -> bool:
 
 def _read_input(path: Path, options: dict[str, Any]) -> _Found:
     """The library applies the options that a config could hold, and they are taken out of `options`."""
-    settings = {"input.file": path.absolute()}
+    settings: dict[str, Any] = {"input.file": path.absolute()}
     for name in [name for name in options if name in _SECTIONS and _is_plain(options[name])]:
         settings[f"{_SECTIONS[name]}.{name}"] = options.pop(name)
-    for name in options.keys() & {"electrons", *_WIDTHS}:  # arrays, which will replace this
+    for name in options.keys() & {
+        "electrons",
+        *(name for group in _GROUPS for name in group),
+    }:  # arrays, which will replace this
         if options[name] is not None:
-            settings[f"input.{name}"] = 0  # type: ignore[assignment]
+            settings[f"input.{name}"] = 0
     with Input(settings, WIDTH_MAY_LACK) as opened:
         for line in opened.warnings():
             warn(line)
@@ -127,7 +131,8 @@ def load(source: Any, **options: Any) -> Loaded:
     """The arguments of `solve` for a DFT program's file or a folder of them, an input file, a pymatgen `Dos` or
     `Vasprun`, or an ASE calculator.
 
-    Keywords of `solve`, such as `smearing` and `temperature`, replace the source's own. The options of
+    Keywords of `solve`, such as `smearing` and `temperature`, replace the source's own, and for an input file may name
+    its datasets, as in `levels="/eig"`. The options of
     `fermisolve import`, such as `steps=True` and `fermi=5.2`, apply to all but input files and calculators.
     A DOS has no kT, and nor have some calculators: give one here or to `solve`.
     """
