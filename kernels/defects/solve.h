@@ -8,6 +8,7 @@
 
 #include "defects/charge.h"
 #include "numerics/publish.h"
+#include "numerics/step.h"
 #include "tetrahedra/passes.h"
 
 /* The whole team, with the same arguments. A mesh's levels are the nodes of a quadrature. */
@@ -83,8 +84,7 @@ FS_STEP void fs_add_carriers(fs_team *team, bool wanted, fs_host *host, fs_stage
 }
 
 typedef struct {
-  fs_interval bracket;
-  double steps[2], stride; /* the last two steps, and the longest next one while the bracket is open */
+  fs_root_search root;
   bool last;
 } fs_neutrality;
 
@@ -94,25 +94,17 @@ FS_INLINE double fs_next_fermi_level(fs_neutrality *search, const fs_stage *stag
   const fs_pile *plus = &charge->positive, *minus = &charge->negative;
   const double at = stage->fermi_level, error = (minus->scale - plus->scale) + log(minus->sum / plus->sum);
   const double slope = minus->slope / minus->sum - plus->slope / plus->sum;
-  *(error < 0 ? &search->bracket.least : &search->bracket.most) = at;
-  const fs_interval bracket = search->bracket;
-  const bool open = !fs_is_finite(bracket.most - bracket.least);
+  fs_narrow_search(&search->root, at, error < 0);
   double next = at - stage->kT * error / slope;
   search->last = slope > 0 && fabs(next - at) <= fs_max(1e-8 * stage->kT, 2 * DBL_EPSILON * fabs(at));
   if (search->last) return next;
-  if (!(slope > 0 && next > bracket.least && next < bracket.most &&
-        fabs(next - at) < (open ? search->stride : 0.5 * search->steps[1])))
-    next =
-        open ? at + (error < 0 ? search->stride : -search->stride) : 0.5 * bracket.least + 0.5 * bracket.most;
-  if (open && fabs(next - at) > 0.5 * search->stride) search->stride *= 4;
+  next = fs_safeguarded_open_step(&search->root, slope > 0 ? next : FS_NAN);
   for (int s = 0; s < 2;
        s++) { /* the series is so much cheaper that its end is tried before anything beyond */
     const double end = stage->edges[s] + (s ? -0.99 : 0.99) * FS_SERIES_REACH * stage->kT;
     if (s ? at > end && next < end : at < end && next > end) next = end;
   }
-  search->last = !(next > bracket.least && next < bracket.most);
-  search->steps[1] = search->steps[0];
-  search->steps[0] = open ? FS_INFINITY : fabs(next - at);
+  search->last = !fs_is_bracketed(&search->root, next);
   return next;
 }
 
@@ -124,10 +116,8 @@ FS_STEP int fs_find_neutrality(fs_team *team, fs_host *host, const fs_crystal *c
   const fs_defects *table = crystal->table;
   const fs_group *groups = fs_groups(table, crystal->quenched);
   const double gap = stage->edges[0] - stage->edges[1];
-  fs_neutrality search = {{-FS_INFINITY, FS_INFINITY},
-                          {FS_INFINITY, FS_INFINITY},
-                          40 * stage->kT + (fs_is_finite(gap) ? fabs(gap) : 0.0),
-                          false};
+  fs_neutrality search = {fs_search_between(-FS_INFINITY, FS_INFINITY), false};
+  search.root.stride = 40 * stage->kT + (fs_is_finite(gap) ? fabs(gap) : 0.0);
   fs_charge constant = fs_no_charge();
   bool busy = status < FERMISOLVE_STATUS_BAD_ELECTRONS;
   stage->fermi_level = fs_is_finite(gap) ? stage->edges[1] + 0.5 * gap : 0.0;

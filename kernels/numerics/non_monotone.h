@@ -15,12 +15,16 @@ typedef enum { FS_NO_GOAL, FS_ROOT, FS_MINIMUM } fs_goal;
 /* Two positions between which the error, or its slope, changes sign. They are in kT from the Gaussian mu. */
 typedef struct {
   fs_goal goal;
-  double near, far, last_step, earlier_step;
+  fs_root_search search;
+  bool upward;
+  double near;
   double near_step; /* Halley's step from the near end, until it is used; else NaN */
 } fs_enclosure;
 
 FS_INLINE fs_enclosure fs_enclose(bool root, double near, double far, double near_step) {
-  fs_enclosure enclosure = {root ? FS_ROOT : FS_MINIMUM, near, far, 1, 1, near_step};
+  fs_enclosure enclosure = {root ? FS_ROOT : FS_MINIMUM,
+                            fs_search_between(fs_min(near, far), fs_max(near, far)), far > near, near,
+                            near_step};
   return enclosure;
 }
 
@@ -30,8 +34,7 @@ FS_INLINE fs_enclosure fs_enclose(bool root, double near, double far, double nea
 FS_INLINE bool fs_close_in(fs_enclosure *enclosure, const fs_count_error *error, bool beyond, bool scant,
                            double *x) {
   bool root = enclosure->goal == FS_ROOT;
-  enclosure->far = beyond ? *x : enclosure->far;
-  enclosure->near = beyond ? enclosure->near : *x;
+  fs_narrow_search(&enclosure->search, *x, beyond != enclosure->upward);
   double step = fs_halley_step(root ? error->value : error->slope, root ? error->slope : error->curvature,
                                root ? error->curvature : 0.0);
   /* Halley's step leaves its cube and Newton's its square, times ratios of derivatives. Those stay under 100
@@ -46,13 +49,10 @@ FS_INLINE bool fs_close_in(fs_enclosure *enclosure, const fs_count_error *error,
     next += (enclosure->near + other - next) * own * fs_reciprocal(own - other * other * other);
   }
   enclosure->near_step = FS_NAN;
-  if (!converged &&
-      !((next - enclosure->near) * (next - enclosure->far) < 0 && fabs(step) < 0.7 * enclosure->earlier_step))
-    next = 0.5 * (enclosure->near + enclosure->far);
-  enclosure->earlier_step = enclosure->last_step;
-  enclosure->last_step = fabs(next - *x);
+  if (!converged) next = fs_safeguarded_step(&enclosure->search, next, FS_NAN);
   *x = next;
-  return converged || fabs(enclosure->far - enclosure->near) <= 4 * DBL_EPSILON * fs_max(1, fabs(next));
+  return converged ||
+         enclosure->search.high - enclosure->search.low <= 4 * DBL_EPSILON * fs_max(1, fabs(next));
 }
 
 /* Downhill, a stride ends where the slope would vanish if it went on as it does, so that it crosses no dip.

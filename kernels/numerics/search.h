@@ -4,6 +4,7 @@
 #define FS_SEARCH_H
 
 #include "numerics/filling.h"
+#include "numerics/step.h"
 
 /* Beside the statuses: the window does not reach far enough to tell. */
 enum { FS_TOO_NARROW = 100 };
@@ -81,8 +82,8 @@ FS_STEP int fs_solve_balance(fs_team *team, const fs_method *method, const fs_wi
                              const fs_point *point, double noise, fs_balance *balance) {
   const fs_family family = method->family == FS_FERMI ? FS_FERMI : FS_GAUSS;
   double kT = fs_width(point), span = (family == FS_FERMI ? 2400 : 64) * kT;
-  double offset = balance->offset, low = offset - span, high = offset + span;
-  double last_step = 2 * span, earlier_step = 2 * span;
+  double offset = balance->offset;
+  fs_root_search search = fs_search_between(offset - span, offset + span);
   for (int passes = 0; passes < 200; passes++) {
     fs_probe probe = fs_probe_at(team, method, family, window, point, balance, balance->surplus, offset);
     const double *electrons = probe.sums + FS_TAILS_ELECTRONS, *holes = probe.sums + FS_TAILS_HOLES;
@@ -91,20 +92,13 @@ FS_STEP int fs_solve_balance(fs_team *team, const fs_method *method, const fs_wi
     double rise = electrons[1] * per_more, fall = holes[1] * per_fewer, slope = rise + fall;
     double curvature = (electrons[2] * per_more - rise * rise) + (holes[2] * per_fewer + fall * fall);
     double step = fs_halley_step(log(more * per_fewer), slope, curvature);
-    if (more < fewer)
-      low = offset;
-    else
-      high = offset;
+    fs_narrow_search(&search, offset, more < fewer);
 
     /* The k-th derivative is at most about max(1, slope)^k, so the step leaves an error of under 1e-14 kT. */
     bool converged = fabs(step) * fs_max(1, slope) <= 2e-5;
-    step *= kT;
-    if (!converged && !(offset + step > low && offset + step < high && fabs(step) < 0.7 * earlier_step))
-      step = 0.5 * (low + high) - offset;
-    offset += step;
-    earlier_step = last_step;
-    last_step = fabs(step);
-    if (converged || high - low <= 4 * DBL_EPSILON * fs_max(kT, fabs(offset))) {
+    const double proposal = offset + step * kT;
+    offset = converged ? proposal : fs_safeguarded_step(&search, proposal, FS_NAN);
+    if (converged || search.high - search.low <= 4 * DBL_EPSILON * fs_max(kT, fabs(offset))) {
       balance->offset = offset;
       /* Half of mu's allowance; and a tenth of the entropy's, which changes by about itself over kT. */
       double allowed = fs_min(5e-13 * fs_max(1, fabs(balance->anchor + offset) * probe.request.beta), 1e-11);

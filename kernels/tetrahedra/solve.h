@@ -87,20 +87,16 @@ FS_STEP double fs_first_guess(fs_team *team, double count) {
 
 /* The next energy to try inside the bracket. Newton's step is used where it gains. The count has a triple
  * root at a band edge and jumps at flat tetrahedra, so those places are tried outright. */
-FS_INLINE double fs_next_energy(const fs_filling *at, double error, double slack, fs_interval bracket,
-                                double last_step, int passes) {
+FS_INLINE double fs_next_energy(const fs_filling *at, double error, double slack,
+                                const fs_root_search *search, int passes) {
   const double *sums = at->sums, newton = at->mu - error / sums[FS_MESH_DENSITY];
   const bool up = error < 0;
   double edge = up ? -sums[FS_MESH_TOP] : sums[FS_MESH_BOTTOM],
          flat = up ? sums[FS_MESH_FLAT_ABOVE] : -sums[FS_MESH_FLAT_BELOW];
   bool closes = fabs(((sums[FS_MESH_FULL] + (up ? sums[FS_MESH_CUT] : 0.0)) - at->base) - at->extra) <= slack;
   if (sums[FS_MESH_CUT] == 0) edge = up ? sums[FS_MESH_ABOVE] : -sums[FS_MESH_BELOW];
-  if ((closes || (sums[FS_MESH_CUT] == 0 && passes % 2 == 0)) && edge > bracket.least && edge < bracket.most)
-    return edge;
-  if (newton > bracket.least && newton < bracket.most && fabs(newton - at->mu) < 0.8 * last_step)
-    return newton;
-  return passes % 2 && flat > bracket.least && flat < bracket.most ? flat
-                                                                   : 0.5 * bracket.least + 0.5 * bracket.most;
+  if ((closes || (sums[FS_MESH_CUT] == 0 && passes % 2 == 0)) && fs_is_bracketed(search, edge)) return edge;
+  return fs_safeguarded_step(search, newton, passes % 2 ? flat : FS_NAN);
 }
 
 /* Fills at->base + at->extra, starting from at->mu. A gap whose count is within `slack` of that is closed. */
@@ -113,9 +109,10 @@ FS_STEP bool fs_fill_mesh(fs_team *team, double slack, fs_filling *at) {
     bracket.least = fs_min(bracket.least, -fs_just_above(-fs_row_bounds(part, row).least));
     bracket.most = fs_max(bracket.most, fs_just_above(fs_row_bounds(part, row).most));
   }
-  double steps[2] = {FS_INFINITY, FS_INFINITY}, scale = 1e-3 * (bracket.most - bracket.least);
+  fs_root_search search = fs_search_between(bracket.least, bracket.most);
+  double step = FS_INFINITY, scale = 1e-3 * (bracket.most - bracket.least);
   for (int passes = 0; passes < 400; passes++) {
-    fs_count_at(team, at->mu, !passes ? 2 * scale : steps[0] < 100 * scale ? steps[0] : 0, at->sums);
+    fs_count_at(team, at->mu, !passes ? 2 * scale : step < 100 * scale ? step : 0, at->sums);
     double error = fs_filling_error(at), jump = sums[FS_MESH_JUMP];
     at->below = at->above = at->mu;
     if (sums[FS_MESH_CUT] == 0 && (fabs(error) <= slack || fabs(error + jump) <= slack)) {
@@ -129,14 +126,13 @@ FS_STEP bool fs_fill_mesh(fs_team *team, double slack, fs_filling *at) {
       return true;
     }
     if (error <= 0 && error + jump >= 0) return true;
-    *(error < 0 ? &bracket.least : &bracket.most) = at->mu;
+    fs_narrow_search(&search, at->mu, error < 0);
     error += error < 0 ? jump : 0.0;
     double precision = 2 * DBL_EPSILON * fabs(at->mu) + 1e-14 * scale;
-    if (fabs(error) <= precision * sums[FS_MESH_DENSITY] || fs_just_above(bracket.least) >= bracket.most)
+    if (fabs(error) <= precision * sums[FS_MESH_DENSITY] || fs_just_above(search.low) >= search.high)
       return true;
-    double next = fs_next_energy(at, error, slack, bracket, steps[1], passes);
-    steps[1] = steps[0];
-    steps[0] = fabs(next - at->mu);
+    double next = fs_next_energy(at, error, slack, &search, passes);
+    step = fabs(next - at->mu);
     at->mu = next;
   }
   return false;
