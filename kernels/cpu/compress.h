@@ -9,7 +9,7 @@
 
 #include "numerics/batch.h"
 
-/* Bounds the error of a sum over the nodes, as a share of that sum. */
+/* Bounds the error of a sum over the nodes, as a fraction of that sum. */
 #define FS_COMPRESSION_NOISE 2e-14
 
 enum { FS_PANEL_NODES = 28 };
@@ -23,11 +23,13 @@ typedef struct {
 } fs_panels;
 
 /* For levels in `range`. Returns false if that would take more nodes than allowed, or memory is short. */
-bool fs_lay_panels(fs_panels *p, fs_interval edges, fs_interval range, double kT, double most_nodes);
-void fs_add_to_panels(const fs_panels *p, double level, double weight);
+bool fs_lay_panels(fs_panels *panels, fs_interval edges, fs_interval range, double kT, double most_nodes);
+
+/* A level strictly between the edges is in no panel, and is passed over. */
+void fs_add_to_panels(const fs_panels *panels, double level, double weight);
 
 /* Writes the nodes of each panel that got at least that many levels, and returns how many. */
-int64_t fs_panel_nodes(const fs_panels *p, int64_t least, double *levels, double *weights);
+int64_t fs_panel_nodes(const fs_panels *panels, int64_t least_levels, double *levels, double *weights);
 
 /* Writes at most window->length levels and weights that stand in for the window at `kT` or hotter. Levels
  * strictly between the `edges` stay as they are. Returns how many, or 0 if that would not halve the window or

@@ -1,224 +1,214 @@
-/* The CPU's passes over a run of levels, written for the compiler to vectorise. */
+/* Each pass over one tile, written for the compiler to vectorise. Each function here is an fs_run's add_tile.
+ * It copies its arguments, so that the compiler knows that no sum overwrites them. */
 #ifndef FS_CPU_PASSES_H
 #define FS_CPU_PASSES_H
 
-#include "numerics/levels.h"
+#include "cpu/tiles.h"
+#include "numerics/passes/count.h"
+#include "numerics/passes/estimate.h"
+#include "numerics/passes/expand.h"
+#include "numerics/passes/histogram.h"
+#include "numerics/passes/observe.h"
+#include "numerics/passes/occupy.h"
+#include "numerics/passes/range.h"
+#include "numerics/passes/select.h"
+#include "numerics/passes/survey.h"
 
-/* A tile is summed in lanes, and tiles one after another. */
-enum { FS_TILE = 64 * FS_LANES, FS_MOST_BINS = 1024 };
+static void fs_range_of_tile(const fs_run *run, const fs_tile *tile, double *totals) {
+  (void)run;
+  _Alignas(64) double sums[FS_RANGE_SUMS * FS_LANES];
+  fs_start_lanes(sums, FS_RANGE_SUMS, FS_RANGE_MINIMA);
+  FS_FOR_EACH_LANE (tile)
+    fs_add_to_range(tile->levels[start + lane], tile->weights[start + lane], sums + lane);
+  fs_join_lanes(sums, FS_RANGE_SUMS, FS_RANGE_MINIMA, totals);
+}
 
-/* Up to FS_TILE levels as doubles, with their weights, padded to whole vectors so that every level goes
- * through the same instructions. */
-typedef struct {
-  const double *levels, *weights;
-  int count;
-  _Alignas(64) double level_copy[FS_TILE], weight_copy[FS_TILE];
-  double d[FS_TILE], decay[FS_TILE], ratio[FS_TILE]; /* only for smearing */
-} fs_tile;
+static void fs_histogram_of_tile(const fs_run *run, const fs_tile *tile, double *totals) {
+  (void)totals;
+  const fs_histogram_pass pass = *(const fs_histogram_pass *)run->arguments;
+  const int bin_count = run->bin_count;
+  const int count = tile->count;
+  uint32_t *bins = run->bins;
+  int bin[FS_TILE];
+  int ticks[FS_TILE];
+  FS_FOR_EACH_LANE (tile) {
+    bin[start + lane] = fs_bin_of(&pass, bin_count, tile->levels[start + lane]);
+    ticks[start + lane] = fs_ticks_of(&pass, tile->weights[start + lane]);
+  }
+  for (int i = 0; i < count; i++) bins[bin[i]] += (uint32_t)ticks[i];
+}
 
-/* Levels [first, end) of a system or of its sample. Selecting appends to `kept`. */
-typedef struct {
-  const fs_method *method;
-  const fs_request *request;
-  const fs_system *from;
-  bool padded; /* the arrays go on with levels of weight 0 to a whole vector */
-  int64_t first, end;
-  double *kept_levels, *kept_weights;
-  uint32_t *bins;
-  int bin_count;
-} fs_run;
-
-static inline void fs_load_tile(fs_tile *t, const fs_run *run, int64_t first, double equal_weight) {
-  const fs_system *from = run->from;
-  const int count = t->count = (int)fs_smaller(FS_TILE, run->end - first), source = run->request->source;
-  const bool ragged = count % FS_LANES && !run->padded;
-  t->levels = t->level_copy;
-  t->weights = t->weight_copy;
-  for (int i = 0; !from->weights && first == run->first && i < count; i++) t->weight_copy[i] = equal_weight;
-  if (source >= FS_SAMPLE) {
-    for (int i = 0; i < count; i++) {
-      int index = fs_sample_index(source, (int)first + i, (int)from->length);
-      t->level_copy[i] = fs_level_at(from, index);
-      t->weight_copy[i] = fs_weight_at(from, index);
+/* Adds up to 64 levels to the sums. Returns a bit for each one that is to be kept. */
+FS_INLINE uint64_t fs_mark_levels(const fs_select_pass *pass, const double *levels, const double *weights,
+                                  int count, double *sums) {
+  uint64_t marks[FS_LANES] = {0};
+  uint64_t bits[FS_LANES];
+  for (int lane = 0; lane < FS_LANES; lane++) bits[lane] = (uint64_t)1 << lane;
+  for (int start = 0; start < 64 && start < count; start += FS_LANES) {
+    FS_SIMD
+    for (int lane = 0; lane < FS_LANES; lane++) {
+      const bool keep = fs_add_to_selection(pass, levels[start + lane], weights[start + lane], sums + lane);
+      marks[lane] |= keep ? bits[lane] : 0;
+      bits[lane] <<= FS_LANES;
     }
-    return;
   }
-  if (from->single)
-    for (int i = 0; i < count; i++) t->level_copy[i] = ((const float *)from->levels)[first + i];
-  else if (ragged)
-    memcpy(t->level_copy, (const double *)from->levels + first, (size_t)count * sizeof(double));
-  else
-    t->levels = (const double *)from->levels + first;
-  if (from->weights && ragged)
-    memcpy(t->weight_copy, from->weights + first, (size_t)count * sizeof(double));
-  else if (from->weights)
-    t->weights = from->weights + first;
-  for (int i = count; ragged && i % FS_LANES; i++) {
-    t->level_copy[i] = run->request->anchor + run->request->reach;
-    t->weight_copy[i] = 0;
-  }
+  uint64_t marked = 0;
+  for (int lane = 0; lane < FS_LANES; lane++) marked |= marks[lane];
+  return marked;
 }
 
 /* Marks 64 levels at a time and then copies the marked ones, which costs one hard branch for each 64. */
-FS_INLINE int fs_select_tile(const fs_request *request, const fs_tile *t, double *levels, double *weights,
-                             double *sums) {
-  int kept = 0;
-  for (int first = 0; first < t->count; first += 64) {
-    const double *e = t->levels + first, *w = t->weights + first;
-    uint64_t marks[FS_LANES] = {0}, bits[FS_LANES], marked = 0;
-    for (int lane = 0; lane < FS_LANES; lane++) bits[lane] = (uint64_t)1 << lane;
-    for (int i = 0; i < 64 && first + i < t->count; i += FS_LANES) {
-#pragma omp simd
-      for (int lane = 0; lane < FS_LANES; lane++) {
-        marks[lane] |= fs_select_level(request, e[i + lane], w[i + lane], sums + lane) ? bits[lane] : 0;
-        bits[lane] <<= FS_LANES;
-      }
-    }
-    for (int lane = 0; lane < FS_LANES; lane++) marked |= marks[lane];
-    for (; marked; marked &= marked - 1, kept++) {
-      levels[kept] = e[__builtin_ctzll(marked)];
-      weights[kept] = w[__builtin_ctzll(marked)];
+static void fs_selection_of_tile(const fs_run *run, const fs_tile *tile, double *totals) {
+  const fs_select_pass pass = *(const fs_select_pass *)run->arguments;
+  int64_t kept = (int64_t)totals[FS_SELECT_KEPT];
+  _Alignas(64) double sums[FS_SELECT_KEPT * FS_LANES];
+  fs_start_lanes(sums, FS_SELECT_KEPT, FS_SELECT_MINIMA);
+  for (int first = 0; first < tile->count; first += 64) {
+    const double *levels = tile->levels + first;
+    const double *weights = tile->weights + first;
+    uint64_t marked = fs_mark_levels(&pass, levels, weights, tile->count - first, sums);
+    for (; marked; marked &= marked - 1) {
+      const int index = __builtin_ctzll(marked);
+      run->kept_levels[kept] = levels[index];
+      run->kept_weights[kept] = weights[index];
+      kept++;
     }
   }
-  return kept;
+  for (int lane = 0; lane < FS_LANES; lane++) fs_finish_selection(sums + lane);
+  fs_join_lanes(sums, FS_SELECT_KEPT, FS_SELECT_MINIMA, totals);
+  totals[FS_SELECT_KEPT] = (double)kept;
 }
 
-FS_INLINE void fs_bin_tile(const fs_request *request, const fs_tile *t, uint32_t *bins, int bin_count) {
-  int bin[FS_TILE], ticks[FS_TILE];
-  for (int i = 0; i < t->count; i += FS_LANES) {
-#pragma omp simd
+static void fs_survey_of_tile(const fs_run *run, const fs_tile *tile, double *totals) {
+  const fs_survey_pass pass = *(const fs_survey_pass *)run->arguments;
+  _Alignas(64) double sums[FS_SURVEY_SUMS * FS_LANES];
+  fs_start_lanes(sums, FS_SURVEY_SUMS, 0);
+  FS_FOR_EACH_LANE (tile)
+    fs_add_to_survey(&pass, tile->levels[start + lane], tile->weights[start + lane], sums + lane);
+  fs_join_lanes(sums, FS_SURVEY_SUMS, 0, totals);
+}
+
+static void fs_count_of_tile(const fs_run *run, const fs_tile *tile, double *totals) {
+  const fs_count_pass pass = *(const fs_count_pass *)run->arguments;
+  _Alignas(64) double sums[FS_COUNT_SUMS * FS_LANES];
+  fs_start_lanes(sums, FS_COUNT_SUMS, FS_COUNT_MINIMA);
+  FS_FOR_EACH_LANE (tile)
+    fs_add_to_count(&pass, tile->levels[start + lane], tile->weights[start + lane], sums + lane);
+  fs_join_lanes(sums, FS_COUNT_SUMS, FS_COUNT_MINIMA, totals);
+}
+
+/* A tile's levels as smearing.h wants them. */
+typedef struct {
+  _Alignas(64) double distance[FS_TILE];
+  double decay[FS_TILE], ratio[FS_TILE];
+} fs_smeared_tile;
+
+/* With `any_weight`, a level of weight 0 is smeared like the others. */
+FS_INLINE void fs_smear_tile(fs_family family, const fs_centre *centre, fs_tail_scale scale, bool any_weight,
+                             const fs_tile *tile, fs_smeared_tile *smeared) {
+  FS_FOR_EACH_LANE (tile) {
+    const int i = start + lane;
+    const double weight = any_weight ? 1.0 : tile->weights[i];
+    smeared->distance[i] = fs_distance_if_present(centre, scale, tile->levels[i], weight);
+    smeared->decay[i] = fs_tail_decay(family, smeared->distance[i], centre->beta, scale);
+  }
+  FS_FOR_EACH_LANE (tile) {
+    const int i = start + lane;
+    smeared->ratio[i] = fs_tail_ratio(family, smeared->distance[i], centre->beta, smeared->decay[i], scale);
+  }
+}
+
+FS_INLINE void fs_tails_in_family(fs_family family, const fs_run *run, const fs_tile *tile, double *totals) {
+  const fs_tails_pass pass = *(const fs_tails_pass *)run->arguments;
+  fs_smeared_tile smeared;
+  _Alignas(64) double sums[FS_TAILS_SUMS * FS_LANES];
+  fs_smear_tile(family, &pass.centre, pass.scale, false, tile, &smeared);
+  fs_start_lanes(sums, FS_TAILS_SUMS, 0);
+  FS_FOR_EACH_LANE (tile) {
+    const int i = start + lane;
+    fs_add_smeared_to_tails(family, run->method, &pass, tile->levels[i], tile->weights[i],
+                            smeared.distance[i], smeared.decay[i], smeared.ratio[i], sums + lane);
+  }
+  fs_join_lanes(sums, FS_TAILS_SUMS, 0, totals);
+}
+
+static void fs_tails_of_tile(const fs_run *run, const fs_tile *tile, double *totals) {
+  FS_WITH_SMEARED_FAMILY(((const fs_tails_pass *)run->arguments)->family, fs_tails_in_family, run, tile,
+                         totals);
+}
+
+FS_INLINE void fs_observation_in_family(fs_family family, const fs_run *run, const fs_tile *tile,
+                                        double *totals) {
+  const fs_observe_pass pass = *(const fs_observe_pass *)run->arguments;
+  fs_smeared_tile smeared;
+  _Alignas(64) double sums[FS_OBSERVE_SUMS * FS_LANES];
+  fs_smear_tile(family, &pass.centre, fs_unscaled(), false, tile, &smeared);
+  fs_start_lanes(sums, FS_OBSERVE_SUMS, 0);
+  FS_FOR_EACH_LANE (tile) {
+    const int i = start + lane;
+    fs_add_smeared_to_observation(family, run->method, &pass, tile->levels[i], tile->weights[i],
+                                  smeared.distance[i], smeared.decay[i], smeared.ratio[i], sums + lane);
+  }
+  fs_join_lanes(sums, FS_OBSERVE_SUMS, 0, totals);
+}
+
+static void fs_observation_of_tile(const fs_run *run, const fs_tile *tile, double *totals) {
+  FS_WITH_FAMILY(((const fs_observe_pass *)run->arguments)->family, fs_observation_in_family, run, tile,
+                 totals);
+}
+
+FS_INLINE void fs_occupations_in_family(fs_family family, const fs_run *run, const fs_tile *tile) {
+  const fs_occupy_pass pass = *(const fs_occupy_pass *)run->arguments;
+  double *occupations = run->system->occupations + tile->first;
+  fs_smeared_tile smeared;
+  fs_smear_tile(family, &pass.centre, fs_unscaled(), true, tile, &smeared);
+  for (int start = 0; start < tile->count; start += FS_LANES) {
+    double vector[FS_LANES];
+    FS_SIMD
     for (int lane = 0; lane < FS_LANES; lane++) {
-      bin[i + lane] = fs_bin_of(request, bin_count, t->levels[i + lane]);
-      ticks[i + lane] = fs_ticks_of(request, t->weights[i + lane]);
+      const int i = start + lane;
+      vector[lane] = fs_smeared_occupation(family, run->method, &pass, smeared.distance[i], smeared.decay[i],
+                                           smeared.ratio[i]);
     }
-  }
-  for (int i = 0; i < t->count; i++) bins[bin[i]] += (uint32_t)ticks[i];
-}
-
-FS_INLINE void fs_smear_tile(fs_pass pass, fs_family family, const fs_request *request, fs_tile *t) {
-  const double *e = t->levels, *w = t->weights;
-  for (int i = 0; i < t->count; i += FS_LANES) {
-#pragma omp simd
-    for (int lane = 0; lane < FS_LANES; lane++) {
-      t->d[i + lane] = fs_level_distance(pass, request, e[i + lane], w[i + lane]);
-      t->decay[i + lane] = fs_level_decay(pass, family, request, t->d[i + lane]);
-    }
-  }
-  for (int i = 0; i < t->count; i += FS_LANES) {
-#pragma omp simd
-    for (int lane = 0; lane < FS_LANES; lane++)
-      t->ratio[i + lane] = fs_level_ratio(pass, family, request, t->d[i + lane], t->decay[i + lane]);
-  }
-}
-
-FS_INLINE void fs_occupy_tile(fs_family family, const fs_method *method, const fs_request *request,
-                              const fs_tile *t, double *occupations) {
-  for (int i = 0; i < t->count; i += FS_LANES) {
-    double f[FS_LANES];
-#pragma omp simd
-    for (int lane = 0; lane < FS_LANES; lane++)
-      f[lane] =
-          fs_occupation(family, method, request, t->d[i + lane], t->decay[i + lane], t->ratio[i + lane]);
-    if (i + FS_LANES > t->count)
-      memcpy(occupations + i, f, (size_t)(t->count - i) * sizeof *f);
+    if (start + FS_LANES <= tile->count)
+      memcpy(occupations + start, vector, sizeof vector);
     else
-      memcpy(occupations + i, f, sizeof f);
+      memcpy(occupations + start, vector, (size_t)(tile->count - start) * sizeof *vector);
   }
 }
 
-FS_INLINE void fs_estimate_tile(const fs_request *request, const fs_tile *t, double *sums) {
+static void fs_occupations_of_tile(const fs_run *run, const fs_tile *tile, double *totals) {
+  (void)totals;
+  FS_WITH_FAMILY(((const fs_occupy_pass *)run->arguments)->family, fs_occupations_in_family, run, tile);
+}
+
+static void fs_estimate_of_tile(const fs_run *run, const fs_tile *tile, double *totals) {
+  const fs_estimate_pass pass = *(const fs_estimate_pass *)run->arguments;
   float rough[FS_ESTIMATE_SUMS * FS_LANES] = {0};
-  for (int i = 0; i < t->count; i += FS_LANES) {
-#pragma omp simd
-    for (int lane = 0; lane < FS_LANES; lane++)
-      fs_estimate_level(request, t->levels[i + lane], (float)t->weights[i + lane], rough + lane);
-  }
+  double sums[FS_ESTIMATE_SUMS * FS_LANES];
+  FS_FOR_EACH_LANE (tile)
+    fs_add_to_estimate(&pass, tile->levels[start + lane], (float)tile->weights[start + lane], rough + lane);
   for (int k = 0; k < FS_ESTIMATE_SUMS * FS_LANES; k++) sums[k] = rough[k];
+  fs_join_lanes(sums, FS_ESTIMATE_SUMS, 0, totals);
 }
 
-FS_INLINE void fs_sum_tile(fs_pass pass, fs_family family, bool weighted, const fs_method *method,
-                           const fs_request *request, const fs_tile *t, double *sums) {
-  for (int i = 0; i < t->count; i += FS_LANES) {
-    const double *e = t->levels + i, *w = t->weights + i;
-#pragma omp simd
-    for (int lane = 0; lane < FS_LANES; lane++)
-      fs_add_level(pass, family, weighted, method, request, e[lane], w[lane], t->d[i + lane],
-                   t->decay[i + lane], t->ratio[i + lane], sums + lane);
-  }
+FS_INLINE void fs_expansion_with_weights(bool weighted, const fs_run *run, const fs_tile *tile,
+                                         double *totals) {
+  const fs_expand_pass pass = *(const fs_expand_pass *)run->arguments;
+  _Alignas(64) double sums[FS_EXPAND_SUMS * FS_LANES];
+  fs_start_lanes(sums, FS_EXPAND_SUMS, FS_EXPAND_MINIMA);
+  FS_FOR_EACH_LANE (tile)
+    fs_add_to_expansion(weighted, &pass, tile->levels[start + lane], tile->weights[start + lane],
+                        sums + lane);
+  for (int lane = 0; lane < FS_LANES; lane++) fs_finish_expansion(weighted, sums + lane);
+  fs_join_lanes(sums, FS_EXPAND_SUMS, FS_EXPAND_MINIMA, totals);
 }
 
-FS_INLINE double fs_join(fs_pass pass, int k, double a, double b) {
-  return k < fs_pass_minima(pass) ? fs_min(a, b) : a + b;
-}
-
-FS_INLINE void fs_sum_run(fs_pass pass, fs_family family, bool weighted, const fs_run *run, fs_tile *t,
-                          double *totals) {
-  const fs_request request = *run->request;
-  const int count = pass == FS_PASS_HISTOGRAM ? 0 : fs_pass_sums(pass);
-  int64_t kept = 0;
-  for (int k = 0; k < count; k++) totals[k] = k < fs_pass_minima(pass) ? FS_INFINITY : 0.0;
-  for (int64_t first = run->first; first < run->end; first += FS_TILE) {
-    _Alignas(64) double sums[FS_MAX_SUMS * FS_LANES];
-    FS_UNROLL
-    for (int k = 0; k < count; k++)
-      for (int lane = 0; lane < FS_LANES; lane++)
-        (&FS_LANE(k))[lane] = k < fs_pass_minima(pass) ? FS_INFINITY : 0.0;
-    fs_load_tile(t, run, first, pass == FS_PASS_ESTIMATE ? 1.0 : run->from->weight);
-    if (fs_pass_smears(pass)) fs_smear_tile(pass, family, &request, t);
-    if (pass == FS_PASS_SELECT)
-      kept += fs_select_tile(&request, t, run->kept_levels + kept, run->kept_weights + kept, sums);
-    else if (pass == FS_PASS_HISTOGRAM)
-      fs_bin_tile(&request, t, run->bins, run->bin_count);
-    else if (pass == FS_PASS_OCCUPY)
-      fs_occupy_tile(family, run->method, &request, t, run->from->occupations + first);
-    else if (pass == FS_PASS_ESTIMATE)
-      fs_estimate_tile(&request, t, sums);
-    else
-      fs_sum_tile(pass, family, weighted, run->method, &request, t, sums);
-    for (int lane = 0; lane < FS_LANES; lane++) fs_finish_lane(pass, weighted, sums + lane);
-    FS_UNROLL
-    for (int k = 0; k < count; k++) {
-      const double *lanes = &FS_LANE(k);
-      double half[FS_LANES / 2];
-      for (int lane = 0; lane < FS_LANES / 2; lane++)
-        half[lane] = fs_join(pass, k, lanes[lane], lanes[lane + 4]);
-      totals[k] =
-          fs_join(pass, k, totals[k],
-                  fs_join(pass, k, fs_join(pass, k, half[0], half[2]), fs_join(pass, k, half[1], half[3])));
-    }
-  }
-  if (pass == FS_PASS_SELECT) totals[FS_SELECT_KEPT] = (double)kept;
-}
-
-FS_INLINE void fs_sum_run_of_family(fs_pass pass, fs_family family, const fs_run *run, fs_tile *t,
-                                    double *sums) {
-  if (family == FS_UNSMEARED && pass != FS_PASS_TAILS) fs_sum_run(pass, FS_UNSMEARED, true, run, t, sums);
-  if (family == FS_FERMI) fs_sum_run(pass, FS_FERMI, true, run, t, sums);
-  if (family == FS_GAUSS) fs_sum_run(pass, FS_GAUSS, true, run, t, sums);
-  if (family == FS_FEW_TERMS) fs_sum_run(pass, FS_FEW_TERMS, true, run, t, sums);
-  if (family == FS_MANY_TERMS) fs_sum_run(pass, FS_MANY_TERMS, true, run, t, sums);
-}
-
-static __attribute__((noinline)) void fs_pass_over(fs_pass pass, fs_family family, const fs_run *run,
-                                                   double *sums) {
-  fs_tile tile, *t = &tile;
-  switch (pass) {
-  case FS_PASS_RANGE: fs_sum_run(FS_PASS_RANGE, FS_FERMI, true, run, t, sums); break;
-  case FS_PASS_HISTOGRAM: fs_sum_run(FS_PASS_HISTOGRAM, FS_FERMI, true, run, t, sums); break;
-  case FS_PASS_SELECT: fs_sum_run(FS_PASS_SELECT, FS_FERMI, true, run, t, sums); break;
-  case FS_PASS_SURVEY: fs_sum_run(FS_PASS_SURVEY, FS_FERMI, true, run, t, sums); break;
-  case FS_PASS_COUNT: fs_sum_run(FS_PASS_COUNT, FS_FERMI, true, run, t, sums); break;
-  case FS_PASS_TAILS: fs_sum_run_of_family(FS_PASS_TAILS, family, run, t, sums); break;
-  case FS_PASS_OBSERVE: fs_sum_run_of_family(FS_PASS_OBSERVE, family, run, t, sums); break;
-  case FS_PASS_OCCUPY: fs_sum_run_of_family(FS_PASS_OCCUPY, family, run, t, sums); break;
-  case FS_PASS_ESTIMATE: fs_sum_run(FS_PASS_ESTIMATE, FS_FERMI, true, run, t, sums); break;
-  case FS_PASS_EXPAND:
-    if (run->from->weights)
-      fs_sum_run(FS_PASS_EXPAND, FS_FERMI, true, run, t, sums);
-    else
-      fs_sum_run(FS_PASS_EXPAND, FS_FERMI, false, run, t, sums);
-    break;
-  }
+static void fs_expansion_of_tile(const fs_run *run, const fs_tile *tile, double *totals) {
+  if (run->system->weights)
+    fs_expansion_with_weights(true, run, tile, totals);
+  else
+    fs_expansion_with_weights(false, run, tile, totals);
 }
 
 #endif

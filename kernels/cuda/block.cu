@@ -1,86 +1,108 @@
-/* Longer systems: one block each, or several. A block's last warp is its *control warp*, which runs the
- * solver and posts each pass for the others. Each of those keeps its own list, in device memory. The control
- * warps of a team's blocks add up all their sums in the same order, and so take the same steps. */
-#define FS_SMEARING_DEPTH 1
-#define FS_SHORT_SYSTEMS false
-#include "cuda/team.cuh"
-
-static_assert(int(FS_MAX_SUMS) <= int(FS_EXCHANGED_SUMS), "the blocks exchange every sum");
+/* Long systems: one block each, or several.
+ *
+ * A block's last warp is its *control warp*. It runs the solver, and posts each pass for the other warps,
+ * which are the *workers*. Each worker has a portion, whose list is in device memory. Where several blocks
+ * share a system, their control warps *meet* after each pass, add up all their sums in the same order, and so
+ * take the same steps. */
+#include "cuda/spectrum.cuh"
 
 namespace {
-constexpr int stop = -1, bins_per_lane = FS_BLOCK_BINS / 32;
+constexpr int bins_per_lane = FS_BLOCK_BINS / FS_WARP;
 
-struct posted_pass {
-  int kind;
-  fs_family family;
+/* The passes, numbered by their place here. */
+template <class... Passes> struct pass_list {
+  template <class Pass> static constexpr __device__ int number_of() {
+    constexpr bool is_it[] = {std::is_same_v<Pass, Passes>...};
+    int number = 0;
+    while (!is_it[number]) number++;
+    return number;
+  }
+};
+using passes = pass_list<fs_range_pass, fs_histogram_pass, fs_select_pass, fs_survey_pass, fs_count_pass,
+                         fs_tails_pass, fs_observe_pass, fs_occupy_pass, fs_estimate_pass, fs_expand_pass>;
+constexpr int no_more_passes = -1;
+
+/* What the control warp and the workers share. */
+struct notice_board {
+  int pass, source;
+  double arguments[16];
   fs_system system;
-  fs_request request;
   fs_method method;
-  fs_share_of_levels first_share;           /* that of the block's first warp */
-  int stride, kept[FS_BLOCK_WARPS];         /* between the warps' lists, and in each */
-  double sums[FS_BLOCK_WARPS][FS_MAX_SUMS]; /* each warp's */
-  unsigned bins[fs_bin_address(FS_BLOCK_BINS)], team_bins[FS_BLOCK_BINS];
+
+  int first_portion, portions; /* the block's first, and how many the system has */
+  double2 *lists;              /* the first worker's */
+  int list_stride, list_capacity;
+  int kept[FS_BLOCK_WARPS];
+
+  double sums[FS_BLOCK_WARPS][FS_EXCHANGED_SUMS]; /* each worker's */
+  unsigned bins[fs_bin_address(FS_BLOCK_BINS)];
+  unsigned bins_last_seen[FS_BLOCK_BINS]; /* of the meeting's histogram */
   unsigned meetings;
 };
-__shared__ posted_pass posted;
+__shared__ notice_board board;
 
 /* Shows the compiler that a warp's lanes agree on a value, so that it can keep what follows in uniform
  * registers. */
-__device__ __forceinline__ int uniform(int value) {
-  return __shfl_sync(0xffffffffU, value, 0);
+FS_INLINE int uniform(int value) {
+  return __shfl_sync(FS_WHOLE_WARP, value, 0);
 }
 
-__device__ __forceinline__ void block_barrier() {
+/* Unlike __syncthreads, this may be reached from two places in the code. */
+FS_INLINE void block_barrier() {
   asm volatile("barrier.sync 0;" ::: "memory");
 }
 
 /* A call, so that each pass has all the registers. */
-template <fs_pass kind> __device__ __noinline__ void work_on() {
-  const int warp = uniform(threadIdx.x / 32);
-  const fs_system system = posted.system;
-  const fs_request request = posted.request;
-  const fs_share_of_levels &first = posted.first_share;
-  fs_share_of_levels share = {int(threadIdx.x % 32), 32,
-                              0xffffffffU,           first.index + warp,
-                              first.count,           first.list + warp * posted.stride,
-                              first.capacity,        posted.kept[warp],
-                              posted.bins,           bins_per_lane};
-  asm("" : "+l"(share.list)); /* or each store works the address out anew */
-  __builtin_assume(__isGlobal(share.list));
-  double sums[FS_MAX_SUMS];
-  fs_pass_over<kind>(fs_family(uniform(posted.family)), share, system, posted.method, request, sums);
-  if (share.lane) return;
+template <class Pass> __device__ __noinline__ void work_on() {
+  static_assert(sizeof(Pass) <= sizeof board.arguments && fs_about<Pass>::sums <= FS_EXCHANGED_SUMS);
+  const int worker = uniform(threadIdx.x / FS_WARP);
+  const fs_system system = board.system;
+  const Pass pass = *(const Pass *)board.arguments;
+  fs_portion<false> portion = {.lanes = fs_team_of_lanes(FS_WARP),
+                               .index = board.first_portion + worker,
+                               .count = board.portions,
+                               .list = board.lists + worker * board.list_stride,
+                               .capacity = board.list_capacity,
+                               .kept = board.kept[worker],
+                               .bins = board.bins,
+                               .bins_per_lane = bins_per_lane};
+  asm("" : "+l"(portion.list)); /* or each store works the address out anew */
+  __builtin_assume(__isGlobal(portion.list));
+
+  double sums[FS_EXCHANGED_SUMS];
+  fs_run_on_portion(portion, {.system = system, .method = board.method, .source = board.source}, pass, sums);
+  if (portion.lanes.rank) return;
   FS_UNROLL
-  for (int k = 0; k < (kind == FS_PASS_HISTOGRAM ? 0 : fs_pass_sums(kind)); k++)
-    posted.sums[warp][k] = sums[k];
-  if (kind == FS_PASS_SELECT) posted.kept[warp] = share.kept;
+  for (int k = 0; k < fs_about<Pass>::sums; k++) board.sums[worker][k] = sums[k];
+  if constexpr (std::is_same_v<Pass, fs_select_pass>) board.kept[worker] = portion.kept;
 }
 
-__device__ __forceinline__ void work() {
-  for (;; block_barrier()) {
+/* Runs the pass of that number. */
+template <class First, class... Rest> FS_INLINE void work_on_number(int number, pass_list<First, Rest...>) {
+  if (number == passes::number_of<First>())
+    work_on<First>();
+  else if constexpr (sizeof...(Rest) > 0)
+    work_on_number(number, pass_list<Rest...>{});
+}
+
+/* A worker's whole life. One barrier says that a pass is posted, and the next that it is done. */
+FS_INLINE void work() {
+  for (;;) {
     block_barrier();
-    switch (uniform(posted.kind)) {
-    case FS_PASS_RANGE: work_on<FS_PASS_RANGE>(); break;
-    case FS_PASS_HISTOGRAM: work_on<FS_PASS_HISTOGRAM>(); break;
-    case FS_PASS_SELECT: work_on<FS_PASS_SELECT>(); break;
-    case FS_PASS_SURVEY: work_on<FS_PASS_SURVEY>(); break;
-    case FS_PASS_COUNT: work_on<FS_PASS_COUNT>(); break;
-    case FS_PASS_TAILS: work_on<FS_PASS_TAILS>(); break;
-    case FS_PASS_OBSERVE: work_on<FS_PASS_OBSERVE>(); break;
-    case FS_PASS_OCCUPY: work_on<FS_PASS_OCCUPY>(); break;
-    case FS_PASS_ESTIMATE: work_on<FS_PASS_ESTIMATE>(); break;
-    case FS_PASS_EXPAND: work_on<FS_PASS_EXPAND>(); break;
-    default: return;
-    }
+    const int number = uniform(board.pass);
+    if (number == no_more_passes) return;
+    work_on_number(number, passes{});
+    block_barrier();
   }
 }
 
-/* Waits for the team's other control warps. A cooperative launch has made them all resident. */
-__device__ __forceinline__ void meet(const fs_launch &launch, fs_meeting *meeting) {
+/* Waits for the system's other control warps. A cooperative launch has made them all resident. */
+FS_INLINE void meet(const fs_launch &launch, fs_meeting *meeting) {
   __threadfence();
   __syncwarp();
-  if (threadIdx.x % 32 == 0) {
-    const unsigned everyone = ++posted.meetings * launch.blocks;
+  if (threadIdx.x % FS_WARP == 0) {
+    board.meetings++;
+    const unsigned everyone = board.meetings * launch.blocks;
     atomicAdd(&meeting->arrivals, 1);
     while (int(*(volatile unsigned *)&meeting->arrivals - everyone) < 0) __nanosleep(100);
   }
@@ -88,99 +110,126 @@ __device__ __forceinline__ void meet(const fs_launch &launch, fs_meeting *meetin
   __threadfence();
 }
 
-/* Lane k keeps sum k. Meetings use the two halves of the exchange in turn, so that one for each pass is
- * enough. The team's histogram is never cleared: a block takes the difference from what it last saw. */
-static __device__ __noinline__ double join_blocks(const fs_launch &launch, bool histogram, bool minimum,
-                                                  double own) {
-  const int k = threadIdx.x % 32, team = blockIdx.x / launch.blocks;
-  fs_meeting *meeting = launch.meetings + team;
-  double *sums = launch.sums + (team * 2 + posted.meetings % 2) * launch.blocks * FS_EXCHANGED_SUMS +
-                 k % FS_EXCHANGED_SUMS;
-  for (int bin = k; histogram && bin < FS_BLOCK_BINS; bin += 32)
-    if (posted.bins[fs_bin_address(bin)]) atomicAdd(meeting->bins + bin, posted.bins[fs_bin_address(bin)]);
-  if (k < FS_EXCHANGED_SUMS) __stcg(sums + blockIdx.x % launch.blocks * FS_EXCHANGED_SUMS, own);
+/* Gives the block the histogram of all. The meeting's is never cleared: a block takes the difference from
+ * what it last saw. See fs_note_pass for why that is safe. */
+FS_COLD void join_histograms(const fs_launch &launch) {
+  const int lane = threadIdx.x % FS_WARP;
+  fs_meeting *meeting = launch.meetings + blockIdx.x / launch.blocks;
+  for (int bin = lane; bin < FS_BLOCK_BINS; bin += FS_WARP)
+    if (board.bins[fs_bin_address(bin)]) atomicAdd(meeting->bins + bin, board.bins[fs_bin_address(bin)]);
   meet(launch, meeting);
 #pragma unroll 8
-  for (int bin = k; bin < (histogram ? FS_BLOCK_BINS : 0); bin += 32) {
+  for (int bin = lane; bin < FS_BLOCK_BINS; bin += FS_WARP) {
     const unsigned now = __ldcg(meeting->bins + bin);
-    posted.bins[fs_bin_address(bin)] = now - posted.team_bins[bin];
-    posted.team_bins[bin] = now;
+    board.bins[fs_bin_address(bin)] = now - board.bins_last_seen[bin];
+    board.bins_last_seen[bin] = now;
   }
-  double total = minimum ? FS_INFINITY : 0.0;
-#pragma unroll 8
-  for (int block = k / FS_EXCHANGED_SUMS; block < launch.blocks; block += 32 / FS_EXCHANGED_SUMS) {
-    const double part = __ldcg(sums + block * FS_EXCHANGED_SUMS);
-    total = minimum ? fs_min(total, part) : total + part;
-  }
-  const double other = __shfl_xor_sync(0xffffffffU, total, FS_EXCHANGED_SUMS);
-  return minimum ? fs_min(total, other) : total + other;
 }
 
-struct block_team {
-  static constexpr bool samples = true;
-  fs_system system;
-  int passes;
-  const fs_launch &launch;
-  __device__ int bins() const { return FS_BLOCK_BINS; }
-  __device__ int lanes() const { return launch.lanes * launch.blocks; }
-  __device__ bool writes() const { return threadIdx.x % 32 == 0 && blockIdx.x % launch.blocks == 0; }
+/* Lanes k and k + FS_EXCHANGED_SUMS bring the block's sum k, and get that of all blocks. Meetings use the two
+ * halves of the exchange in turn, so that one for each pass is enough. */
+FS_COLD double join_blocks(const fs_launch &launch, int minima, double own) {
+  static_assert(2 * FS_EXCHANGED_SUMS == FS_WARP);
+  const int lane = threadIdx.x % FS_WARP;
+  const int k = lane % FS_EXCHANGED_SUMS;
+  const int team = blockIdx.x / launch.blocks;
+  const int half = 2 * team + board.meetings % 2;
+  double *exchange = launch.sums + half * launch.blocks * FS_EXCHANGED_SUMS + k;
+  if (lane == k) __stcg(exchange + blockIdx.x % launch.blocks * FS_EXCHANGED_SUMS, own);
+  meet(launch, launch.meetings + team);
 
-  template <fs_pass kind>
-  __device__ __forceinline__ void pass(fs_family family, const fs_method &, const fs_request &request,
-                                       double *sums) {
-    const int k = threadIdx.x % 32 % FS_EXCHANGED_SUMS, warps = launch.lanes / 32;
-    const fs_share_of_levels scan = {int(threadIdx.x % 32), 32,           0xffffffffU, 0, 1, nullptr, 0, 0,
-                                     posted.bins,           bins_per_lane};
-    __syncwarp();
-    if (scan.lane == 0) {
-      posted.kind = kind;
-      posted.family = family;
-      posted.request = request;
-    }
-    if (scan.lane == 0 && kind == FS_PASS_RANGE) { /* a system's first pass */
-      posted.system = system;
-      posted.first_share.capacity = fs_list_capacity(system.length, warps * launch.blocks);
-    }
-    if (kind == FS_PASS_HISTOGRAM) fs_clear_bins(scan);
-    block_barrier();
-    block_barrier();
-    double total = k < fs_pass_minima(kind) ? FS_INFINITY : 0.0;
+  double total = k < minima ? FS_INFINITY : 0.0;
+#pragma unroll 8
+  for (int block = lane / FS_EXCHANGED_SUMS; block < launch.blocks; block += 2)
+    total = fs_join_values(k, minima, total, __ldcg(exchange + block * FS_EXCHANGED_SUMS));
+  return fs_join_values(k, minima, total, __shfl_xor_sync(FS_WHOLE_WARP, total, FS_EXCHANGED_SUMS));
+}
+
+/* Gives every lane of the control warp the sums of all the system's workers. */
+template <int count, int minima> FS_INLINE void join_workers(const fs_launch &launch, double *sums) {
+  const int k = threadIdx.x % FS_EXCHANGED_SUMS;
+  double total = k < minima ? FS_INFINITY : 0.0;
 #pragma unroll 4
-    for (int warp = 0; kind != FS_PASS_HISTOGRAM && k < fs_pass_sums(kind) && warp < warps; warp++)
-      total = fs_join<kind>(k, total, posted.sums[warp][k]);
-    if (kind != FS_PASS_OCCUPY && launch.blocks > 1)
-      total = join_blocks(launch, kind == FS_PASS_HISTOGRAM, k < fs_pass_minima(kind), total);
-    __syncwarp();
-    FS_UNROLL
-    for (int j = 0; j < fs_pass_sums(kind); j++) sums[j] = __shfl_sync(0xffffffffU, total, j);
-    if (kind == FS_PASS_HISTOGRAM) fs_find_thresholds(scan, request, sums);
-  }
-};
+  for (int worker = 0; k < count && worker < launch.lanes / FS_WARP; worker++)
+    total = fs_join_values(k, minima, total, board.sums[worker][k]);
+  if (launch.blocks > 1) total = join_blocks(launch, minima, total);
+  __syncwarp();
+  FS_UNROLL
+  for (int j = 0; j < count; j++) sums[j] = __shfl_sync(FS_WHOLE_WARP, total, j);
+}
 
-__global__ void __launch_bounds__(32 * FS_BLOCK_WARPS, 1)
-    solve_by_blocks(const __grid_constant__ fs_batch batch, const __grid_constant__ fs_launch launch) {
-  if (uniform(threadIdx.x) < launch.lanes) return work();
-  for (int bin = threadIdx.x % 32; launch.blocks > 1 && bin < FS_BLOCK_BINS; bin += 32)
-    posted.team_bins[bin] = 0;
-  if (threadIdx.x % 32 == 0) {
-    const int warps = launch.lanes / 32;
-    posted.meetings = 0;
-    posted.method = batch.method;
-    posted.stride = launch.capacity;
-    posted.first_share.index = int(blockIdx.x % launch.blocks) * warps;
-    posted.first_share.count = launch.blocks * warps;
-    posted.first_share.list = (double2 *)launch.windows + int64_t(blockIdx.x) * warps * launch.capacity;
+/* Its team is the system's control warps. */
+struct block_spectrum : fs_spectrum {
+  const fs_launch *launch;
+};
+} // namespace
+
+template <class Pass>
+FS_INLINE void fs_run_on_gpu(fs_spectrum *spectrum, int source, const Pass &pass, double *sums) {
+  constexpr bool is_histogram = std::is_same_v<Pass, fs_histogram_pass>;
+  const fs_launch &launch = *static_cast<block_spectrum *>(spectrum)->launch;
+  const fs_team warp = fs_team_of_lanes(FS_WARP);
+  __syncwarp();
+  if (warp.rank == 0) {
+    board.pass = passes::number_of<Pass>();
+    board.source = source;
+    *(Pass *)board.arguments = pass;
+    if constexpr (std::is_same_v<Pass, fs_range_pass>) {
+      board.system = spectrum->system;
+      board.list_capacity = fs_list_capacity(spectrum->system.length, board.portions);
+    }
   }
-  block_team team = {{}, 0, launch};
-  const unsigned tasks = unsigned(launch.listed ? *launch.listed : launch.systems) * launch.runs;
+  if (is_histogram) fs_clear_bins(warp, board.bins, bins_per_lane);
+  block_barrier();
+  block_barrier();
+
+  if constexpr (is_histogram) {
+    if (launch.blocks > 1) join_histograms(launch);
+    __syncwarp();
+    fs_find_thresholds(warp, board.bins, bins_per_lane, pass, sums);
+  } else if constexpr (fs_about<Pass>::sums > 0) {
+    join_workers<fs_about<Pass>::sums, fs_about<Pass>::minima>(launch, sums);
+  }
+}
+
+namespace {
+FS_INLINE void set_up_board(const fs_batch &batch, const fs_launch &launch) {
+  const int lane = threadIdx.x % FS_WARP;
+  const int workers = launch.lanes / FS_WARP;
+  for (int bin = lane; launch.blocks > 1 && bin < FS_BLOCK_BINS; bin += FS_WARP)
+    board.bins_last_seen[bin] = 0;
+  if (lane) return;
+  board.meetings = 0;
+  board.method = batch.method;
+  board.first_portion = int(blockIdx.x % launch.blocks) * workers;
+  board.portions = launch.blocks * workers;
+  board.lists = (double2 *)launch.windows + int64_t(blockIdx.x) * workers * launch.capacity;
+  board.list_stride = launch.capacity;
+}
+
+__global__ void __launch_bounds__(FS_WARP *FS_BLOCK_WARPS, 1)
+    solve_by_blocks(const __grid_constant__ fs_batch batch, const __grid_constant__ fs_launch launch) {
+  if (uniform(threadIdx.x) < launch.lanes) {
+    work();
+    return;
+  }
+  set_up_board(batch, launch);
+  block_spectrum spectrum = {};
+  spectrum.team.rank = blockIdx.x % launch.blocks * FS_WARP + threadIdx.x % FS_WARP;
+  spectrum.team.size = launch.blocks * FS_WARP;
+  spectrum.method = &batch.method;
+  spectrum.is_long = true;
+  spectrum.bins = FS_BLOCK_BINS;
+  spectrum.launch = &launch;
+
+  const unsigned tasks = unsigned(launch.listed ? launch.listed->count : launch.systems) * launch.runs;
   for (unsigned task = blockIdx.x / launch.blocks; task < tasks; task += launch.teams) {
-    const unsigned index = task / launch.runs;
-    fs_solve_run(team, batch, launch,
-                 launch.first_system + (launch.listed ? launch.listed[1 + index] : index),
-                 task % launch.runs);
+    const unsigned place = task / launch.runs;
+    const int64_t system = launch.first_system + (launch.listed ? launch.listed->systems[place] : place);
+    fs_solve_run(&spectrum, batch, launch, launch.lanes * launch.blocks, system, task % launch.runs);
   }
   __syncwarp();
-  if (threadIdx.x % 32 == 0) posted.kind = stop;
+  if (threadIdx.x % FS_WARP == 0) board.pass = no_more_passes;
   block_barrier();
 }
 
@@ -191,23 +240,25 @@ __global__ void list_systems(const __grid_constant__ fs_batch batch,
   if (index >= launch.systems) return;
   const int64_t length = min(fs_levels_of(&batch, launch.first_system + index).count, batch.length);
   if (length >= launch.shortest && length <= launch.longest)
-    launch.listed[1 + atomicAdd(launch.listed, 1)] = int(index);
+    launch.listed->systems[atomicAdd(&launch.listed->count, 1)] = int(index);
 }
 } // namespace
 
 cudaError_t fs_launch_blocks(const fs_batch *batch, const fs_launch *launch, cudaStream_t stream) {
   void *arguments[] = {(void *)batch, (void *)launch};
+  if (launch->listed) {
+    constexpr int threads = 256;
+    const cudaError_t error = cudaLaunchKernel((const void *)list_systems, launch->systems / threads + 1,
+                                               threads, arguments, 0, stream);
+    if (error) return error;
+  }
   const void *kernel = (const void *)solve_by_blocks;
-  const unsigned blocks = launch->teams * launch->blocks, threads = launch->lanes + 32;
-  cudaError_t error = !launch->listed
-                          ? cudaSuccess
-                          : cudaLaunchKernel((const void *)list_systems, launch->systems / 256 + 1, 256,
-                                             arguments, 0, stream);
-  if (error) return error;
-  return launch->blocks > 1 ? cudaLaunchCooperativeKernel(kernel, blocks, threads, arguments, 0, stream)
-                            : cudaLaunchKernel(kernel, blocks, threads, arguments, 0, stream);
+  const unsigned blocks = launch->teams * launch->blocks;
+  const unsigned threads = launch->lanes + FS_WARP;
+  if (launch->blocks > 1) return cudaLaunchCooperativeKernel(kernel, blocks, threads, arguments, 0, stream);
+  return cudaLaunchKernel(kernel, blocks, threads, arguments, 0, stream);
 }
 
 cudaError_t fs_resident_blocks(int lanes, int *blocks) {
-  return cudaOccupancyMaxActiveBlocksPerMultiprocessor(blocks, solve_by_blocks, lanes + 32, 0);
+  return cudaOccupancyMaxActiveBlocksPerMultiprocessor(blocks, solve_by_blocks, lanes + FS_WARP, 0);
 }

@@ -30,7 +30,8 @@ int fermisolve_gpu_count(void) {
 }
 
 /* The runtime has no calls for these. They stay NULL without a driver. */
-static int (*get_context)(void **), (*set_context)(void *);
+static int (*get_context)(void **);
+static int (*set_context)(void *);
 
 static void find_context_calls(void) {
   void *driver = dlopen("libcuda.so.1", RTLD_LAZY);

@@ -34,9 +34,8 @@ typedef struct {
 } fs_constant;
 
 static inline fs_constant fs_constant_of(fs_batch *batch, int number) {
-  const fs_constant defects = {&batch->defects.block, batch->defects.size},
-                    axis = {&batch->axes[number % FS_AXES].values, batch->axes[number % FS_AXES].count};
-  return number < FS_AXES ? axis : defects;
+  if (number == FS_AXES) return (fs_constant){.values = &batch->defects.block, .count = batch->defects.size};
+  return (fs_constant){.values = &batch->axes[number].values, .count = batch->axes[number].count};
 }
 
 /* Queues every step for a batch whose constants are still in host memory. */

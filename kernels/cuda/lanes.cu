@@ -1,62 +1,76 @@
 /* Short systems: a few lanes of a warp each, with the window in shared memory. Every lane repeats the
- * search's serial steps, so the fewer lanes a system takes, the less they cost. */
-#define FS_SMEARING_DEPTH 2
-#define FS_SHORT_SYSTEMS true
-#include "cuda/team.cuh"
+ * search's serial steps, so the fewer lanes a system takes, the less those cost. */
+#include "cuda/spectrum.cuh"
 
 namespace {
-/* A team's window starts a few banks after the last one's. Its histogram uses the same memory, before it. */
-constexpr int threads = 32, bins_per_lane = 16;
+constexpr int threads = FS_WARP;
+constexpr int bins_per_lane = 16;
 
-struct lane_team {
-  static constexpr bool samples = false;
-  fs_system system;
-  int passes;
-  fs_share_of_levels share;
-  __device__ int bins() const { return bins_per_lane * share.width; }
-  __device__ int lanes() const { return share.width; }
-  __device__ bool writes() const { return share.lane == 0; }
-
-  template <fs_pass kind>
-  __device__ __forceinline__ void pass(fs_family family, const fs_method &method, const fs_request &request,
-                                       double *sums) {
-    /* One trip to device memory then serves all three passes over the levels. */
-    const int bytes = int(system.length) * (system.single ? 4 : 8);
-    for (int at = share.lane * 128; kind == FS_PASS_RANGE && at < bytes; at += share.width * 128)
-      asm volatile(
-          "prefetch.global.L2 [%0];" ::"l"(__cvta_generic_to_global((const char *)system.levels + at)));
-    if (kind == FS_PASS_HISTOGRAM) __syncwarp(share.mask), fs_clear_bins(share), __syncwarp(share.mask);
-    fs_pass_over<kind>(family, share, system, method, request, sums);
-    if (kind == FS_PASS_HISTOGRAM) __syncwarp(share.mask), fs_find_thresholds(share, request, sums);
-  }
+struct lane_spectrum : fs_spectrum {
+  fs_portion<true> portion;
 };
 
+/* One trip to device memory then serves all of the passes over a system's levels. */
+FS_INLINE void prefetch(const fs_system &system, const fs_team &lanes) {
+  constexpr int line = 128;
+  const int bytes = int(system.length) * (system.single ? 4 : 8);
+  for (int at = lanes.rank * line; at < bytes; at += lanes.size * line)
+    asm volatile(
+        "prefetch.global.L2 [%0];" ::"l"(__cvta_generic_to_global((const char *)system.levels + at)));
+}
+} // namespace
+
+template <class Pass>
+FS_INLINE void fs_run_on_gpu(fs_spectrum *spectrum, int source, const Pass &pass, double *sums) {
+  fs_portion<true> &portion = static_cast<lane_spectrum *>(spectrum)->portion;
+  const fs_pass_input input = {.system = spectrum->system, .method = *spectrum->method, .source = source};
+  if constexpr (std::is_same_v<Pass, fs_range_pass>) prefetch(spectrum->system, portion.lanes);
+  if constexpr (std::is_same_v<Pass, fs_histogram_pass>) {
+    __syncwarp(portion.lanes.mask);
+    fs_clear_bins(portion.lanes, portion.bins, bins_per_lane);
+    __syncwarp(portion.lanes.mask);
+    fs_run_on_portion(portion, input, pass, sums);
+    __syncwarp(portion.lanes.mask);
+    fs_find_thresholds(portion.lanes, portion.bins, bins_per_lane, pass, sums);
+  } else {
+    fs_run_on_portion(portion, input, pass, sums);
+  }
+}
+
+namespace {
 __global__ void __launch_bounds__(threads, FS_LANE_WARPS)
     solve_by_lanes(const __grid_constant__ fs_batch batch, const __grid_constant__ fs_launch launch) {
   extern __shared__ double2 windows[];
-  const int width = launch.lanes, lane = threadIdx.x & (width - 1), first_thread = threadIdx.x - lane;
-  const int64_t task = (int64_t(blockIdx.x) * threads + threadIdx.x) >> (31 - __clz(width));
+  const fs_team lanes = fs_team_of_lanes(launch.lanes);
+  const int log2_of_lanes = 31 - __clz(lanes.size);
+  const int64_t task = (int64_t(blockIdx.x) * threads + threadIdx.x) >> log2_of_lanes;
   if (task >= int64_t(launch.systems) * launch.runs) return;
-  double2 *window = windows + first_thread * (launch.capacity + 1);
-  lane_team team;
-  team.share = {lane,
-                width,
-                0xffffffffU >> (32 - width) << first_thread % 32,
-                0,
-                1,
-                window,
-                launch.capacity * width,
-                0,
-                (unsigned *)window,
-                bins_per_lane};
-  fs_solve_run(team, batch, launch, launch.first_system + unsigned(task) / launch.runs,
+
+  /* Each team's window starts a few banks after the last one's end. Its histogram uses the same memory,
+   * first. */
+  double2 *window = windows + (threadIdx.x - lanes.rank) * (launch.capacity + 1);
+  lane_spectrum spectrum = {};
+  spectrum.team = lanes;
+  spectrum.method = &batch.method;
+  spectrum.is_long = false;
+  spectrum.bins = bins_per_lane * lanes.size;
+  spectrum.portion = {.lanes = lanes,
+                      .index = 0,
+                      .count = 1,
+                      .list = window,
+                      .capacity = launch.capacity * lanes.size,
+                      .kept = 0,
+                      .bins = (unsigned *)window,
+                      .bins_per_lane = bins_per_lane};
+  fs_solve_run(&spectrum, batch, launch, lanes.size, launch.first_system + unsigned(task) / launch.runs,
                unsigned(task) % launch.runs);
 }
 } // namespace
 
 cudaError_t fs_launch_lanes(const fs_batch *batch, const fs_launch *launch, cudaStream_t stream) {
   void *arguments[] = {(void *)batch, (void *)launch};
-  int64_t blocks = fs_divide_up(int64_t(launch->systems) * launch->runs * launch->lanes, threads);
+  const int64_t blocks = fs_divide_up(int64_t(launch->systems) * launch->runs * launch->lanes, threads);
+  const size_t shared_bytes = threads * (launch->capacity + 1) * sizeof(double2);
   return cudaLaunchKernel((const void *)solve_by_lanes, unsigned(fs_larger(1, blocks)), threads, arguments,
-                          threads * (launch->capacity + 1) * sizeof(double2), stream);
+                          shared_bytes, stream);
 }

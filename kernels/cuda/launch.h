@@ -1,12 +1,10 @@
-/* The solver's kernels. A system's length alone picks its team, so its results do not depend on its
- * batch.
- */
+/* The solver's kernels. A system's length alone picks its team, so its results do not depend on its batch. */
 #ifndef FS_LAUNCH_H
 #define FS_LAUNCH_H
 
 #include "defects/charge.h"
 #include "numerics/correction.h"
-#include "numerics/pass.h"
+#include "numerics/spectrum.h"
 #include "tetrahedra/mesh.h"
 #include <cuda_runtime_api.h>
 
@@ -18,6 +16,12 @@ enum { FS_MESH_THREADS = 256, FS_BLOCK_BINS = 1024, FS_EXCHANGED_SUMS = 16 };
 typedef struct {
   unsigned arrivals, bins[FS_BLOCK_BINS];
 } fs_meeting;
+
+/* The systems of a ragged batch that one launch takes, counted from its first one. */
+typedef struct {
+  int count;
+  int systems[1]; /* as many as there is room for */
+} fs_listed_systems;
 
 /* A *task* is a run of one system's points. */
 typedef struct {
@@ -33,25 +37,29 @@ typedef struct {
   double *windows; /* [blocks of all teams][warps][capacity][2] */
   double *sums;    /* [teams][2][blocks][FS_EXCHANGED_SUMS] */
   fs_meeting *meetings;
-  int *listed; /* NULL, or how many systems are taken, and then which */
+  fs_listed_systems *listed; /* or NULL if it takes all */
 } fs_launch;
 
-/* What each of a team's warps can keep: its part of the window, and a tile for an uneven split. */
-FS_CONSTANT int fs_list_capacity(int64_t length, int shares) {
-  return ((int)fs_window_capacity(length) / shares / 128 + 3) * 128;
+/* What each of a team's warps can keep: its part of the window, and two tiles for an uneven split. */
+FS_CONSTANT int fs_list_capacity(int64_t length, int workers) {
+  const int tile = 128;
+  return ((int)fs_window_capacity(length) / workers / tile + 3) * tile;
 }
+
+enum { FS_DOUBLES_PER_BAND = sizeof(fs_band) / sizeof(double) };
 
 /* A warp's memory for defects: the ranges of a mesh's rows, and its threads' members. */
 FS_CONSTANT int64_t fs_defect_team_doubles(const fs_batch *batch, int64_t rows) {
-  return 3 * rows + (int64_t)32 * FS_MEMBER_NUMBERS * batch->defects.members;
+  return FS_DOUBLES_PER_BAND * rows + (int64_t)32 * FS_MEMBER_NUMBERS * batch->defects.members;
 }
 
 /* The points of one task. There may be none. */
 FS_INLINE fs_range fs_points_of_run(const fs_batch *batch, const fs_launch *launch, int64_t system, int run) {
-  const int64_t start = system * batch->points - batch->first_item, left = batch->items - start;
-  fs_range points = {(start < 0 ? -start : 0) + (int64_t)run * launch->run_points, 0};
-  points.count = (left < batch->points ? left : batch->points) - points.first;
-  if (points.count > launch->run_points) points.count = launch->run_points;
+  const fs_range all = fs_points_of(batch, system);
+  const int64_t earlier = (int64_t)run * launch->run_points;
+  const int64_t left = all.count - earlier;
+  const fs_range points = {.first = all.first + earlier,
+                           .count = left < launch->run_points ? left : launch->run_points};
   return points;
 }
 
@@ -63,7 +71,7 @@ extern "C" {
 cudaError_t fs_launch_lanes(const fs_batch *batch, const fs_launch *launch, cudaStream_t stream);
 cudaError_t fs_launch_blocks(const fs_batch *batch, const fs_launch *launch, cudaStream_t stream);
 
-/* launch->teams blocks, each with three doubles of launch->windows for every band. */
+/* launch->teams blocks, each with an fs_band in launch->windows for every row. */
 cudaError_t fs_launch_mesh(const fs_batch *batch, const fs_launch *launch, const fs_mesh *mesh,
                            cudaStream_t stream);
 

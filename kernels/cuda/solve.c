@@ -9,12 +9,21 @@ enum { MOST_DEVICES = 64, EVERY_BLOCK = INT32_MAX };
  * in shared memory. More are the working lanes of a block. */
 static const struct {
   int64_t longest;
-  int lanes, blocks, kept_per_lane;
+  int lanes, blocks;
 } teams[] = {
-    {256, 4, 1, 28},   {768, 8, 1, 28},   {2048, 16, 1, 28},
-    {8192, 32, 1, 28}, {32768, 96, 1},    {131072, 224, 1},
-    {1 << 20, 992, 1}, {1 << 23, 992, 8}, {FERMISOLVE_MAX_LEVELS, 992, EVERY_BLOCK},
+    {.longest = 256, .lanes = 4, .blocks = 1},
+    {.longest = 768, .lanes = 8, .blocks = 1},
+    {.longest = 2048, .lanes = 16, .blocks = 1},
+    {.longest = 8192, .lanes = 32, .blocks = 1},
+    {.longest = 32768, .lanes = 96, .blocks = 1},
+    {.longest = 131072, .lanes = 224, .blocks = 1},
+    {.longest = 1 << 20, .lanes = 992, .blocks = 1},
+    {.longest = 1 << 23, .lanes = 992, .blocks = 8},
+    {.longest = FERMISOLVE_MAX_LEVELS, .lanes = 992, .blocks = EVERY_BLOCK},
 };
+
+/* What shared memory holds for each lane, with FS_LANE_WARPS warps on a multiprocessor. */
+enum { KEPT_PER_LANE = 28 };
 
 /* The pool keeps what a launch frees for the next one. */
 typedef struct {
@@ -27,7 +36,7 @@ static device_facts known_facts[MOST_DEVICES];
 
 static int learn_facts(int device, device_facts *facts) {
   struct cudaMemPoolProps where = {.allocType = cudaMemAllocationTypePinned,
-                                   .location = {cudaMemLocationTypeDevice, device}};
+                                   .location = {.type = cudaMemLocationTypeDevice, .id = device}};
   FS_CUDA(cudaDeviceGetAttribute(&facts->multiprocessors, cudaDevAttrMultiProcessorCount, device));
   for (int t = 0; t < FS_COUNT_OF(teams); t++) {
     FS_CUDA(fs_resident_blocks(teams[t].lanes, &facts->resident_blocks[t]));
@@ -67,19 +76,21 @@ static int launch_blocks(const fs_batch *batch, const device_facts *facts, int r
   cut_into_runs(batch, resident / launch->blocks, launch);
   launch->teams =
       (int)fs_larger(1, fs_smaller(resident / launch->blocks, (int64_t)launch->systems * launch->runs));
-  int shares = launch->blocks * launch->lanes / 32;
-  launch->capacity = fs_list_capacity(fs_smaller(launch->longest, batch->length), shares);
-  bool listed = batch->shortest < launch->shortest || batch->length > launch->longest;
-  int64_t windows = (int64_t)launch->teams * shares * 2 * launch->capacity;
-  int64_t sums = (int64_t)launch->teams * 2 * launch->blocks * FS_EXCHANGED_SUMS;
-  int64_t meetings = launch->blocks > 1 ? launch->teams : 0;
-  size_t zeroed = (size_t)meetings * sizeof(fs_meeting) + (listed ? sizeof(int) : 0);
-  size_t bytes = (size_t)(windows + sums) * sizeof(double) + zeroed +
-                 (listed ? (size_t)launch->systems * sizeof(int) : 0);
+  const int workers = launch->blocks * launch->lanes / 32;
+  launch->capacity = fs_list_capacity(fs_smaller(launch->longest, batch->length), workers);
+
+  /* One allocation holds the windows, the sums, the meetings and the list. The last two start zeroed. */
+  const bool listed = batch->shortest < launch->shortest || batch->length > launch->longest;
+  const int64_t windows = (int64_t)launch->teams * workers * 2 * launch->capacity;
+  const int64_t sums = (int64_t)launch->teams * 2 * launch->blocks * FS_EXCHANGED_SUMS;
+  const int64_t meetings = launch->blocks > 1 ? launch->teams : 0;
+  const size_t zeroed = (size_t)meetings * sizeof(fs_meeting) + (listed ? sizeof(fs_listed_systems) : 0);
+  const size_t list_bytes = listed ? (size_t)launch->systems * sizeof(int) : 0;
+  const size_t bytes = (size_t)(windows + sums) * sizeof(double) + zeroed + list_bytes;
   FS_CUDA(cudaMallocFromPoolAsync((void **)&launch->windows, bytes, facts->pool, stream));
   launch->sums = launch->windows + windows;
   launch->meetings = (fs_meeting *)(launch->sums + sums);
-  launch->listed = listed ? (int *)(launch->meetings + meetings) : NULL;
+  launch->listed = listed ? (fs_listed_systems *)(launch->meetings + meetings) : NULL;
   int error = zeroed ? FS_CUDA_CODE(cudaMemsetAsync(launch->meetings, 0, zeroed, stream)) : 0;
   if (!error) error = FS_CUDA_CODE(fs_launch_blocks(batch, launch, stream));
   cudaFreeAsync(launch->windows, stream);
@@ -107,9 +118,9 @@ static int launch_mesh(const fs_batch *batch, const device_facts *facts, fs_laun
   fs_mesh mesh;
   cut_into_runs(batch, resident, &launch);
   launch.teams = (int)fs_larger(1, fs_smaller(resident, (int64_t)launch.systems * launch.runs));
-  int error = allocate_with_mesh(batch->method.mesh, facts,
-                                 3 * (batch->length / batch->method.mesh->kpoints) * launch.teams, &launch,
-                                 &mesh, stream);
+  const int64_t rows = batch->length / batch->method.mesh->kpoints;
+  int error = allocate_with_mesh(batch->method.mesh, facts, FS_DOUBLES_PER_BAND * rows * launch.teams,
+                                 &launch, &mesh, stream);
   if (!error) error = FS_CUDA_CODE(fs_launch_mesh(batch, &launch, &mesh, stream));
   if (launch.windows) cudaFreeAsync(launch.windows, stream);
   return error;
@@ -130,7 +141,8 @@ static int launch_defects(const fs_batch *batch, const device_facts *facts, fs_l
   int error = allocate_with_mesh(batch->method.mesh, facts, each * launch.teams + FS_RESULTS * neutral.items,
                                  &launch, &mesh, stream);
   launch.sums = launch.windows + each * launch.teams;
-  neutral.outputs = fs_outputs_to(&(fs_table){launch.sums, neutral.items, FS_ALL_RESULTS});
+  neutral.outputs =
+      fs_outputs_to(&(fs_table){.cells = launch.sums, .stride = neutral.items, .columns = FS_ALL_RESULTS});
   if (!error) error = fs_gpu_solve(&neutral, stream);
   if (!error) error = FS_CUDA_CODE(fs_launch_defects(batch, &launch, &mesh, stream));
   if (launch.windows) cudaFreeAsync(launch.windows, stream);
@@ -140,23 +152,21 @@ static int launch_defects(const fs_batch *batch, const device_facts *facts, fs_l
 int fs_gpu_solve(const fs_batch *batch, void *stream) {
   const device_facts *facts;
   FS_TRY(current_facts(&facts));
-  const int64_t first = fs_systems_of(batch).first;
-  const int64_t systems = fs_systems_of(batch).count;
-  if (batch->defects.rows || batch->method.mesh)
-    return (batch->defects.rows ? launch_defects : launch_mesh)(
-        batch, facts, (fs_launch){.first_system = first, .systems = (int)systems}, stream);
+  const fs_range systems = fs_systems_of(batch);
+  const fs_launch whole = {.first_system = systems.first, .systems = (int)systems.count};
+  if (batch->defects.rows) return launch_defects(batch, facts, whole, stream);
+  if (batch->method.mesh) return launch_mesh(batch, facts, whole, stream);
   for (int t = 0; t < FS_COUNT_OF(teams); t++) {
-    fs_launch launch = {t ? teams[t - 1].longest + 1 : 0,
-                        teams[t].longest,
-                        first,
-                        (int)systems,
-                        .lanes = teams[t].lanes,
-                        .blocks = teams[t].blocks,
-                        .capacity = teams[t].kept_per_lane};
+    fs_launch launch = whole;
+    launch.shortest = t ? teams[t - 1].longest + 1 : 0;
+    launch.longest = teams[t].longest;
+    launch.lanes = teams[t].lanes;
+    launch.blocks = teams[t].blocks;
     if (batch->shortest > launch.longest || batch->length < launch.shortest) continue;
     if (launch.lanes > 32) {
       FS_TRY(launch_blocks(batch, facts, facts->resident_blocks[t], &launch, stream));
     } else {
+      launch.capacity = KEPT_PER_LANE;
       cut_into_runs(batch, (int64_t)facts->multiprocessors * FS_LANE_WARPS * 32 / launch.lanes, &launch);
       FS_CUDA(fs_launch_lanes(batch, &launch, stream));
     }

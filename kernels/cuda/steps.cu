@@ -1,11 +1,12 @@
 /* The kernels before and after the solver's: moving the levels of a corrected gap, and summing observables.
  */
 #include "cuda/launch.h"
+#include "numerics/team.h"
 #include "observe/sums.h"
 
 namespace {
 constexpr int threads = 256;
-constexpr int warps = threads / 32;
+
 constexpr unsigned most_blocks = 65535;
 
 /* The blocks along x take the systems, and those along y share one system's levels. */
@@ -16,24 +17,9 @@ __global__ void move_levels(const __grid_constant__ fs_batch batch, const fs_cor
                      int64_t(gridDim.y) * threads);
 }
 
-/* Leaves the block's sums in thread 0, added in an order that never changes. */
-FS_INLINE void add_over_block(double *sums) {
-  __shared__ double of_warp[warps][FS_ENTRIES_AT_ONCE];
-  __syncthreads();
-  FS_UNROLL
-  for (int k = 0; k < FS_ENTRIES_AT_ONCE; k++) {
-    for (int distance = 16; distance; distance /= 2)
-      sums[k] += __shfl_xor_sync(0xffffffffU, sums[k], distance);
-    if (threadIdx.x % 32 == 0) of_warp[threadIdx.x / 32][k] = sums[k];
-  }
-  __syncthreads();
-  FS_UNROLL
-  for (int k = 0; k < FS_ENTRIES_AT_ONCE; k++)
-    for (int warp = 1; warp < warps && threadIdx.x == 0; warp++) sums[k] += of_warp[warp][k];
-}
-
 /* A block for each item along x, and for each observable along y. */
 __global__ void __launch_bounds__(threads) observe(const __grid_constant__ fs_batch batch) {
+  const fs_team team = fs_team_of_block(threads);
   const int observable = int(blockIdx.y);
   if (!batch.outputs.shaped[FS_OBSERVED + observable].data) return;
   for (int64_t row = blockIdx.x; row < batch.items; row += gridDim.x) {
@@ -42,8 +28,8 @@ __global__ void __launch_bounds__(threads) observe(const __grid_constant__ fs_ba
     for (int entry = 0; entry < fs_observable_width(&batch, observable); entry += FS_ENTRIES_AT_ONCE) {
       double sums[FS_ENTRIES_AT_ONCE] = {};
       fs_add_observed_levels(&batch, &solved, observable, entry, threadIdx.x, end, threads, sums);
-      add_over_block(sums);
-      if (threadIdx.x == 0) fs_store_observed(&batch, &solved, row, observable, entry, sums);
+      fs_team_join(&team, sums, FS_ENTRIES_AT_ONCE, 0);
+      if (fs_team_writes(&team)) fs_store_observed(&batch, &solved, row, observable, entry, sums);
     }
   }
 }

@@ -1,45 +1,90 @@
-/* Joins a GPU team to the solver. A team has a `system`, `passes`, `pass`, `bins`, `lanes`, and one thread
- * that `writes` the results. */
+/* numerics/team.h on a GPU. */
 #pragma once
 
-#include "cuda/launch.h"
-#include "cuda/share.cuh"
+#include "numerics/team.h"
 
-template <class Team> FS_INLINE bool fs_team_samples(const Team *) {
-  return Team::samples;
-}
-template <class Team> FS_INLINE int fs_team_bins(const Team *team) {
-  return team->bins();
-}
-template <class Team> FS_INLINE double fs_terms_per_lane(const Team *team) {
-  return int(team->system.length) / team->lanes();
-}
-template <class Team> FS_INLINE bool fs_team_writes(const Team *team) {
-  return team->writes();
+constexpr int FS_WARP = 32;
+constexpr unsigned FS_WHOLE_WARP = 0xffffffffU;
+
+/* What fs_team_join can take of a block. */
+constexpr int FS_MOST_TEAM_WARPS = 8;
+constexpr int FS_MOST_BLOCK_SUMS = 16;
+
+/* The run of `width` lanes that the calling thread is in. The width is a power of two, up to a warp. */
+FS_INLINE fs_team fs_team_of_lanes(int width) {
+  const int rank = threadIdx.x & (width - 1);
+  const unsigned first_lane = (threadIdx.x - rank) % FS_WARP;
+  return {.rank = rank, .size = width, .mask = FS_WHOLE_WARP >> (FS_WARP - width) << first_lane};
 }
 
-#define FS_RUN_PASS(team, method, kind, family, request, sums)                                               \
-  ((team)->passes += (request)->source == FS_EVERY_LEVEL,                                                    \
-   (team)->template pass<kind>(family, *(method), *(request), sums))
-#include "numerics/solve.h"
+/* The calling block, which has that many threads. */
+FS_INLINE fs_team fs_team_of_block(int threads) {
+  return {.rank = int(threadIdx.x), .size = threads, .mask = FS_WHOLE_WARP};
+}
 
-/* Solves a run of one system's points, if the launch takes systems of that length. */
-template <class Team>
-FS_INLINE void fs_solve_run(Team &team, const fs_batch &batch, const fs_launch &launch, int64_t system,
-                            int run) {
-  team.system = fs_batch_system(&batch, system);
-  const int64_t length = max(int64_t(0), min(team.system.length, batch.length));
-  if (length < launch.shortest || length > launch.longest) return;
-  const int64_t start = system * batch.points - batch.first_item;
-  const fs_range points = fs_points_of_run(&batch, &launch, system, run);
-  const int first = int(points.first), end = first + int(points.count);
-  fs_selection selection = fs_no_selection();
-  for (int point = first; point < end; point++) {
-    if (length == team.system.length) {
-      fs_solve_point(&team, &batch, system, point, &selection);
-    } else if (team.writes()) {
-      const fs_results refused = fs_blank_results(FERMISOLVE_STATUS_BAD_LEVEL);
-      fs_store_results(&batch.outputs, start + point, &refused);
-    }
+FS_INLINE void fs_team_wait(const fs_team *team) {
+  if (team->size > FS_WARP)
+    __syncthreads();
+  else
+    __syncwarp(team->mask);
+}
+
+/* fs_team_join for up to a warp, with sums that stay in registers. */
+template <int count, int minima> FS_INLINE void fs_join_lanes(const fs_team &team, double *sums) {
+  for (int distance = team.size / 2; distance; distance /= 2) {
+    FS_UNROLL
+    for (int k = 0; k < count; k++)
+      sums[k] = fs_join_values(k, minima, sums[k], __shfl_xor_sync(team.mask, sums[k], distance));
   }
+}
+
+/* One copy for all callers, none of which joins often. */
+FS_COLD void fs_join_in_memory(fs_team team, double *sums, int count, int minima) {
+  __shared__ double of_warp[FS_MOST_TEAM_WARPS][FS_MOST_BLOCK_SUMS];
+  const int warps = team.size / FS_WARP;
+  fs_team_wait(&team);
+  for (int k = 0; k < count; k++) {
+    double own = sums[k];
+    for (int distance = min(team.size, FS_WARP) / 2; distance; distance /= 2)
+      own = fs_join_values(k, minima, own, __shfl_xor_sync(team.mask, own, distance));
+    sums[k] = own;
+    if (warps > 1 && team.rank % FS_WARP == 0) of_warp[team.rank / FS_WARP][k] = own;
+  }
+  if (warps <= 1) return;
+
+  assert(warps <= FS_MOST_TEAM_WARPS && count <= FS_MOST_BLOCK_SUMS);
+  __syncthreads();
+  for (int k = 0; k < count; k++) {
+    double total = of_warp[0][k];
+    for (int warp = 1; warp < warps; warp++) total = fs_join_values(k, minima, total, of_warp[warp][k]);
+    sums[k] = total;
+  }
+}
+
+FS_INLINE void fs_team_join(const fs_team *team, double *sums, int count, int minima) {
+  fs_join_in_memory(*team, sums, count, minima);
+}
+
+FS_INLINE void fs_team_add(void *address, int64_t amount) {
+  atomicAdd((unsigned long long *)address, (unsigned long long)amount);
+}
+
+FS_INLINE int fs_team_first_with(const fs_team *team, bool truth) {
+  const unsigned votes = __ballot_sync(team->mask, truth) & team->mask;
+  return votes ? __ffs(int(votes)) - __ffs(int(team->mask)) : -1;
+}
+
+FS_INLINE double fs_team_value_of(const fs_team *team, int rank, double value) {
+  return __shfl_sync(team->mask, value, rank, team->size);
+}
+
+/* The sum of `own` over the team's threads up to this one. The team has from 4 lanes to a warp. */
+FS_INLINE unsigned fs_running_sum(const fs_team &team, unsigned own) {
+  FS_UNROLL
+  for (int distance = 1; distance < FS_WARP; distance *= 2) {
+    if (distance >= 4 && distance >= team.size) break;
+    const unsigned earlier = __shfl_up_sync(team.mask, own, distance, team.size);
+    own += team.rank >= distance ? earlier : 0;
+  }
+  return own;
 }

@@ -1,11 +1,13 @@
 #include "defects/table.h"
 
-/* What sets a member's total before a quench. */
+/* What sets a member's total before a quench: a fixed value of its charge state or of its defect, or the
+ * sites that it competes for. With dilute statistics, nothing does. */
 enum { BY_STATE, BY_TOTAL, BY_SITE, BY_NOTHING };
 
 typedef struct {
-  int kind, owner; /* a row, a defect or a site */
-  int frozen;      /* what it is frozen with, or -1 */
+  int kind;
+  int owner;  /* of that total: a row, a defect or a site */
+  int frozen; /* the row or defect whose total a quench freezes it with, or -1 */
   fs_member member;
 } sorted_member;
 
@@ -72,11 +74,13 @@ static bool starts_defect(const fermisolve_defects *given, int64_t row) {
   return true;
 }
 
-/* What a fixed total leaves for the states that are not fixed. Typed decimals that add up leave nothing. */
+/* Sets the pair `left` to what a fixed total leaves for the states that are not fixed, and returns whether
+ * there are any. Typed decimals that add up leave nothing. */
 static bool leave_of_total(const fermisolve_defects *given, int64_t row, double *left) {
-  left[0] = fixed_total(given, row), left[1] = 0;
+  left[0] = fixed_total(given, row);
+  left[1] = 0;
   const bool others = add_fixed_states(given, row, -1, left);
-  if (fabs(left[0] + left[1]) <= 2 * DBL_EPSILON * fixed_total(given, row)) left[0] = left[1] = 0;
+  if (fabs(left[0] + left[1]) <= 2 * DBL_EPSILON * fixed_total(given, row)) memset(left, 0, 2 * sizeof *left);
   return others;
 }
 
@@ -92,15 +96,15 @@ static int check_fixed(const fermisolve_defects *given, int64_t row) {
   const bool others = leave_of_total(given, row, left);
   if (left[0] + left[1] < 0)
     return fs_refuse("the fixed total %g is below the sum of its fixed states", total);
-  return others || left[0] + left[1] == 0
-             ? 0
-             : fs_refuse("every state is fixed, so none is left for the rest of the fixed total");
+  if (!others && left[0] + left[1] != 0)
+    return fs_refuse("every state is fixed, so none is left for the rest of the fixed total");
+  return 0;
 }
 
 static fermisolve_axis axis_of(const fermisolve_defects *given, int64_t number) {
-  return number == FS_ANNEAL_KT    ? given->anneal_kT_axis
-         : number == FS_GAP_CHANGE ? given->anneal_gap_change_axis
-                                   : given->potentials[number - FS_POTENTIALS];
+  if (number == FS_ANNEAL_KT) return given->anneal_kT_axis;
+  if (number == FS_GAP_CHANGE) return given->anneal_gap_change_axis;
+  return given->potentials[number - FS_POTENTIALS];
 }
 
 static int check_axis(fermisolve_axis axis, int64_t number) {
@@ -115,7 +119,7 @@ static int check_axis(fermisolve_axis axis, int64_t number) {
 }
 
 static int check(const fermisolve_defects *given, fs_culprit *culprit) {
-  *culprit = (fs_culprit){-1, false};
+  *culprit = (fs_culprit){.row = -1};
   if (given->rows < 1 || given->rows > FERMISOLVE_MAX_DEFECT_ROWS || given->defects < 1 ||
       given->defects > given->rows)
     return fs_refuse("a table of defects has from 1 to %d rows, and no more defects than rows",
@@ -133,34 +137,47 @@ static int check(const fermisolve_defects *given, fs_culprit *culprit) {
   for (culprit->row = 0; culprit->row < given->rows; culprit->row++) FS_TRY(check_row(given, culprit->row));
   culprit->fixed = true;
   for (culprit->row = 0; culprit->row < given->rows; culprit->row++) FS_TRY(check_fixed(given, culprit->row));
-  *culprit = (fs_culprit){-1, false};
+  *culprit = (fs_culprit){.row = -1};
   return 0;
 }
 
 static sorted_member member_of(const fermisolve_defects *given, int row) {
-  const int defect = (int)given->defect[row], site = (int)site_of(given, row),
-            fixing = fixing_row(given, row);
-  const int kind = fixing >= 0                       ? BY_STATE
-                   : !isnan(fixed_total(given, row)) ? BY_TOTAL
-                   : given->dilute                   ? BY_NOTHING
-                                                     : BY_SITE;
-  const int owners[] = {fixing, defect, site, 0};
-  const double factor =
-      log(given->degeneracy ? given->degeneracy[row] : 1) + (kind == BY_NOTHING ? log(given->sites[row]) : 0);
-  return (sorted_member){kind,
-                         owners[kind],
-                         given->mobile && given->mobile[defect] ? -1
-                         : given->freeze_states                 ? row
-                                                                : defect,
-                         {row, defect, site, (int)given->charge[row], given->energy[row], factor}};
+  sorted_member sorted = {.member = {.row = row,
+                                     .defect = (int)given->defect[row],
+                                     .site = (int)site_of(given, row),
+                                     .charge = (int)given->charge[row],
+                                     .energy = given->energy[row],
+                                     .log_factor = given->degeneracy ? log(given->degeneracy[row]) : 0}};
+  if (fixing_row(given, row) >= 0) {
+    sorted.kind = BY_STATE;
+    sorted.owner = fixing_row(given, row);
+  } else if (!isnan(fixed_total(given, row))) {
+    sorted.kind = BY_TOTAL;
+    sorted.owner = sorted.member.defect;
+  } else if (!given->dilute) {
+    sorted.kind = BY_SITE;
+    sorted.owner = sorted.member.site;
+  } else {
+    sorted.kind = BY_NOTHING;
+    sorted.member.log_factor += log(given->sites[row]);
+  }
+  sorted.frozen = given->freeze_states ? row : sorted.member.defect;
+  if (given->mobile && given->mobile[sorted.member.defect]) sorted.frozen = -1;
+  return sorted;
 }
 
-static int by_group(const void *a, const void *b) {
-  const sorted_member *x = a, *y = b;
-  return x->kind != y->kind       ? x->kind - y->kind
-         : x->owner != y->owner   ? x->owner - y->owner
-         : x->frozen != y->frozen ? x->frozen - y->frozen
-                                  : x->member.row - y->member.row;
+static sorted_member empty_state_of(int site) {
+  return (sorted_member){
+      .kind = BY_SITE, .owner = site, .frozen = -1, .member = {.row = -1, .defect = -1, .site = site}};
+}
+
+static int by_group(const void *left, const void *right) {
+  const sorted_member *a = left;
+  const sorted_member *b = right;
+  if (a->kind != b->kind) return a->kind - b->kind;
+  if (a->owner != b->owner) return a->owner - b->owner;
+  if (a->frozen != b->frozen) return a->frozen - b->frozen;
+  return a->member.row - b->member.row;
 }
 
 /* Adds `sign` times all that is fixed on a site. */
@@ -174,42 +191,55 @@ static void add_fixed_on_site(const fermisolve_defects *given, int site, double 
   }
 }
 
-static fs_group first_group(const fermisolve_defects *given, const fs_site *sites,
-                            const sorted_member *sorted, int first) {
-  fs_group group = {first, first, sorted->kind != BY_NOTHING,
-                    sorted->kind == BY_SITE ? sites[sorted->owner].sites : 0};
+/* The group, before a quench, that starts with this member. */
+static fs_group group_from(const fermisolve_defects *given, const fs_site *sites, const sorted_member *sorted,
+                           int first) {
+  fs_group group = {.first = first, .held = sorted->kind != BY_NOTHING};
   if (sorted->kind == BY_STATE) group.density[0] = given->fixed_states[sorted->owner];
   if (sorted->kind == BY_TOTAL) leave_of_total(given, sorted->member.row, group.density);
-  if (sorted->kind == BY_SITE) add_fixed_on_site(given, sorted->owner, -1, group.density);
+  if (sorted->kind == BY_SITE) {
+    group.cells = sites[sorted->owner].sites;
+    add_fixed_on_site(given, sorted->owner, -1, group.density);
+  }
   return group;
 }
 
-static void lay_groups(fs_defects *table, double *block, sorted_member *sorted) {
+/* Fills in the sites, and lists a member for each row and, with exclusion, for each site. */
+static void list_members(fs_defects *table, fs_site *sites, sorted_member *sorted) {
   const fermisolve_defects *given = table->given;
-  fs_site *sites = (fs_site *)(block + table->sites_at);
-  fs_group *groups[2] = {(fs_group *)(block + table->groups_at[0]),
-                         (fs_group *)(block + table->groups_at[1])};
   for (int row = 0; row < table->rows; row++) {
     sorted[table->members++] = member_of(given, row);
     const int site = (int)site_of(given, row);
-    double fixed[2] = {0, 0};
     if (sites[site].sites > 0) continue;
+    double fixed[2] = {0};
     add_fixed_on_site(given, site, 1, fixed);
-    sites[site] = (fs_site){given->sites[row], fixed[0] + fixed[1]};
+    sites[site] = (fs_site){.sites = given->sites[row], .fixed_density = fixed[0] + fixed[1]};
     table->sites = (int)fs_larger(table->sites, site + 1);
-    if (!given->dilute) sorted[table->members++] = (sorted_member){BY_SITE, site, -1, {-1, -1, site}};
-  }
-  qsort(sorted, (size_t)table->members, sizeof *sorted, by_group);
-  for (int m = 0; m < table->members; m++) {
-    const bool starts = !m || sorted[m].kind != sorted[m - 1].kind || sorted[m].owner != sorted[m - 1].owner;
-    ((fs_member *)block)[m] = sorted[m].member;
-    if (starts) groups[0][table->groups[0]++] = first_group(given, sites, &sorted[m], m);
-    if (starts || sorted[m].frozen != sorted[m - 1].frozen)
-      groups[1][table->groups[1]++] = (fs_group){m, m, sorted[m].kind != BY_NOTHING || sorted[m].frozen >= 0};
-    groups[0][table->groups[0] - 1].end = groups[1][table->groups[1] - 1].end = m + 1;
+    if (!given->dilute) sorted[table->members++] = empty_state_of(site);
   }
 }
 
+static void lay_groups(fs_defects *table, double *block, sorted_member *sorted) {
+  fs_member *members = (fs_member *)block;
+  fs_site *sites = (fs_site *)(block + table->sites_at);
+  fs_group *before_quench = (fs_group *)(block + table->groups_at[false]);
+  fs_group *after_quench = (fs_group *)(block + table->groups_at[true]);
+  list_members(table, sites, sorted);
+  qsort(sorted, (size_t)table->members, sizeof *sorted, by_group);
+  for (int m = 0; m < table->members; m++) {
+    const sorted_member *own = &sorted[m];
+    const bool starts_group = m == 0 || own->kind != own[-1].kind || own->owner != own[-1].owner;
+    members[m] = own->member;
+    if (starts_group) before_quench[table->groups[false]++] = group_from(table->given, sites, own, m);
+    if (starts_group || own->frozen != own[-1].frozen)
+      after_quench[table->groups[true]++] =
+          (fs_group){.first = m, .held = own->kind != BY_NOTHING || own->frozen >= 0};
+    before_quench[table->groups[false] - 1].end = m + 1;
+    after_quench[table->groups[true] - 1].end = m + 1;
+  }
+}
+
+/* Returns where in the block that many things of that size will start. */
 static int64_t take_room(fs_defects *table, int64_t count, size_t size) {
   const int64_t at = table->size;
   table->size += fs_divide_up(count * (int64_t)size, sizeof(double));
@@ -218,16 +248,16 @@ static int64_t take_room(fs_defects *table, int64_t count, size_t size) {
 
 int fs_defects_prepare(fs_defects *table, const fermisolve_defects *given, fs_culprit *culprit) {
   FS_TRY(check(given, culprit));
-  *table = (fs_defects){(int)given->rows,
-                        (int)given->defects,
-                        (int)given->elements,
+  *table = (fs_defects){.rows = (int)given->rows,
+                        .defects = (int)given->defects,
+                        .elements = (int)given->elements,
                         .vbm_given = given->vbm_given,
                         .dilute = given->dilute,
                         .excess_is_density = given->excess_is_density,
                         .annealed = given->anneal_kT_axis.values,
                         .given = given};
   fs_stored_axis axes[FS_POTENTIALS + FERMISOLVE_MAX_ELEMENTS] = {{0}};
-  const int64_t most = 2 * given->rows;
+  const int64_t most = 2 * given->rows; /* members, and so groups: one for each row and each site */
   take_room(table, most, sizeof(fs_member));
   for (int stage = 0; stage < 2; stage++) table->groups_at[stage] = take_room(table, most, sizeof(fs_group));
   table->sites_at = take_room(table, given->rows, sizeof(fs_site));
@@ -236,8 +266,9 @@ int fs_defects_prepare(fs_defects *table, const fermisolve_defects *given, fs_cu
   for (int a = 0; a < FS_POTENTIALS + table->elements; a++) {
     const fermisolve_axis axis = axis_of(given, a);
     if (axis.values)
-      axes[a] = (fs_stored_axis){take_room(table, axis.count, sizeof(double)), (uint32_t)axis.count,
-                                 (uint32_t)axis.repeat};
+      axes[a] = (fs_stored_axis){.at = take_room(table, axis.count, sizeof(double)),
+                                 .count = (uint32_t)axis.count,
+                                 .repeat = (uint32_t)axis.repeat};
   }
   double *block = calloc((size_t)table->size, sizeof *block);
   table->block = block;

@@ -26,12 +26,17 @@ typedef struct {
   uint32_t count, repeat;
 } fs_stored_axis;
 
+/* The table's axes. Each element has one, from FS_POTENTIALS on. */
 enum { FS_ANNEAL_KT, FS_GAP_CHANGE, FS_POTENTIALS };
+
+/* A *stage* is one equilibrium. Any anneal comes first, and is quenched to the final one. */
+enum { FS_FINAL_STAGE, FS_ANNEAL_STAGE, FS_STAGES };
 
 /* Its arrays are in one block, so that one copy takes them to a GPU. The block starts with the members. A
  * quench splits the first groups into the second ones. */
 typedef struct {
-  int rows, defects, elements, members, sites, groups[2];
+  int rows, defects, elements, members, sites;
+  int groups[2]; /* how many there are before a quench, and after it */
   bool vbm_given, dilute, excess_is_density, annealed;
   const double *block;
   int64_t size, groups_at[2], sites_at, atoms_at, axes_at; /* counted in doubles */
@@ -60,16 +65,23 @@ FS_INLINE const fs_site *fs_sites(const fs_defects *table) {
   return (const fs_site *)(table->block + table->sites_at);
 }
 
+FS_INLINE double fs_atoms_added(const fs_defects *table, int row, int element) {
+  return table->block[table->atoms_at + (int64_t)row * table->elements + element];
+}
+
+/* The value of one of the table's axes at a point, or 0 if it has none. */
 FS_INLINE double fs_stored_value(const fs_defects *table, int number, uint32_t point) {
   const fs_stored_axis axis = ((const fs_stored_axis *)(table->block + table->axes_at))[number];
   return axis.at ? table->block[axis.at + point / axis.repeat % axis.count] : 0.0;
 }
 
-/* Adds to a sum of two doubles, whose second gathers the first's rounding errors. */
-FS_INLINE void fs_accumulate(double *sum, double term) {
-  const double next = sum[0] + term, back = next - sum[0];
-  sum[1] += (sum[0] - (next - back)) + (term - back);
-  sum[0] = next;
+/* Adds to a *pair*: a sum of two doubles, whose second gathers the first's rounding errors by Knuth's
+ * two-sum. */
+FS_INLINE void fs_accumulate(double *pair, double term) {
+  const double next = pair[0] + term;
+  const double added = next - pair[0];
+  pair[1] += (pair[0] - (next - added)) + (term - added);
+  pair[0] = next;
 }
 
 #endif

@@ -32,10 +32,6 @@ typedef enum {
 #define FS_COUNT_WITHOUT_GAP (-0x1.23456789abcdep1000)
 
 typedef struct {
-  double least, most;
-} fs_interval;
-
-typedef struct {
   const double *values; /* or NULL */
   uint32_t count, repeat;
   int64_t run;       /* the mean number of points in a row whose values share an fs_kT_class */
@@ -95,9 +91,12 @@ typedef struct {
   double beta; /* 1 / fs_width */
 } fs_point;
 
-/* kT, or at 0 a width so narrow that it only keeps divisions finite. */
+/* A width so narrow that it only keeps divisions finite. */
+#define FS_LEAST_WIDTH 1e-300
+
+/* kT, or at 0 that width. */
 FS_INLINE double fs_width(const fs_point *point) {
-  return fs_max(point->kT, 1e-300);
+  return fs_max(point->kT, FS_LEAST_WIDTH);
 }
 
 FS_INLINE double fs_input_at(const fs_batch *batch, fs_input_kind input, int64_t system) {
@@ -166,14 +165,37 @@ FS_INLINE fs_interval fs_swept_range(const fs_batch *batch, fs_input_kind input,
   const double scale = fs_input_scale(batch, input, system);
   const double one_end = (axis->values ? axis->range.least : fs_input_at(batch, input, system)) * scale;
   const double other_end = axis->values ? axis->range.most * scale : one_end;
-  const fs_interval range = {.least = fs_min(one_end, other_end), .most = fs_max(one_end, other_end)};
-  return range;
+  return fs_between(fs_min(one_end, other_end), fs_max(one_end, other_end));
 }
 
-/* Points whose kT has the same exponent and first bit of the mantissa are of one *class*, and share a window.
- */
+/* Points whose kT has the same exponent and first bit of the mantissa are of one *class*. They share a
+ * window. */
+enum { FS_KT_CLASS_SHIFT = 51, FS_NO_KT_CLASS = INT32_MIN };
+
 FS_INLINE int fs_kT_class(double kT) {
-  return (int)(fs_bits(kT) >> 51);
+  return (int)(fs_bits(kT) >> FS_KT_CLASS_SHIFT);
+}
+
+/* The kT that a system's points of one class span. */
+FS_INLINE fs_interval fs_class_range(const fs_batch *batch, int64_t system, int kT_class) {
+  const fs_interval swept = fs_swept_range(batch, FS_KT, system);
+  const double start = fs_from_bits((uint64_t)kT_class << FS_KT_CLASS_SHIFT);
+  const double end = fs_from_bits((uint64_t)(kT_class + 1) << FS_KT_CLASS_SHIFT);
+  return fs_between(fs_max(start, swept.least), fs_min(end, swept.most));
+}
+
+/* The points of a system that are among the batch's items. */
+FS_CONSTANT fs_range fs_points_of(const fs_batch *batch, int64_t system) {
+  const int64_t before = batch->first_item - system * batch->points;
+  const int64_t first = before > 0 ? before : 0;
+  const int64_t end = before + batch->items < batch->points ? before + batch->items : batch->points;
+  const fs_range points = {.first = first, .count = end - first};
+  return points;
+}
+
+/* An item's place in the batch's outputs. */
+FS_INLINE int64_t fs_row_of(const fs_batch *batch, int64_t system, int64_t point) {
+  return system * batch->points + point - batch->first_item;
 }
 
 FS_INLINE fs_point fs_batch_point(const fs_batch *batch, int64_t system, uint32_t point) {

@@ -3,7 +3,7 @@
 #ifndef FS_ELEMENTARY_H
 #define FS_ELEMENTARY_H
 
-#include "numerics/portable.h"
+#include "numerics/rough.h"
 
 #define FS_LN2 0.6931471805599453
 #define FS_LOG2E 1.4426950408889634
@@ -36,7 +36,8 @@ FS_TABLE double fs_erfc_table[23] = {
 
 /* A polynomial with an odd number of terms, the highest first, in two chains that can overlap. */
 FS_INLINE double fs_polynomial(const double *table, int terms, double x) {
-  double even = table[0], odd = table[1];
+  double even = table[0];
+  double odd = table[1];
   FS_UNROLL
   for (int k = 2; k < terms; k += 2) {
     even = even * (x * x) + table[k];
@@ -47,7 +48,7 @@ FS_INLINE double fs_polynomial(const double *table, int terms, double x) {
 
 /* 2^(z + lift) for -1021 - lift <= z <= 0. Adding 1.5 * 2^52 leaves z's nearest integer in the low bits. */
 FS_INLINE double fs_exp2(double z, int lift) {
-  const double rounder = 6755399441055744.0 + lift;
+  const double rounder = 0x1.8p52 + lift;
   double rounded = z + rounder;
   double fraction = fs_polynomial(fs_exp2_table, 11, z - (rounded - rounder));
   return fs_scale(fraction, rounded);
@@ -55,10 +56,12 @@ FS_INLINE double fs_exp2(double z, int lift) {
 
 /* 2^lift e^-a for any a >= 0, and 0 where that is under 1e-304. */
 FS_INLINE double fs_decay(double a, int lift) {
-  double limit = 700.0 + 0.69 * lift, value = fs_exp2(fs_capped_above(a, limit) * -FS_LOG2E, lift);
+  const double limit = 700.0 + 0.69 * lift;
+  const double value = fs_exp2(fs_capped_above(a, limit) * -FS_LOG2E, lift);
   return fs_rough_less(a, limit) ? value : 0.0;
 }
 
+/* For exponents from -1022 to 1023. */
 FS_INLINE double fs_power_of_two(int exponent) {
   return fs_from_bits((uint64_t)(1023 + exponent) << 52);
 }
@@ -74,10 +77,14 @@ FS_INLINE double fs_scaled_erfc(double a) {
   return r * fs_polynomial(fs_erfc_table, 23, (a - 4.0) * r);
 }
 
-/* ln a from the bits of a >= 0, at most 0.06 too low. Zero and subnormal numbers give about -709. */
+/* ln a from the bits of a >= 0, read as a fixed-point log2. It is never too high. Zero and subnormal numbers
+ * give about -709. */
 FS_INLINE double fs_rough_log(double a) {
   return ((int)(fs_bits(a) >> 32) - 0x3ff00000) * (FS_LN2 / 0x100000);
 }
+
+/* What fs_rough_log may fall short by. */
+#define FS_ROUGH_LOG_ERROR 0.06
 
 /* 2^z in single precision, for -125 <= z <= 125. */
 FS_INLINE float fs_exp2_float(float z) {
@@ -85,12 +92,14 @@ FS_INLINE float fs_exp2_float(float z) {
   asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(z));
   return z;
 #else
-  const float rounder = 12582912.0F;
-  float rounded = z + rounder, r = z - (rounded - rounder);
+  const float rounder = 0x1.8p23F; /* adding it leaves z's nearest integer in the low bits */
+  const float rounded = z + rounder;
+  const float r = z - (rounded - rounder);
   float value =
       ((((0.0013390863F * r + 0.0096760319F) * r + 0.055503571F) * r + 0.24022107F) * r + 0.69314719F) * r +
       1.0000001F;
-  uint32_t bits, exponent;
+  uint32_t bits;
+  uint32_t exponent;
   memcpy(&bits, &value, sizeof bits);
   memcpy(&exponent, &rounded, sizeof exponent);
   bits += exponent << 23;

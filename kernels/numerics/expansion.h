@@ -4,19 +4,20 @@
 #ifndef FS_EXPANSION_H
 #define FS_EXPANSION_H
 
+#include "numerics/filling.h"
 #include "numerics/observe.h"
+#include "numerics/passes/estimate.h"
+#include "numerics/passes/expand.h"
+#include "numerics/select.h"
 
 /* Nears mu in single precision, with steps on a series of fifth order. Returns NaN if it does not settle. */
-FS_ANY_TEAM
-FS_STEP double fs_estimate_mu(fs_team *team, const fs_method *method, const fs_point *point, double mu) {
-  double target = (point->electrons + point->excess) * fs_reciprocal(team->system.weight);
-  fs_request request = fs_request_on(FS_EVERY_LEVEL);
-  request.beta = point->beta;
-  request.reach = 200 * point->kT;
+FS_STEP double fs_estimate_mu(fs_spectrum *spectrum, const fs_point *point, double mu) {
+  double target = (point->electrons + point->excess) * fs_reciprocal(spectrum->system.weight);
+
   for (int passes = 0; passes < 8; passes++) {
     double sums[FS_ESTIMATE_SUMS];
-    request.anchor = mu;
-    FS_RUN_PASS(team, method, FS_PASS_ESTIMATE, FS_FERMI, &request, sums);
+    const fs_estimate_pass pass = {.mu = mu, .beta = point->beta, .padding = mu + 200 * point->kT};
+    fs_run_estimate(spectrum, &pass, sums);
     float c0 = (float)(sums[0] - target), c1 = (float)sums[1], c2 = (float)sums[2] / 2;
     float c3 = (c1 - 6 * (float)sums[3]) * (1.0F / 6), c4 = (c2 - 6 * (float)sums[4]) * (1.0F / 12);
     float c5 = (c1 - 30 * (float)sums[3] + 120 * (float)sums[5]) * (1.0F / 120);
@@ -35,46 +36,44 @@ FS_STEP double fs_estimate_mu(fs_team *team, const fs_method *method, const fs_p
 }
 
 /* A bound on how much the closed-shell rule changes the target at mu, in units of system.weight. */
-FS_ANY_TEAM
-FS_STEP double fs_closing_bound(fs_team *team, const fs_method *method, const double *sums, double anchor,
-                                double offset, double electrons, double noise) {
-  double slack = method->tolerance * electrons * 1.001 + noise, closing = rint(electrons) - electrons;
-  if (team->system.weights) closing = sums[FS_EXPAND_BELOW] - electrons;
-  if (team->system.weights && sums[FS_EXPAND_NEAREST] <= fabs(offset) * 1.001) {
-    fs_window all = {FS_EVERY_LEVEL};
+FS_STEP double fs_closing_bound(fs_spectrum *spectrum, const double *sums, double anchor, double offset,
+                                double electrons, double noise) {
+  double slack = spectrum->method->tolerance * electrons * 1.001 + noise,
+         closing = rint(electrons) - electrons;
+  if (spectrum->system.weights) closing = sums[FS_EXPAND_BELOW] - electrons;
+  if (spectrum->system.weights && sums[FS_EXPAND_NEAREST] <= fabs(offset) * 1.001) {
+    fs_window all = fs_whole_system();
     fs_target target = fs_target_from_bottom(electrons, 0);
-    closing = fs_split_at(team, method, &all, &target, anchor + offset).high - electrons;
+    closing = fs_split_at(spectrum, &all, &target, anchor + offset).high - electrons;
   }
   if (fabs(closing) > slack) return 0;
-  return (team->system.weights ? sums[FS_EXPAND_LIGHTEST] : 1.0) > 2 * slack ? fabs(closing) : 2 * slack;
+  return (spectrum->system.weights ? sums[FS_EXPAND_LIGHTEST] : 1.0) > 2 * slack ? fabs(closing) : 2 * slack;
 }
 
 /* Expands around balance->anchor, and again around the root while that is near. Returns whether that gave
  * the results. Systems without weights are summed with weight 1, which makes the count below mu exact. */
-FS_ANY_TEAM
-FS_STEP bool fs_expand(fs_team *team, const fs_method *method, const fs_point *point, fs_balance *balance,
+FS_STEP bool fs_expand(fs_spectrum *spectrum, const fs_point *point, fs_balance *balance,
                        fs_results *results) {
-  const double kT = point->kT, weight = team->system.weight;
+  const double kT = point->kT, weight = spectrum->system.weight;
   const double electrons = point->electrons / weight, excess = point->excess / weight;
-  fs_request request = fs_request_on(FS_EVERY_LEVEL);
-  request.beta = point->beta;
-  request.reach = 200 * kT;
+  const fs_method *method = spectrum->method;
   for (int passes = 0; passes < 3 && fabs(balance->anchor) < 1e15 * kT; passes++) {
-    double sums[FS_EXPAND_SUMS], mu = request.anchor = balance->anchor += balance->offset;
-    FS_RUN_PASS(team, method, FS_PASS_EXPAND, FS_FERMI, &request, sums);
+    double sums[FS_EXPAND_SUMS], mu = balance->anchor += balance->offset;
+    const fs_expand_pass pass = {.mu = mu, .beta = point->beta, .reach = 200 * kT};
+    fs_run_expand(spectrum, &pass, sums);
 
     /* f's derivatives are g, g (1 - 2 f) and g (1 - 6 g), and the next is at most g. */
-    double tail = sums[FS_EXPAND_TAIL], slope = sums[FS_EXPAND_G], second = sums[FS_EXPAND_G_ODD] / 2,
-           third = sums[FS_EXPAND_G_EVEN] / 4 - slope * (1.0 / 12),
-           moment = sums[FS_EXPAND_MOMENT] * request.beta;
+    double tail = sums[FS_EXPAND_TAIL], slope = sums[FS_EXPAND_G], second = sums[FS_EXPAND_GH] / 2,
+           third = sums[FS_EXPAND_GHH] / 4 - slope * (1.0 / 12),
+           moment = sums[FS_EXPAND_D_TAIL] * point->beta;
     double error = ((sums[FS_EXPAND_BELOW] - electrons) - excess) + tail, scale = electrons + fabs(excess);
     /* A NaN weight must decline by way of a sum: lanes need not agree on a minimum that met it. A slope that
      * the levels beyond `reach` or the closed-shell rule could rival belongs to a gap. */
     if (!fs_is_finite(sums[FS_EXPAND_ENERGY_BELOW] + slope + sums[FS_EXPAND_LOG]) ||
         sums[FS_EXPAND_LIGHTEST] <= 0 ||
         !(slope > (1e-6 + 4 * method->tolerance) * scale && fabs(error) < 0.5 * slope) ||
-        !(slope > 1e-60 * (int)team->system.length *
-                      fs_min(sums[FS_EXPAND_LIGHTEST], 1e300 * !!team->system.weights)))
+        !(slope > 1e-60 * (int)spectrum->system.length *
+                      fs_min(sums[FS_EXPAND_LIGHTEST], 1e300 * !!spectrum->system.weights)))
       return false;
     double per_slope = fs_reciprocal(slope), x = -error * per_slope;
     FS_UNROLL
@@ -86,7 +85,7 @@ FS_STEP bool fs_expand(fs_team *team, const fs_method *method, const fs_point *p
 
     /* Since dh/dx = x df/dx, the series of the count and the entropy give the energy's too. */
     double heated =
-        x * (sums[FS_EXPAND_D_G] * request.beta + x * (sums[FS_EXPAND_D_G_ODD] * request.beta - slope) / 2);
+        x * (sums[FS_EXPAND_D_G] * point->beta + x * (sums[FS_EXPAND_D_GH] * point->beta - slope) / 2);
     double entropy = sums[FS_EXPAND_LOG] + moment + heated;
     double shifted = x * x * (slope / 2 + x * (second * (2.0 / 3) + x * third * 0.75));
     double energy = sums[FS_EXPAND_ENERGY_BELOW] + mu * (tail + gained) + kT * (moment + heated + shifted);
@@ -99,11 +98,11 @@ FS_STEP bool fs_expand(fs_team *team, const fs_method *method, const fs_point *p
     if (!(count_error <= 1e-13 * slope && entropy_error <= 3e-11 * entropy &&
           count_error * lever + entropy_error * kT <= 3e-13 * energy_scale))
       continue;
-    double noise = DBL_EPSILON * (1 + fs_terms_per_lane(team) / 16.0) *
-                       (2 * slope + (team->system.weights ? sums[FS_EXPAND_BELOW] : 0.0)) +
+    double noise = DBL_EPSILON * (1 + spectrum->terms_per_lane / 16.0) *
+                       (2 * slope + (spectrum->system.weights ? sums[FS_EXPAND_BELOW] : 0.0)) +
                    DBL_EPSILON * 0.5 * scale * (weight != 1);
-    noise += fs_closing_bound(team, method, sums, mu, balance->offset, electrons, noise);
-    if (!(noise <= fs_min(6e-13 * fs_max(1.0, fabs(mu) * request.beta), 1e-11) * slope &&
+    noise += fs_closing_bound(spectrum, sums, mu, balance->offset, electrons, noise);
+    if (!(noise <= fs_min(6e-13 * fs_max(1.0, fabs(mu) * point->beta), 1e-11) * slope &&
           noise * lever <= 6e-13 * energy_scale))
       return false;
     results->of[FS_RESULT_MU] = mu + balance->offset;
@@ -130,22 +129,20 @@ FS_INLINE bool fs_is_all_in_reach(const fs_batch *batch, const fs_system *system
 }
 
 /* From the guess in balance->anchor, and failing that from the sample's quantile. */
-FS_ANY_TEAM
-FS_STEP bool fs_solve_by_expansion(fs_team *team, const fs_method *method, const fs_outline *outline,
-                                   const fs_point *point, fs_balance *balance, fs_results *results) {
-  int64_t length = team->system.length;
+FS_STEP bool fs_solve_by_expansion(fs_spectrum *spectrum, const fs_outline *outline, const fs_point *point,
+                                   fs_balance *balance, fs_results *results) {
+  int64_t length = spectrum->system.length;
   for (int guessed = fs_is_finite(balance->anchor); guessed >= 0; guessed--) {
     balance->offset = 0;
     if (!guessed) {
       fs_interval count = {point->electrons + point->excess, point->electrons + point->excess};
-      fs_interval near =
-          fs_bracket(team, method, fs_team_samples(team) ? fs_sample_of(length) : FS_EVERY_LEVEL, (int)length,
-                     outline, outline->range, count, 0);
-      balance->anchor = fs_estimate_mu(team, method, point,
+      fs_interval near = fs_bracket(spectrum, spectrum->is_long ? fs_sample_of(length) : FS_EVERY_LEVEL,
+                                    (int)length, outline, outline->range, count, 0);
+      balance->anchor = fs_estimate_mu(spectrum, point,
                                        0.5 * fs_max(near.least, outline->range.least) +
                                            0.5 * fs_min(near.most, outline->range.most));
     }
-    if (fs_expand(team, method, point, balance, results)) return true;
+    if (fs_expand(spectrum, point, balance, results)) return true;
   }
   return false;
 }

@@ -1,79 +1,34 @@
-/* Filling a window's levels at kT = 0, without sorting them: which level a count ends in, and whether it
- * closes a shell. */
+/* Finds the filling of a window's levels at kT = 0, without sorting them. */
 #ifndef FS_FILLING_H
 #define FS_FILLING_H
 
-#include "numerics/select.h"
+#include "numerics/passes/count.h"
+#include "numerics/shell.h"
+#include "numerics/window.h"
 
-/* A count to reach: the weight from `origin` up to mu must be amount + extra, which are never added. */
-typedef struct {
-  double origin, amount, extra;
-} fs_target;
-
-/* A cut between two levels of the window. */
-typedef struct {
-  double below, above; /* those levels, or infinities. NaN in a split that is yet to be found */
-  double high, low;    /* the weight from the target's origin up to the cut is their sum */
-} fs_split;
-
-/* Splits that fall short of a target and that reach it. Once found, they are either side of one level. */
-typedef struct {
-  fs_split lower, upper;
-} fs_crossing;
-
-/* The kT = 0 filling of `electrons` alone. */
-typedef struct {
-  fs_crossing crossing; /* if the shell closes, both splits are at the middle of the closed range */
-  fs_interval closed;   /* the range of mu over which it is closed, or NaN */
-} fs_shell;
-
-FS_INLINE bool fs_closes(const fs_shell *shell) {
-  return shell->closed.least <= shell->closed.most;
-}
-
-FS_INLINE bool fs_is_closed_at(const fs_shell *shell, double anchor, double offset) {
-  return offset >= shell->closed.least - anchor && offset <= shell->closed.most - anchor;
-}
-
-FS_INLINE fs_target fs_target_from_bottom(double amount, double extra) {
-  fs_target target = {-FS_INFINITY, amount, extra};
-  return target;
-}
-
-/* high + low - amount - extra. The rounding error of the first difference is carried along, since the terms
- * may cancel in any pairing. */
-FS_INLINE double fs_excess_over(double high, double low, const fs_target *target) {
-  double first = high - target->amount, back = first - high;
-  double lost = (high - (first - back)) - (target->amount + back);
-  return (first - target->extra) + (low + lost);
-}
-
-FS_INLINE double fs_surplus(const fs_split *split, const fs_target *target) {
-  return fs_excess_over(split->high, split->low, target);
-}
-
-/* How the target fills the level of a crossing. */
-FS_INLINE fs_share fs_share_of(const fs_crossing *crossing, const fs_target *target) {
-  double taken = -fs_surplus(&crossing->lower, target), left = fs_surplus(&crossing->upper, target);
-  fs_share share = {taken / (taken + left), left / (taken + left)};
-  return share;
-}
-
-FS_ANY_TEAM
-FS_STEP fs_split fs_split_at(fs_team *team, const fs_method *method, const fs_window *window,
-                             const fs_target *target, double pivot) {
-  bool from_bottom = target->origin == -FS_INFINITY;
+/* The split just below `pivot`. It takes one pass. */
+FS_STEP fs_split fs_split_at(fs_spectrum *spectrum, const fs_window *window, const fs_target *target,
+                             double pivot) {
+  const bool from_bottom = target->origin == -FS_INFINITY;
+  const fs_count_pass pass = {.origin = target->origin,
+                              .pivot = pivot,
+                              .rounder = from_bottom ? window->rounder : fs_rounder(fabs(target->amount))};
   double sums[FS_COUNT_SUMS];
-  fs_request request = fs_request_on(window->source);
-  request.origin = target->origin;
-  request.pivot = pivot;
-  request.rounder = from_bottom ? window->rounder : fs_rounder(fabs(target->amount));
-  FS_RUN_PASS(team, method, FS_PASS_COUNT, FS_FERMI, &request, sums);
-  double sign = pivot < target->origin ? -1.0 : 1.0;
-  fs_split split = {-sums[FS_COUNT_BELOW], sums[FS_COUNT_ABOVE],
-                    sign * sums[FS_COUNT_HIGH] + (from_bottom ? window->below_high : 0.0),
-                    sign * sums[FS_COUNT_LOW] + (from_bottom ? window->below_low : 0.0)};
+  fs_run_count(spectrum, window->source, &pass, sums);
+
+  const double sign = pivot < target->origin ? -1.0 : 1.0;
+  fs_split split;
+  split.below = -sums[FS_COUNT_MINUS_BELOW];
+  split.above = sums[FS_COUNT_ABOVE];
+  split.high = sign * sums[FS_COUNT_WEIGHT_HIGH] + (from_bottom ? window->below_high : 0.0);
+  split.low = sign * sums[FS_COUNT_WEIGHT_LOW] + (from_bottom ? window->below_low : 0.0);
   return split;
+}
+
+/* A `strict` search wants the surplus to pass 0, and not just to reach it. */
+FS_INLINE bool fs_reaches(const fs_split *split, const fs_target *target, bool strict) {
+  const double surplus = fs_surplus(split, target);
+  return strict ? surplus > 0 : surplus >= 0;
 }
 
 /* The double halfway between two others in the order of all doubles. */
@@ -82,108 +37,135 @@ FS_INLINE double fs_middle_double(double low, double high) {
   return copysign(fs_from_bits((fs_bits(fabs(low)) + fs_bits(fabs(high))) / 2), low + high);
 }
 
-FS_INLINE fs_split fs_unknown_split(void) {
-  fs_split unknown = {FS_NAN, FS_NAN, 0, 0};
-  return unknown;
+/* The Illinois rule for false position: each time that one end stays where it is again, its surplus counts
+ * half as much. */
+typedef struct {
+  float lower, upper;
+} fs_illinois_weights;
+
+/* A pivot among the levels between two known splits. Interpolation picks it, but every fourth one halves the
+ * range. Levels spread over many powers of ten defeat both, so after 24 every other one halves the doubles.
+ */
+FS_INLINE double fs_pivot_between(const fs_crossing *crossing, const fs_target *target,
+                                  fs_illinois_weights illinois, int passes) {
+  const double first = crossing->lower.above;
+  const double last = crossing->upper.below;
+  const double lack = -fs_surplus(&crossing->lower, target) * illinois.lower;
+  double fraction = lack * fs_reciprocal(lack + fs_surplus(&crossing->upper, target) * illinois.upper);
+  if (passes % 4 == 3 || !(fraction >= 0 && fraction <= 1)) fraction = 0.5;
+  double pivot = first * (1 - fraction) + last * fraction;
+  if (passes > 24 && passes % 2) pivot = fs_middle_double(first, last);
+  return fs_clamp(pivot, fs_just_above(first), last);
 }
 
-/* Finds the lowest level at which the surplus reaches 0, or passes 0 if `strict`. Returns false if that is
- * outside the window. *at holds what is known, and `pivot` is a first one to try, or NaN. Each pass moves one
- * split to the pivot. Interpolation picks pivots, with the Illinois damping; halving bounds the work. */
-FS_ANY_TEAM
-FS_STEP bool fs_find_crossing(fs_team *team, const fs_method *method, const fs_window *window,
-                              const fs_target *target, bool strict, double pivot, fs_crossing *at) {
-  float pull_low = 1, pull_high = 1;
+/* A pivot for a split that is still unknown: the bracket's end on that side, and after that the window's. */
+FS_INLINE double fs_pivot_outside(const fs_crossing *crossing, const fs_window *window) {
+  if (isnan(crossing->lower.above))
+    return crossing->upper.below < window->bracket.least ? -FS_INFINITY : window->bracket.least;
+  return crossing->lower.above >= window->bracket.most ? FS_INFINITY : window->bracket.most;
+}
+
+/* Finds the lowest level that reaches the target, and returns false if that is outside the window. *crossing
+ * holds what is known. While one of its splits is not, `pivot` is the first to try, unless that is NaN. */
+FS_STEP bool fs_find_crossing(fs_spectrum *spectrum, const fs_window *window, const fs_target *target,
+                              bool strict, double pivot, fs_crossing *crossing) {
+  fs_illinois_weights illinois = {.lower = 1, .upper = 1};
   for (int passes = 0;; passes++) {
-    double first = at->lower.above, last = at->upper.below;
+    const double first = crossing->lower.above;
+    const double last = crossing->upper.below;
     if (first == FS_INFINITY || last == -FS_INFINITY) return false;
     if (first >= last) return true;
-    if (first < last) {
-      double lack = -fs_surplus(&at->lower, target) * pull_low;
-      double share = lack * fs_reciprocal(lack + fs_surplus(&at->upper, target) * pull_high);
-      if (passes % 4 == 3 || !(share >= 0 && share <= 1)) share = 0.5;
-      pivot = passes > 24 && passes % 2 ? fs_middle_double(first, last) : first * (1 - share) + last * share;
-      pivot = fs_min(fs_max(pivot, fs_just_above(first)), last);
-    } else if (passes > 0 || isnan(pivot)) {
-      pivot = isnan(first) ? (last < window->bracket.least ? -FS_INFINITY : window->bracket.least)
-                           : (first >= window->bracket.most ? FS_INFINITY : window->bracket.most);
-    }
-    fs_split split = fs_split_at(team, method, window, target, pivot);
-    double surplus = fs_surplus(&split, target);
-    if (strict ? surplus > 0 : surplus >= 0) {
-      at->upper = split;
-      pull_low *= pull_high == 1 && first < last ? 0.5F : 1.0F;
-      pull_high = 1;
+
+    const bool both_known = first < last;
+    if (both_known)
+      pivot = fs_pivot_between(crossing, target, illinois, passes);
+    else if (passes > 0 || isnan(pivot))
+      pivot = fs_pivot_outside(crossing, window);
+    const fs_split split = fs_split_at(spectrum, window, target, pivot);
+    if (fs_reaches(&split, target, strict)) {
+      crossing->upper = split;
+      illinois.lower *= both_known && illinois.upper == 1 ? 0.5F : 1.0F;
+      illinois.upper = 1;
     } else {
-      at->lower = split;
-      pull_high *= pull_low == 1 && first < last ? 0.5F : 1.0F;
-      pull_low = 1;
+      crossing->lower = split;
+      illinois.upper *= both_known && illinois.lower == 1 ? 0.5F : 1.0F;
+      illinois.lower = 1;
     }
   }
 }
 
-/* The same, starting from the splits of another target with the same origin. */
-FS_ANY_TEAM
-FS_STEP bool fs_move_crossing(fs_team *team, const fs_method *method, const fs_window *window,
-                              const fs_target *target, bool strict, fs_crossing *at) {
-  double without = fs_surplus(&at->lower, target), with = fs_surplus(&at->upper, target), pivot = FS_NAN;
-  if (strict ? with <= 0 : with < 0) {
-    at->lower = at->upper;
-    at->upper = fs_unknown_split();
-    pivot = fs_just_above(at->lower.above);
-  } else if (strict ? without > 0 : without >= 0) {
-    at->upper = at->lower;
-    at->lower = fs_unknown_split();
-    pivot = at->upper.below;
+/* The same, starting from the crossing of another target with the same origin. The next level is tried
+ * first. */
+FS_STEP bool fs_move_crossing(fs_spectrum *spectrum, const fs_window *window, const fs_target *target,
+                              bool strict, fs_crossing *crossing) {
+  double pivot = FS_NAN;
+  if (!fs_reaches(&crossing->upper, target, strict)) {
+    crossing->lower = crossing->upper;
+    crossing->upper = fs_unknown_split();
+    pivot = fs_just_above(crossing->lower.above);
+  } else if (fs_reaches(&crossing->lower, target, strict)) {
+    crossing->upper = crossing->lower;
+    crossing->lower = fs_unknown_split();
+    pivot = crossing->upper.below;
   }
-  return fs_find_crossing(team, method, window, target, strict, pivot, at);
+  return fs_find_crossing(spectrum, window, target, strict, pivot, crossing);
 }
 
-/* Returns false if the window does not hold the band edges. */
-FS_ANY_TEAM
-FS_STEP bool fs_find_shell(fs_team *team, const fs_method *method, const fs_window *window, double electrons,
+/* In an insulator the bracket's middle lies in the gap, and that one split tells all: unless some level is
+ * too light to open the shell. Returns whether it did. Otherwise the split starts the search. */
+FS_STEP bool fs_try_middle_of_bracket(fs_spectrum *spectrum, const fs_window *window, double electrons,
+                                      double slack, fs_shell *shell) {
+  const fs_target least = fs_target_from_bottom(electrons, -slack);
+  const fs_target most = fs_target_from_bottom(electrons, slack);
+  const double middle = fs_midpoint(window->bracket.least, window->bracket.most);
+  if (!fs_is_finite(middle)) return false;
+
+  const fs_split split = fs_split_at(spectrum, window, &least, middle);
+  if (!fs_reaches(&split, &least, false)) {
+    shell->crossing.lower = split;
+    return false;
+  }
+  shell->crossing.upper = split;
+  const bool every_level_opens_it = window->lightest > 2.01 * slack;
+  if (fs_reaches(&split, &most, true) || !every_level_opens_it || !fs_is_finite(split.above - split.below))
+    return false;
+  shell->crossing.lower = split;
+  shell->closed = fs_between(split.below, split.above);
+  return true;
+}
+
+/* Fills in an unknown shell. Returns false if the window does not hold the band edges. */
+FS_STEP bool fs_find_shell(fs_spectrum *spectrum, const fs_window *window, double electrons,
                            fs_shell *shell) {
-  bool bottom = window->edges.least == -FS_INFINITY, top = window->edges.most == FS_INFINITY;
-  double slack = method->tolerance * electrons;
-  fs_target least = fs_target_from_bottom(electrons, -slack), most = fs_target_from_bottom(electrons, slack);
-  fs_crossing *at = &shell->crossing;
-  at->lower = at->upper = fs_unknown_split();
-  shell->closed.least = shell->closed.most = FS_NAN;
+  const bool has_bottom = window->edges.least == -FS_INFINITY;
+  const bool has_top = window->edges.most == FS_INFINITY;
+  const double slack = spectrum->method->tolerance * electrons;
+  if (fs_try_middle_of_bracket(spectrum, window, electrons, slack, shell)) return true;
 
-  /* In an insulator the bracket's middle is in the gap. Unless some level is too light to open the shell,
-   * that one split then tells all. */
-  double gap = 0.5 * window->bracket.least + 0.5 * window->bracket.most;
-  if (fs_is_finite(gap)) {
-    fs_split split = fs_split_at(team, method, window, &least, gap);
-    bool reached = fs_surplus(&split, &least) >= 0;
-    if (reached) at->upper = split;
-    if (!reached) at->lower = split;
-    if (reached && fs_surplus(&split, &most) <= 0 && window->lightest > 2.01 * slack &&
-        fs_is_finite(split.above - split.below)) {
-      at->lower = split;
-      shell->closed.least = split.below;
-      shell->closed.most = split.above;
-      return true;
-    }
+  /* The closed range starts at the level that reaches the least count which closes the shell. */
+  const fs_target least = fs_target_from_bottom(electrons, -slack);
+  const fs_target most = fs_target_from_bottom(electrons, slack);
+  fs_crossing *crossing = &shell->crossing;
+  if (fs_find_crossing(spectrum, window, &least, false, FS_NAN, crossing)) {
+    const bool partly_filled = fs_reaches(&crossing->upper, &most, true);
+    if (partly_filled) return true;
+  } else if (crossing->lower.above == FS_INFINITY) { /* the window has fewer states than electrons */
+    crossing->upper = crossing->lower;
+    return has_top;
+  } else if (!has_bottom) {
+    return false;
   }
 
-  if (!fs_find_crossing(team, method, window, &least, false, FS_NAN, at)) {
-    if (at->lower.above == FS_INFINITY) return at->upper = at->lower, top; /* more electrons than states */
-    if (!bottom) return false;
-  } else if (fs_surplus(&at->upper, &most) > 0) {
-    return true;
-  }
-
-  fs_crossing end = {at->upper, at->upper};
-  bool ends = fs_move_crossing(team, method, window, &most, true, &end);
-  shell->closed.least = at->upper.below;
-  shell->closed.most = end.lower.above;
-  double middle =
-      fs_max(0.5 * shell->closed.least + 0.5 * shell->closed.most, fs_just_above(shell->closed.least));
-  if (electrons > 0 && middle > at->upper.above)
-    at->upper = fs_split_at(team, method, window, &least, middle);
-  at->lower = at->upper;
-  return ends || top;
+  /* It ends at the level that passes the greatest such count. */
+  fs_crossing end = {.lower = crossing->upper, .upper = crossing->upper};
+  const bool ends_in_window = fs_move_crossing(spectrum, window, &most, true, &end);
+  shell->closed = fs_between(crossing->upper.below, end.lower.above);
+  const double middle =
+      fs_max(fs_midpoint(shell->closed.least, shell->closed.most), fs_just_above(shell->closed.least));
+  if (electrons > 0 && middle > crossing->upper.above)
+    crossing->upper = fs_split_at(spectrum, window, &least, middle);
+  crossing->lower = crossing->upper;
+  return ends_in_window || has_top;
 }
 
 #endif

@@ -63,8 +63,8 @@ static const struct {
 };
 
 const char *fermisolve_smearing_name(int smearing) {
-  return smearing >= 0 && smearing < (int)(sizeof smearings / sizeof *smearings) ? smearings[smearing].name
-                                                                                 : NULL;
+  if (smearing < 0 || smearing >= FS_COUNT_OF(smearings)) return NULL;
+  return smearings[smearing].name;
 }
 
 int fs_method_init(fs_method *method, int smearing, int order, double tolerance) {

@@ -2,12 +2,16 @@
 #ifndef FS_METHOD_H
 #define FS_METHOD_H
 
-#include "fermisolve.h"
-#include <stdbool.h>
+#include "common.h"
 
 /* Smearings that one compiled loop serves. The last two differ only in how many Hermite terms they sum. No
  * method has the step function for its family; it stands in for any at kT = 0. */
 typedef enum { FS_UNSMEARED, FS_FERMI, FS_GAUSS, FS_FEW_TERMS, FS_MANY_TERMS } fs_family;
+
+/* Whether the count rises with mu for every spectrum. */
+FS_CONSTANT bool fs_is_monotone(fs_family family) {
+  return family != FS_FEW_TERMS && family != FS_MANY_TERMS;
+}
 
 enum { FS_MAX_TERMS = 2 * FERMISOLVE_MAX_ORDER };
 

@@ -1,11 +1,14 @@
-/* One system at one point, from levels to results: select, search and observe, and again on a wider window
- * if that one proves too narrow. Include it after defining the team (see pass.h). */
+/* One system at one point, from levels to results: select, search and observe, and again on a wider window if
+ * that one proves too narrow. */
 #ifndef FS_SOLVE_H
 #define FS_SOLVE_H
 
 #include "numerics/expansion.h"
 #include "numerics/non_monotone.h"
+#include "numerics/observe.h"
+#include "numerics/passes/occupy.h"
 #include "numerics/point.h"
+#include "numerics/select.h"
 
 /* A window with its shell. It serves all of a system's points whose kT is in one class, and depends on
  * nothing but those. So it does not matter which points a team gets. */
@@ -13,117 +16,138 @@ typedef struct {
   fs_window window;
   fs_shell shell;
   int kT_class;
-  int width, least_width; /* the present one, and the narrowest that holds the shell */
+  int width;
+  int least_width; /* the narrowest that holds the shell */
 } fs_selection;
 
 FS_INLINE fs_selection fs_no_selection(void) {
-  fs_selection none = {{0}};
-  none.kT_class = INT32_MIN;
+  const fs_selection none = {.kT_class = FS_NO_KT_CLASS};
   return none;
 }
 
+/* How far a window of that width extends past its bracket. */
+FS_INLINE double fs_reach_at_width(const fs_method *method, int64_t length, double kT, int width) {
+  if (width == FS_FULL_WIDTH) return FS_INFINITY;
+  const double factor = width == FS_TRIPLE_WIDTH ? 3 : 1;
+  return fs_reach(method, length) * factor * (kT > 0 ? fs_max(kT, FS_LEAST_WIDTH) : 0.0);
+}
+
+/* What all of a system's points in the selection's class ask of a window of its width. */
 FS_INLINE fs_demand fs_demand_of(const fs_batch *batch, int64_t system, int64_t length, double electrons,
-                                 int kT_class, int width) {
+                                 const fs_selection *selection) {
   const fs_method *method = &batch->method;
-  fs_interval excess = {0, 0};
-  fs_demand demand = {{0, 0}, {FS_NAN, FS_NAN}, 0, width ? 7.5 : 2.5};
+  fs_demand demand;
+  fs_interval excess = fs_between(0, 0);
+  demand.mu = fs_between(FS_NAN, FS_NAN);
   if (method->mu_given)
     demand.mu = fs_swept_range(batch, FS_MU, system);
   else
     excess = fs_swept_range(batch, FS_EXCESS, system);
-  double slack = method->tolerance * (electrons + fs_max(excess.most, 0));
+
+  const double slack = method->tolerance * (electrons + fs_max(excess.most, 0));
   demand.count.least = electrons + fs_min(excess.least, 0) - slack;
   demand.count.most = electrons + fs_max(excess.most, 0) + slack;
-  double kT = fs_class_range(batch, system, kT_class).most;
-  demand.reach = width == FS_WIDTHS - 1
-                     ? FS_INFINITY
-                     : fs_reach(method, length) * (width ? 3 : 1) * (kT > 0 ? fs_max(kT, 1e-300) : 0.0);
+  const double hottest = fs_class_range(batch, system, selection->kT_class).most;
+  demand.reach = fs_reach_at_width(method, length, hottest, selection->width);
+
+  /* A bracket of 2.5 standard errors misses one time in 80, and the reach makes up for most of those. */
+  demand.standard_errors = selection->width == FS_USUAL_WIDTH ? 2.5 : 7.5;
   return demand;
 }
 
-/* Widens from selection->width until the window holds the shell, if the system has one. */
-FS_ANY_TEAM
-FS_STEP void fs_select_with_shell(fs_team *team, const fs_batch *batch, int64_t system,
+/* Selects for the selection's class, and widens from its width until the window holds the shell, if the
+ * system has one. */
+FS_STEP void fs_select_with_shell(fs_spectrum *spectrum, const fs_batch *batch, int64_t system,
                                   const fs_outline *outline, double electrons, fs_selection *selection) {
   for (;; selection->width++) {
-    fs_demand demand =
-        fs_demand_of(batch, system, team->system.length, electrons, selection->kT_class, selection->width);
-    selection->window = fs_select(team, &batch->method, outline, &demand);
-    selection->shell.crossing.lower = selection->shell.crossing.upper = fs_unknown_split();
-    selection->shell.closed.least = selection->shell.closed.most = FS_NAN;
-    if (selection->window.status || !fs_is_count(electrons) ||
-        fs_find_shell(team, &batch->method, &selection->window, electrons, &selection->shell) ||
-        selection->width == FS_WIDTHS - 1)
-      return;
+    const fs_demand demand = fs_demand_of(batch, system, spectrum->system.length, electrons, selection);
+    selection->window = fs_select(spectrum, outline, &demand);
+    selection->shell = fs_unknown_shell();
+    if (selection->window.status || !fs_is_count(electrons)) return;
+    if (fs_find_shell(spectrum, &selection->window, electrons, &selection->shell)) return;
+    if (selection->width == FS_FULL_WIDTH) return;
   }
 }
 
-/* Searches and observes on one window, and stores the results. Returns the status or FS_TOO_NARROW, which is
- * stored as not converged. */
-FS_ANY_TEAM
-FS_STEP int fs_solve_on(fs_team *team, const fs_batch *batch, int64_t system, int64_t row,
-                        const fs_selection *selection, const fs_point *point, double noise,
-                        fs_balance *balance) {
+/* Makes the balance of a given mu one that counts the excess over the shell. */
+FS_INLINE void fs_pivot_at_shell(const fs_method *method, const fs_shell *shell, const fs_point *point,
+                                 fs_balance *balance) {
+  const fs_target neutral = fs_target_from_bottom(point->electrons, 0);
+  const fs_balance at_shell = fs_balance_at_crossing(method, point, &shell->crossing, &neutral, false);
+  balance->above = at_shell.above;
+  balance->surplus = fs_is_closed_at(shell, point->mu, 0) ? 0.0 : at_shell.surplus;
+}
+
+/* Searches and observes on one window, and stores the results in that row. Returns the status or
+ * FS_TOO_NARROW, which is stored as not converged. *balance gets mu, or NaN. See fs_solve_balance for
+ * `noise`. */
+FS_STEP int fs_solve_on_window(fs_spectrum *spectrum, const fs_batch *batch, int64_t system, int64_t row,
+                               const fs_selection *selection, const fs_point *point, double noise,
+                               fs_balance *balance) {
   const fs_method *method = &batch->method;
   const fs_window *window = &selection->window;
   const fs_shell *shell = &selection->shell;
-  int status = fs_classify(method, window, point), condition = FERMISOLVE_CONDITION_ROOT;
-  *balance = fs_balance_without_search(status == FERMISOLVE_STATUS_EMPTY  ? -FS_INFINITY
-                                       : status == FERMISOLVE_STATUS_FULL ? FS_INFINITY
-                                                                          : point->mu);
+  int status = fs_classify(method, window, point);
+  int condition = FERMISOLVE_CONDITION_ROOT;
+  *balance = fs_balance_at_mu(fs_mu_without_search(point, status));
   if (status == FERMISOLVE_STATUS_OK && method->mu_given) {
-    const fs_target neutral = fs_target_from_bottom(point->electrons, 0);
-    fs_balance at_shell = fs_balance_at(method, point, &shell->crossing, &neutral, false);
-    balance->above = at_shell.above;
-    balance->surplus = fs_is_closed_at(shell, point->mu, 0) ? 0.0 : at_shell.surplus;
+    fs_pivot_at_shell(method, shell, point, balance);
   } else if (status == FERMISOLVE_STATUS_OK) {
-    status = fs_search_monotone(team, method, window, shell, point, noise, balance);
-    if (status == FERMISOLVE_STATUS_OK && method->family >= FS_FEW_TERMS && point->kT > 0)
-      status = fs_search_non_monotone(team, method, window, shell, point, balance, &condition);
+    status = fs_search_monotone(spectrum, window, shell, point, noise, balance);
+    if (status == FERMISOLVE_STATUS_OK && !fs_is_monotone(method->family) && point->kT > 0)
+      status = fs_search_non_monotone(spectrum, window, shell, point, balance, &condition);
   }
+
   fs_results results = fs_blank_results(status);
   results.of[FS_RESULT_CONDITION] = fs_from_bits((uint64_t)condition);
-  if (fs_is_solved(status) && !fs_observe(team, method, window, shell, point, balance, &results))
+  if (fs_is_solved(status) && !fs_observe(spectrum, window, shell, point, balance, &results))
     status = FS_TOO_NARROW;
   if (status == FS_TOO_NARROW) results = fs_blank_results(FERMISOLVE_STATUS_NOT_CONVERGED);
-  fs_put_results(team, batch, system, row, point, results);
+  fs_put_results(spectrum, batch, system, row, point, results);
   if (!fs_is_solved(status)) balance->anchor = FS_NAN;
   return status;
 }
 
-/* Solves one point of team->system, which is the batch's system of that index. The selection is kept from the
- * team's last point of the same system. */
-FS_ANY_TEAM
-FS_STEP void fs_solve_point(fs_team *team, const fs_batch *batch, int64_t system, uint32_t index,
+FS_STEP void fs_write_occupations(fs_spectrum *spectrum, const fs_point *point, const fs_balance *balance) {
+  fs_occupy_pass pass;
+  pass.family = fs_family_at(spectrum->method, point, balance);
+  pass.centre = fs_centre_for(spectrum->method, pass.family, point, balance->anchor, balance->offset);
+  pass.at_mu = fs_occupancy_at_mu(balance);
+  fs_run_occupy(spectrum, &pass);
+}
+
+/* Solves point number `index` of the spectrum, which is that of the batch's `system`. The selection is kept
+ * from the team's last point of the same system. */
+FS_STEP void fs_solve_point(fs_spectrum *spectrum, const fs_batch *batch, int64_t system, uint32_t index,
                             fs_selection *selection) {
-  const fs_method *method = &batch->method;
   const fs_point point = fs_batch_point(batch, system, index);
-  const int64_t row = system * batch->points + index - batch->first_item;
+  const int64_t row = fs_row_of(batch, system, index);
+  bool has_class = selection->kT_class == fs_kT_class(point.kT);
+  int width = has_class ? selection->least_width : FS_USUAL_WIDTH;
   fs_balance balance;
-  bool known = selection->kT_class == fs_kT_class(point.kT);
-  team->passes = 0;
-  for (int width = known ? selection->least_width : 0;; width = selection->width + 1) {
-    if (!known || selection->width != width) {
-      fs_outline outline = fs_take_outline(team, method);
+  spectrum->passes = 0;
+  for (;;) {
+    if (!has_class || selection->width != width) {
+      const fs_outline outline = fs_take_outline(spectrum);
       fs_results results = fs_blank_results(FERMISOLVE_STATUS_OK);
-      balance = fs_balance_without_search(fs_value_at(&batch->inputs[FS_GUESS], system));
-      if (!known && fs_is_all_in_reach(batch, &team->system, &point, &outline) &&
-          fs_solve_by_expansion(team, method, &outline, &point, &balance, &results)) {
-        fs_put_results(team, batch, system, row, &point, results);
+      balance = fs_balance_at_mu(fs_input_at(batch, FS_GUESS, system));
+      if (!has_class && fs_is_all_in_reach(batch, &spectrum->system, &point, &outline) &&
+          fs_solve_by_expansion(spectrum, &outline, &point, &balance, &results)) {
+        fs_put_results(spectrum, batch, system, row, &point, results);
         *selection = fs_no_selection();
         break;
       }
       selection->kT_class = fs_kT_class(point.kT);
       selection->width = width;
-      fs_select_with_shell(team, batch, system, &outline, point.electrons, selection);
-      if (!known) selection->least_width = selection->width;
-      known = true;
+      fs_select_with_shell(spectrum, batch, system, &outline, point.electrons, selection);
+      if (!has_class) selection->least_width = selection->width;
+      has_class = true;
     }
-    if (fs_solve_on(team, batch, system, row, selection, &point, 0, &balance) != FS_TOO_NARROW ||
-        selection->width == FS_WIDTHS - 1)
-      break;
+    const int status = fs_solve_on_window(spectrum, batch, system, row, selection, &point, 0, &balance);
+    if (status != FS_TOO_NARROW || selection->width == FS_FULL_WIDTH) break;
+    width = selection->width + 1;
   }
-  if (team->system.occupations) fs_write_occupations(team, method, &point, &balance);
+  if (spectrum->system.occupations) fs_write_occupations(spectrum, &point, &balance);
 }
 
 #endif

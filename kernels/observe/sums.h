@@ -44,12 +44,13 @@ FS_INLINE fs_level_state fs_state_of_level(const fs_method *method, const fs_sol
   }
   const double beta = solved->point.beta;
   const double from_centre = above_mu + method->shift * solved->point.kT;
-  const double decay = fs_tail_decay(method->family, from_centre, beta, 0.0, 0);
-  const double ratio = fs_tail_ratio(method->family, from_centre, beta, decay, 1.0);
+  const double decay = fs_tail_decay(method->family, from_centre, beta, fs_unscaled());
+  const double ratio = fs_tail_ratio(method->family, from_centre, beta, decay, fs_unscaled());
   const fs_smeared smeared = fs_smear(method->family, method, from_centre, beta, decay, ratio);
+  const fs_occupancy occupancy = fs_occupancy_from_tail(from_centre, smeared.tail);
   level.above_mu = above_mu;
-  level.occupation = fs_is_negative(from_centre) ? 1 - smeared.tail : smeared.tail;
-  level.vacancy = fs_is_negative(from_centre) ? smeared.tail : 1 - smeared.tail;
+  level.occupation = occupancy.filled;
+  level.vacancy = occupancy.vacant;
   level.response = smeared.density * beta;
   return level;
 }

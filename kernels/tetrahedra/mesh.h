@@ -29,6 +29,10 @@ typedef struct fs_mesh {
 int fs_mesh_prepare(fs_mesh *mesh, const fermisolve_mesh *given, int smearing, int64_t length);
 void fs_mesh_free(fs_mesh *mesh);
 
+FS_CONSTANT bool fs_is_fitted(const fs_mesh *mesh) {
+  return mesh->points == FS_STENCIL;
+}
+
 /* Of one band of one spin, which is a *row*. */
 typedef struct {
   double least, most, sum; /* of its levels; the sum is weighted by the mesh's sizes */
@@ -63,39 +67,53 @@ FS_INLINE bool fs_is_warm(double kT, double largest_level) {
 FS_INLINE bool fs_is_warm_at_edges(double kT, const fs_results *neutral) {
   const double vbm = fabs(neutral->of[FS_RESULT_VBM]);
   const double cbm = fabs(neutral->of[FS_RESULT_CBM]);
-  return fs_is_warm(kT, fs_max(fs_is_finite(vbm) ? vbm : 0.0, fs_is_finite(cbm) ? cbm : 0.0));
+  return fs_is_warm(kT, fs_max(fs_finite_or(vbm, 0), fs_finite_or(cbm, 0)));
 }
 
-/* Fills k[points], where `points` is the mesh's, and returns the multiplicity. */
-FS_INLINE double fs_tetrahedron_points(const fs_mesh *mesh, int points, int t, int *k) {
-  if (points == 4 && mesh->multiplicity) {
-    FS_UNROLL
-    for (int i = 0; i < 4; i++) k[i] = mesh->indices[4 * (int64_t)t + i];
-    return mesh->multiplicity[t];
-  }
-  const int *n = mesh->divisions, cell = t / 6,
-            origin[3] = {cell / n[2] / n[1], cell / n[2] % n[1], cell % n[2]};
-  const int kind = t - 6 * cell;
-  if (origin[0] > 0 && origin[1] > 0 && origin[2] > 0 && origin[0] < n[0] - 2 && origin[1] < n[1] - 2 &&
-      origin[2] < n[2] - 2) {
-    FS_UNROLL
-    for (int i = 0; i < points; i++) k[i] = cell + mesh->steps[kind][i];
-  } else {
-    int places[3][4];
-    FS_UNROLL
-    for (int axis = 0; axis < 3; axis++) {
-      places[axis][0] = (origin[axis] ? origin[axis] : n[axis]) - 1;
-      for (int j = 1; j < 4; j++)
-        places[axis][j] = places[axis][j - 1] + 1 < n[axis] ? places[axis][j - 1] + 1 : 0;
-    }
-    FS_UNROLL
-    for (int i = 0; i < points; i++) {
-      const uint8_t *place = mesh->stencil[kind][i];
-      k[i] = (places[0][place[0]] * n[1] + places[1][place[1]]) * n[2] + places[2][place[2]];
+/* The mesh points of tetrahedron number `kind` in a cell whose stencil may wrap around the zone. */
+FS_INLINE void fs_wrapped_points(const fs_mesh *mesh, int points, int kind, const int *origin, int *kpoints) {
+  const int *divisions = mesh->divisions;
+  int places[3][4]; /* along each axis, from one before the origin to two after it */
+  FS_UNROLL
+  for (int axis = 0; axis < 3; axis++) {
+    places[axis][0] = (origin[axis] ? origin[axis] : divisions[axis]) - 1;
+    for (int j = 1; j < 4; j++) {
+      const int next = places[axis][j - 1] + 1;
+      places[axis][j] = next < divisions[axis] ? next : 0;
     }
   }
   FS_UNROLL
-  for (int i = 0; i < points; i++) k[i] = mesh->indices ? mesh->indices[k[i]] : k[i];
+  for (int i = 0; i < points; i++) {
+    const uint8_t *place = mesh->stencil[kind][i];
+    kpoints[i] =
+        (places[0][place[0]] * divisions[1] + places[1][place[1]]) * divisions[2] + places[2][place[2]];
+  }
+}
+
+/* Fills kpoints[points] for a tetrahedron, and returns its multiplicity. `points` is the mesh's, as a
+ * constant. */
+FS_INLINE double fs_tetrahedron_points(const fs_mesh *mesh, int points, int tetrahedron, int *kpoints) {
+  if (points == 4 && mesh->multiplicity) {
+    FS_UNROLL
+    for (int i = 0; i < 4; i++) kpoints[i] = mesh->indices[4 * (int64_t)tetrahedron + i];
+    return mesh->multiplicity[tetrahedron];
+  }
+  const int *divisions = mesh->divisions;
+  const int cell = tetrahedron / 6;
+  const int kind = tetrahedron - 6 * cell;
+  const int origin[3] = {cell / divisions[2] / divisions[1], cell / divisions[2] % divisions[1],
+                         cell % divisions[2]};
+  bool wraps = false;
+  FS_UNROLL
+  for (int axis = 0; axis < 3; axis++) wraps |= origin[axis] == 0 || origin[axis] >= divisions[axis] - 2;
+  if (wraps) {
+    fs_wrapped_points(mesh, points, kind, origin, kpoints);
+  } else {
+    FS_UNROLL
+    for (int i = 0; i < points; i++) kpoints[i] = cell + mesh->steps[kind][i];
+  }
+  FS_UNROLL
+  for (int i = 0; i < points; i++) kpoints[i] = mesh->indices ? mesh->indices[kpoints[i]] : kpoints[i];
   return 1;
 }
 

@@ -1,0 +1,285 @@
+/* Each pass over one portion. A pass is chosen by the type of its arguments. fs_sum_portion gives each lane
+ * the sums of its own levels, and fs_run_on_portion gives every lane those of the portion. */
+#pragma once
+
+#include "cuda/portion.cuh"
+#include "numerics/passes/count.h"
+#include "numerics/passes/estimate.h"
+#include "numerics/passes/expand.h"
+#include "numerics/passes/histogram.h"
+#include "numerics/passes/observe.h"
+#include "numerics/passes/occupy.h"
+#include "numerics/passes/range.h"
+#include "numerics/passes/select.h"
+#include "numerics/passes/survey.h"
+#include <type_traits>
+
+struct fs_range_pass {}; /* it has no arguments */
+
+/* How many sums a pass has, and how many of those are minima. */
+template <int count_of_sums, int count_of_minima = 0> struct fs_has_sums {
+  static constexpr int sums = count_of_sums;
+  static constexpr int minima = count_of_minima;
+};
+template <class Pass> struct fs_about;
+template <> struct fs_about<fs_range_pass> : fs_has_sums<FS_RANGE_SUMS, FS_RANGE_MINIMA> {};
+template <> struct fs_about<fs_histogram_pass> : fs_has_sums<0> {};
+template <> struct fs_about<fs_select_pass> : fs_has_sums<FS_SELECT_SUMS, FS_SELECT_MINIMA> {};
+template <> struct fs_about<fs_survey_pass> : fs_has_sums<FS_SURVEY_SUMS> {};
+template <> struct fs_about<fs_count_pass> : fs_has_sums<FS_COUNT_SUMS, FS_COUNT_MINIMA> {};
+template <> struct fs_about<fs_tails_pass> : fs_has_sums<FS_TAILS_SUMS> {};
+template <> struct fs_about<fs_observe_pass> : fs_has_sums<FS_OBSERVE_SUMS> {};
+template <> struct fs_about<fs_occupy_pass> : fs_has_sums<0> {};
+template <> struct fs_about<fs_estimate_pass> : fs_has_sums<FS_ESTIMATE_SUMS> {};
+template <> struct fs_about<fs_expand_pass> : fs_has_sums<FS_EXPAND_SUMS, FS_EXPAND_MINIMA> {};
+
+/* What every pass reads. */
+struct fs_pass_input {
+  const fs_system &system;
+  const fs_method &method;
+  int source;
+  __device__ fs_defaults defaults() const { return {.weight = system.weight, .padding = 0}; }
+};
+
+/* For a pass that mostly reads kept levels, and the system only if nothing was dropped. */
+template <int kept_depth, int system_depth, class Portion, class Body>
+FS_INLINE void fs_for_window_tiles(const Portion &portion, const fs_pass_input &input, Body body) {
+  if (__builtin_expect(input.source == FS_KEPT_LEVELS, true))
+    fs_for_kept_tiles<kept_depth>(portion, body);
+  else
+    fs_for_system_tiles<system_depth, FS_PLAIN_READ>(portion, input.system, input.source, input.defaults(),
+                                                     body);
+}
+
+/* How many levels a lane has the registers to smear at once. */
+template <class Portion> constexpr int fs_smearing_depth = Portion::is_short ? 2 : 1;
+
+template <class Portion>
+FS_INLINE void fs_sum_portion(Portion &portion, const fs_pass_input &input, const fs_range_pass &,
+                              double *sums) {
+  const auto add = [&](double level, double weight) { fs_add_to_range(level, weight, sums); };
+  fs_for_system_tiles<4, FS_MAY_SAMPLE>(portion, input.system, input.source, input.defaults(),
+                                        fs_for_each_level(add));
+}
+
+/* The lanes that scan a histogram each own a run of bins. One spare word after each 16 spreads them over the
+ * banks. */
+FS_CONSTANT int fs_bin_address(int bin) {
+  return bin + (bin >> 4);
+}
+
+/* A short system bins every level, and a long one a sample or its kept levels. */
+template <class Portion>
+FS_INLINE void fs_sum_portion(Portion &portion, const fs_pass_input &input, const fs_histogram_pass &pass,
+                              double *) {
+  const auto body = fs_for_each_level([&](double level, double weight) {
+    const int bin = fs_bin_of(&pass, portion.bins_per_lane * portion.lanes.size, level);
+    atomicAdd(portion.bins + fs_bin_address(bin), unsigned(fs_ticks_of(&pass, weight)));
+  });
+  if constexpr (Portion::is_short)
+    fs_for_system_tiles<8, FS_STREAMED>(portion, input.system, input.source, input.defaults(), body);
+  else if (input.source == FS_KEPT_LEVELS)
+    fs_for_kept_tiles<FS_LIST_DEPTH>(portion, body);
+  else
+    fs_for_system_tiles<4, FS_MAY_SAMPLE>(portion, input.system, input.source, input.defaults(), body);
+}
+
+FS_INLINE void fs_clear_bins(const fs_team &lanes, unsigned *bins, int bins_per_lane) {
+  for (int i = lanes.rank; i < fs_bin_address(bins_per_lane * lanes.size); i += lanes.size) bins[i] = 0;
+}
+
+/* What fs_run_histogram gives, from the filled bins. Both counts travel in one word. */
+FS_INLINE void fs_find_thresholds(const fs_team &lanes, const unsigned *bins, int bins_per_lane,
+                                  const fs_histogram_pass &pass, double *bins_short) {
+  const unsigned *own_bins = bins + fs_bin_address(lanes.rank * bins_per_lane);
+  unsigned own = 0;
+  FS_UNROLL
+  for (int i = 0; i < bins_per_lane; i++) own += own_bins[fs_bin_address(i)];
+
+  const unsigned lower = fs_clamped_int(pass.thresholds[0], INT32_MAX);
+  const unsigned upper = fs_clamped_int(pass.thresholds[1], INT32_MAX);
+  unsigned below = fs_running_sum(lanes, own) - own;
+  unsigned counts = 0;
+  FS_UNROLL
+  for (int i = 0; i < bins_per_lane; i++) {
+    below += own_bins[fs_bin_address(i)];
+    counts += (below < lower ? 1 : 0) + (below < upper ? 1 << 16 : 0);
+  }
+  for (int distance = lanes.size / 2; distance; distance /= 2)
+    counts += __shfl_xor_sync(lanes.mask, counts, distance);
+  bins_short[0] = counts & 0xffff;
+  bins_short[1] = counts >> 16;
+}
+
+/* These two add a tile to a selection's sums, append its levels that are to be kept to the `kept` earlier
+ * ones, and return the new number. A list that overflows is of no use, so its end is written over. A whole
+ * warp finds each level's place by a vote. */
+template <int depth>
+FS_INLINE int fs_keep_tile(const fs_portion<false> &portion, const fs_select_pass &pass,
+                           const fs_tile<depth> &tile, int kept, double *sums) {
+  const unsigned earlier_lanes = (1U << portion.lanes.rank) - 1;
+  FS_UNROLL
+  for (int j = 0; j < depth; j++) {
+    const bool keep = fs_add_to_selection(&pass, tile.levels[j], tile.weights[j], sums);
+    const unsigned votes = __ballot_sync(FS_WHOLE_WARP, keep);
+    const unsigned place = min(kept + __popc(votes & earlier_lanes), portion.capacity - 1);
+    if (keep) portion.list[place] = make_double2(tile.levels[j], tile.weights[j]);
+    kept += __popc(votes);
+  }
+  return kept;
+}
+
+/* Votes among parts of a warp would run one after another, so those take a running sum for the whole tile. */
+template <int depth>
+FS_INLINE int fs_keep_tile(const fs_portion<true> &portion, const fs_select_pass &pass,
+                           const fs_tile<depth> &tile, int kept, double *sums) {
+  unsigned marks = 0;
+  FS_UNROLL
+  for (int j = 0; j < depth; j++)
+    marks |= fs_add_to_selection(&pass, tile.levels[j], tile.weights[j], sums) ? 1U << j : 0;
+  const int end = kept + fs_running_sum(portion.lanes, __popc(marks));
+  double2 *next = portion.list + (min(end, portion.capacity) - __popc(marks));
+  FS_UNROLL
+  for (int j = 0; j < depth; j++)
+    if (marks >> j & 1) *next++ = make_double2(tile.levels[j], tile.weights[j]);
+  return __shfl_sync(portion.lanes.mask, end, portion.lanes.size - 1, portion.lanes.size);
+}
+
+/* Only a long system selects again from its list. That overwrites the list, but only where every lane has
+ * read it. */
+template <class Portion>
+FS_INLINE void fs_sum_portion(Portion &portion, const fs_pass_input &input, const fs_select_pass &pass,
+                              double *sums) {
+  const fs_team &lanes = portion.lanes;
+  int kept = 0;
+  const auto body = [&](const auto &tile) {
+    __syncwarp(lanes.mask);
+    kept = fs_keep_tile(portion, pass, tile, kept, sums);
+  };
+  if (!Portion::is_short && __builtin_expect(input.source == FS_KEPT_LEVELS, false))
+    fs_for_kept_tiles<FS_LIST_DEPTH>(portion, body);
+  else
+    fs_for_system_tiles<Portion::is_short ? 8 : 4, FS_STREAMED | FS_LAST_READ>(
+        portion, input.system, input.source, input.defaults(), body);
+  fs_finish_selection(sums);
+
+  const int padded = ((kept - 1) | (FS_LIST_DEPTH * lanes.size - 1)) + 1;
+  for (int i = kept + lanes.rank; i < min(portion.capacity, padded); i += lanes.size)
+    portion.list[i] = make_double2(0, 0);
+  portion.kept = kept;
+  if (lanes.rank == 0) sums[FS_SELECT_KEPT] = kept > portion.capacity ? FS_INFINITY : kept;
+  __syncwarp(lanes.mask);
+}
+
+template <class Portion>
+FS_INLINE void fs_sum_portion(Portion &portion, const fs_pass_input &input, const fs_survey_pass &pass,
+                              double *sums) {
+  const auto add = [&](double level, double weight) { fs_add_to_survey(&pass, level, weight, sums); };
+  fs_for_system_tiles<1, FS_PLAIN_READ>(portion, input.system, input.source, input.defaults(),
+                                        fs_for_each_level(add));
+}
+
+template <class Portion>
+FS_INLINE void fs_sum_portion(Portion &portion, const fs_pass_input &input, const fs_count_pass &pass,
+                              double *sums) {
+  const auto add = [&](double level, double weight) { fs_add_to_count(&pass, level, weight, sums); };
+  fs_for_window_tiles<FS_LIST_DEPTH, 4>(portion, input, fs_for_each_level(add));
+}
+
+template <class Portion>
+FS_INLINE void fs_sum_in_family(fs_family family, Portion &portion, const fs_pass_input &input,
+                                const fs_tails_pass &pass, double *sums) {
+  const auto add = [&](double level, double weight) {
+    fs_add_to_tails(family, &input.method, &pass, level, weight, sums);
+  };
+  fs_for_window_tiles<fs_smearing_depth<Portion>, 1>(portion, input, fs_for_each_level(add));
+}
+
+template <class Portion>
+FS_INLINE void fs_sum_portion(Portion &portion, const fs_pass_input &input, const fs_tails_pass &pass,
+                              double *sums) {
+  FS_WITH_SMEARED_FAMILY(pass.family, fs_sum_in_family, portion, input, pass, sums);
+}
+
+template <class Portion>
+FS_INLINE void fs_sum_in_family(fs_family family, Portion &portion, const fs_pass_input &input,
+                                const fs_observe_pass &pass, double *sums) {
+  const auto add = [&](double level, double weight) {
+    fs_add_to_observation(family, &input.method, &pass, level, weight, sums);
+  };
+  fs_for_window_tiles<fs_smearing_depth<Portion>, 1>(portion, input, fs_for_each_level(add));
+}
+
+template <class Portion>
+FS_INLINE void fs_sum_portion(Portion &portion, const fs_pass_input &input, const fs_observe_pass &pass,
+                              double *sums) {
+  FS_WITH_FAMILY(pass.family, fs_sum_in_family, portion, input, pass, sums);
+}
+
+template <class Portion>
+FS_INLINE void fs_occupy_in_family(fs_family family, Portion &portion, const fs_pass_input &input,
+                                   const fs_occupy_pass &pass) {
+  fs_for_system_tiles<1, FS_UNWEIGHTED>(
+      portion, input.system, input.source, input.defaults(), [&](const fs_tile<1> &tile) {
+        if (tile.first < input.system.length)
+          input.system.occupations[tile.first] = fs_occupation(family, &input.method, &pass, tile.levels[0]);
+      });
+}
+
+template <class Portion>
+FS_INLINE void fs_sum_portion(Portion &portion, const fs_pass_input &input, const fs_occupy_pass &pass,
+                              double *) {
+  FS_WITH_FAMILY(pass.family, fs_occupy_in_family, portion, input, pass);
+}
+
+template <class Portion>
+FS_INLINE void fs_sum_portion(Portion &portion, const fs_pass_input &input, const fs_estimate_pass &pass,
+                              double *sums) {
+  constexpr unsigned how = FS_STREAMED | FS_BACKWARD;
+  const fs_defaults defaults = {.weight = 1, .padding = pass.padding};
+  float rough[FS_ESTIMATE_SUMS] = {};
+  const auto add_weighted = [&](double level, double weight) {
+    fs_add_to_estimate(&pass, level, float(weight), rough);
+  };
+  const auto add_unweighted = [&](double level, double) { fs_add_to_estimate(&pass, level, 1.0F, rough); };
+  if (input.system.weights)
+    fs_for_system_tiles<4, how>(portion, input.system, input.source, defaults,
+                                fs_for_each_level(add_weighted));
+  else
+    fs_for_system_tiles<12, how | FS_UNWEIGHTED>(portion, input.system, input.source, defaults,
+                                                 fs_for_each_level(add_unweighted));
+  FS_UNROLL
+  for (int k = 0; k < FS_ESTIMATE_SUMS; k++) sums[k] = rough[k];
+}
+
+template <bool weighted, class Portion>
+FS_INLINE void fs_expand_portion(Portion &portion, const fs_pass_input &input, const fs_expand_pass &pass,
+                                 double *sums) {
+  constexpr unsigned how = FS_STREAMED | FS_LAST_READ | (weighted ? 0 : FS_UNWEIGHTED);
+  const fs_defaults defaults = {.weight = 1, .padding = pass.mu + pass.reach};
+  const auto add = [&](double level, double weight) {
+    fs_add_to_expansion(weighted, &pass, level, weight, sums);
+  };
+  fs_for_system_tiles<weighted ? 4 : 8, how>(portion, input.system, input.source, defaults,
+                                             fs_for_each_level(add));
+  fs_finish_expansion(weighted, sums);
+}
+
+template <class Portion>
+FS_INLINE void fs_sum_portion(Portion &portion, const fs_pass_input &input, const fs_expand_pass &pass,
+                              double *sums) {
+  if (input.system.weights)
+    fs_expand_portion<true>(portion, input, pass, sums);
+  else
+    fs_expand_portion<false>(portion, input, pass, sums);
+}
+
+template <class Portion, class Pass>
+FS_INLINE void fs_run_on_portion(Portion &portion, const fs_pass_input &input, const Pass &pass,
+                                 double *sums) {
+  constexpr int count = fs_about<Pass>::sums;
+  constexpr int minima = fs_about<Pass>::minima;
+  fs_start_sums(sums, count, minima);
+  fs_sum_portion(portion, input, pass, sums);
+  if constexpr (count > 0) fs_join_lanes<count, minima>(portion.lanes, sums);
+}

@@ -1,0 +1,82 @@
+/* A *spectrum* is a system's levels as a solver sees them: only through *passes*. A pass reads the levels
+ * once, and gives every thread of the team a few sums.
+ *
+ * Each pass has a header in passes/, with its arguments, its sums, what one level adds to them, and the
+ * declaration of the function that runs it. A backend defines that function for its own kind of spectrum,
+ * which is a structure that starts with an fs_spectrum. It need define only the passes that its solver uses.
+ *
+ * A level of weight 0 adds nothing to any pass, whatever it holds. So backends pad with such levels. */
+#ifndef FS_SPECTRUM_H
+#define FS_SPECTRUM_H
+
+#include "numerics/batch.h"
+#include "numerics/team.h"
+
+typedef struct {
+  fs_team team;
+  const fs_method *method;
+  fs_system system;
+  bool is_long;       /* it is bracketed from a sample, and selected twice */
+  int bins;           /* of its histogram */
+  int terms_per_lane; /* the longest run of plain additions in a sum over every level */
+  int passes;         /* over every level, so far */
+  bool just_binned;   /* the last pass was a histogram */
+} fs_spectrum;
+
+/* The *source* of a pass is which levels it reads: all, those that the last selection kept, or from FS_SAMPLE
+ * on, a sample of 2^(source - FS_SAMPLE) levels. */
+enum { FS_EVERY_LEVEL, FS_KEPT_LEVELS, FS_SAMPLE };
+
+/* A CPU keeps each sum once for each lane of a vector. `sums` points at the calling lane's first one. */
+#define FS_SUM(k) sums[(ptrdiff_t)(k)*FS_LANES]
+
+/* A backend calls this for each pass. The blocks of a GPU team share one histogram that is never cleared. The
+ * pass between two histograms is what keeps a fast block from adding to it while a slow one reads. */
+FS_INLINE void fs_note_pass(fs_spectrum *spectrum, int source, bool is_histogram) {
+  assert(!(is_histogram && spectrum->just_binned));
+  spectrum->just_binned = is_histogram;
+  spectrum->passes += source == FS_EVERY_LEVEL;
+}
+
+/* The index of level j of a sample. The system is cut into equal strata, and the sample has a run of
+ * neighbours from each: in a long system the 8 that memory delivers together, and else 1. Golden-ratio steps
+ * place the runs within the strata, so that neither sorted levels nor any period of bands biases the sample.
+ */
+FS_INLINE int fs_sample_index(int source, int j, int length) {
+  const uint32_t golden_step = 40503; /* 2^16 over the golden ratio */
+  const int run_bits = length > 4096 ? 3 : 0;
+  const int strata_bits = (source - FS_SAMPLE) - run_bits;
+  const uint32_t stratum = (uint32_t)(j >> run_bits);
+  const uint32_t within_stratum = stratum * golden_step & 0xffff;
+  const uint32_t fraction_of_system = (stratum << 16 | within_stratum) << (16 - strata_bits); /* of 2^32 */
+  const int run = (int)((uint64_t)fraction_of_system * (uint32_t)(length >> run_bits) >> 32);
+  const int within_run = j - (int)(stratum << run_bits);
+  return (run << run_bits) + within_run;
+}
+
+/* How many levels of a long system a selection can keep. */
+FS_CONSTANT int64_t fs_window_capacity(int64_t length) {
+  return length <= 131072 ? length / 2 : 32768 + length / 4;
+}
+
+/* Lowers a minimum without a branch. */
+FS_INLINE void fs_lower_if(bool condition, double value, double *least) {
+  *least = (condition & (value < *least)) ? value : *least;
+}
+
+/* A power of two comfortably above a count, for fs_add_exactly. */
+FS_INLINE double fs_rounder(double count) {
+  const uint64_t exponent_bits = 0x7ff0000000000000U;
+  return fs_from_bits(fs_bits(fs_min(8 * count, 1e300)) & exponent_bits);
+}
+
+/* Adds a weight to two neighbouring sums: a multiple of ulp(rounder) to the first, and the remainder to the
+ * second. The multiples add up without error, in any order, while their sum is under `rounder`. So the pair
+ * has twice the precision of a double, and is joined like any other sums. */
+FS_INLINE void fs_add_exactly(double weight, double rounder, double *sums) {
+  const double high = (weight + rounder) - rounder;
+  FS_SUM(0) += high;
+  FS_SUM(1) += weight - high;
+}
+
+#endif
