@@ -70,8 +70,10 @@ static int write_chunk(const generator *g, const hsize_t *corner, const void *le
 
 static int write_block(void *context, int64_t index) {
   const generator *g = context;
-  int64_t across = fs_divide_up(g->width, g->block_width), row = index / across * g->block_rows,
-          column = index % across * g->block_width, size = g->recipe->single ? 4 : 8;
+  int64_t across = fs_divide_up(g->width, g->block_width);
+  int64_t row = index / across * g->block_rows;
+  int64_t column = index % across * g->block_width;
+  int64_t size = g->recipe->single ? 4 : 8;
   fs_range range = {row * g->width + column,
                     fs_smaller(g->block_rows, g->rows - row) * fs_smaller(g->block_width, g->width - column)};
   void *levels = calloc((size_t)(g->block_rows * g->block_width), (size_t)size);
@@ -87,16 +89,16 @@ static int write_block(void *context, int64_t index) {
 
 static int create_levels(generator *g, hid_t file) {
   const fs_recipe *recipe = g->recipe;
-  hsize_t shape[] = {(hsize_t)g->rows, (hsize_t)g->width},
-          chunk[] = {(hsize_t)g->block_rows, (hsize_t)g->block_width};
+  hsize_t shape[] = {(hsize_t)g->rows, (hsize_t)g->width};
+  hsize_t chunk[] = {(hsize_t)g->block_rows, (hsize_t)g->block_width};
   hid_t type = recipe->single ? H5T_NATIVE_FLOAT : H5T_NATIVE_DOUBLE;
   int rank = 2 - recipe->ragged;
   if (!recipe->gzip) {
     FS_TRY(fs_hdf5_reserve(file, "levels", type, rank, shape + recipe->ragged));
     return fs_hdf5_offset(file, "levels", &g->at);
   }
-  hid_t space = H5Screate_simple(rank, shape + recipe->ragged, NULL),
-        creation = H5Pcreate(H5P_DATASET_CREATE);
+  hid_t space = H5Screate_simple(rank, shape + recipe->ragged, NULL);
+  hid_t creation = H5Pcreate(H5P_DATASET_CREATE);
   H5Pset_chunk(creation, rank, chunk + recipe->ragged);
   H5Pset_deflate(creation, (unsigned)recipe->gzip);
   g->dataset = H5Dcreate2(file, "levels", type, space, H5P_DEFAULT, creation, H5P_DEFAULT);

@@ -41,8 +41,14 @@ static bool names_config(const char *word) {
 
 static int run_command(int argc, char **argv) {
   if (argc == 0) return fs_refuse("name a config file or a command; see fermisolve --help");
-  if (strcmp(*argv, "--help") == 0 || strcmp(*argv, "-h") == 0) return fputs(usage, stdout), 0;
-  if (strcmp(*argv, "--version") == 0) return puts("fermisolve " FERMISOLVE_VERSION), 0;
+  if (strcmp(*argv, "--help") == 0 || strcmp(*argv, "-h") == 0) {
+    fputs(usage, stdout);
+    return 0;
+  }
+  if (strcmp(*argv, "--version") == 0) {
+    puts("fermisolve " FERMISOLVE_VERSION);
+    return 0;
+  }
   for (int i = 0; i < FS_COUNT_OF(commands); i++)
     if (strcmp(*argv, commands[i].name) == 0) return commands[i].run(argc, argv);
   return fs_refuse("there is no %s %s; see fermisolve --help", **argv == '-' ? "option" : "command", *argv);

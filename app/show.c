@@ -120,7 +120,8 @@ static int open_titles(const viewer *v, int number, column *c) {
   if (!error && charges && shape.count != names.count)
     error = fs_refuse("defects/charges does not match the states in shape");
   for (int64_t i = 0; i < names.count && !error; i++) {
-    char title[320], state[48] = "";
+    char title[320];
+    char state[48] = "";
     int earlier = 0;
     for (int64_t j = 0; charges && j < i; j++)
       earlier += charges[j] == charges[i] && strcmp(names.items[j], names.items[i]) == 0;
@@ -143,11 +144,11 @@ static int open_numbers(viewer *v, const char *path, column *c) {
   int64_t expected =
       c->entries * (c->varies == PER_ITEM ? v->status.count : v->shape[c->varies - PER_SYSTEM]);
   if (c->dataset.count != expected) return fs_refuse("%s does not match status in shape", path);
-  if (!(c->values = fs_allocate(c->varies == PER_ITEM ? ROWS * c->entries : expected, sizeof(double))))
-    return fs_out_of_memory(path);
+  c->values = fs_allocate(c->varies == PER_ITEM ? ROWS * c->entries : expected, sizeof(double));
+  if (!c->values) return fs_out_of_memory(path);
   if (strcmp(path, "mu") == 0) v->mu = c;
   if (c->varies != PER_ITEM)
-    FS_TRY(fs_dataset_read(&c->dataset, (fs_range){0, expected}, FS_AS_DOUBLE, c->values));
+    FS_TRY(fs_dataset_read(&c->dataset, (fs_range){.first = 0, .count = expected}, FS_AS_DOUBLE, c->values));
   return fs_hdf5_text_attribute(v->file, path, "unit", &c->unit);
 }
 
@@ -177,13 +178,15 @@ static int open_report(viewer *v) {
 static int open_columns(viewer *v) {
   if (fs_hdf5_has(v->file, "names")) FS_TRY(open_texts(v, "names", &v->names));
   for (int i = 0; i < FS_COUNT_OF(layout); i++) {
-    const char *path = layout[i].path, *slash = strchr(path, '/');
+    const char *path = layout[i].path;
+    const char *slash = strchr(path, '/');
     if (!is_shown(v, path, layout[i].less)) continue;
     column *c = &v->columns[v->count++];
-    *c = (column){layout[i].less ? layout[i].less
-                  : slash        ? slash + 1
-                                 : path,
-                  layout[i].varies, layout[i].less, .entries = 1};
+    *c = (column){.name = slash ? slash + 1 : path,
+                  .varies = layout[i].varies,
+                  .from_mu = layout[i].less != NULL,
+                  .entries = 1};
+    if (c->from_mu) c->name = layout[i].less;
     if (layout[i].titles) FS_TRY(open_titles(v, i, c));
     if (!c->entries) continue;
     FS_TRY(layout[i].text ? open_texts(v, path, c) : open_numbers(v, path, c));
@@ -224,12 +227,14 @@ static void print_label(const viewer *v, column *c) {
   snprintf(label, sizeof label, "%s%s%.12s%s", c->name, has_unit ? "[" : "", has_unit ? c->unit : "",
            has_unit ? "]" : "");
   fs_make_printable(label);
-  if (v->csv)
+  if (v->csv) {
     printf(",%s", c->name);
-  else if (c->texts.items)
+  } else if (c->texts.items) {
     print_text(v, c, c->name);
-  else
-    printf(" %*s", NUMBER_WIDTH + 1, label), c->width = (int)strlen(label);
+  } else {
+    printf(" %*s", NUMBER_WIDTH + 1, label);
+    c->width = (int)strlen(label);
+  }
 }
 
 static void print_heading(viewer *v) {
@@ -242,8 +247,10 @@ static void print_heading(viewer *v) {
 
 static void print_row(const viewer *v, int64_t item, int64_t row, int64_t status) {
   int64_t places[VARIATIONS] = {row};
-  for (int axis = VARIATIONS - 1; axis >= PER_SYSTEM; item /= v->shape[axis-- - PER_SYSTEM])
+  for (int axis = VARIATIONS - 1; axis >= PER_SYSTEM; axis--) {
     places[axis] = item % v->shape[axis - PER_SYSTEM];
+    item /= v->shape[axis - PER_SYSTEM];
+  }
   const int64_t system = places[PER_SYSTEM];
   const char *name = fermisolve_status_name((int)status);
   printf("%*lld", v->csv ? 0 : 8, (long long)system);
@@ -268,11 +275,12 @@ static int print_rows(viewer *v) {
   FS_TRY(open_columns(v));
   print_heading(v);
   for (int64_t first = 0; first < v->status.count && !ferror(stdout); first += ROWS) {
-    fs_range rows = {first, fs_smaller(ROWS, v->status.count - first)};
+    fs_range rows = {.first = first, .count = fs_smaller(ROWS, v->status.count - first)};
     FS_TRY(fs_dataset_read(&v->status, rows, FS_AS_INT64, statuses));
     for (const column *c = v->columns; c < v->columns + v->count; c++)
       if (c->varies == PER_ITEM)
-        FS_TRY(fs_dataset_read(&c->dataset, (fs_range){first * c->entries, rows.count * c->entries},
+        FS_TRY(fs_dataset_read(&c->dataset,
+                               (fs_range){.first = first * c->entries, .count = rows.count * c->entries},
                                FS_AS_DOUBLE, c->values));
     for (int64_t row = 0; row < rows.count; row++) print_row(v, first + row, row, statuses[row]);
   }

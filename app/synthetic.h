@@ -44,8 +44,9 @@ FS_CONSTANT double fs_synthetic_level(const fs_recipe *recipe, int64_t system, i
     u = ((double)band + 8 * u) / 71;
   else if (recipe->gap > 0)
     u = (u + upper) / 2;
-  return recipe->gap > 0 && upper ? u + recipe->gap + (recipe->arrangement == FS_BAND_BY_BAND ? 7.0 / 71 : 0)
-                                  : u;
+  if (!(recipe->gap > 0 && upper)) return u;
+  const double overlap = recipe->arrangement == FS_BAND_BY_BAND ? 7.0 / 71 : 0;
+  return u + recipe->gap + overlap;
 }
 
 /* A level in one frame of a trajectory: the frame is strained by up to 2% and shifted by up to 0.5 eV, and

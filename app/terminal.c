@@ -62,7 +62,8 @@ void fs_print_banner(const fs_report *report, const fs_placement *placements, in
 }
 
 void fs_print_progress(const fs_report *report, int64_t solved, double seconds) {
-  const int64_t items = fs_input_items(report->input), left = items - report->resumed - solved;
+  const int64_t items = fs_input_items(report->input);
+  const int64_t left = items - report->resumed - solved;
   printf("progress %.1f%% after %.0f s", 100.0 * (double)(items - left) / (double)items, seconds);
   if (solved) printf(", about %.0f s to go", seconds * (double)left / (double)solved);
   putchar('\n');

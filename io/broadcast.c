@@ -20,7 +20,8 @@ int fs_broadcast_plan(fs_broadcast *broadcast, const fs_dataset *weights, const 
 /* The weight of level `at`, and in *run how many levels from there lie in the same row. */
 static int64_t weight_index(const fs_broadcast *broadcast, int64_t at, int64_t end, int64_t *run) {
   const fs_dataset *levels = broadcast->levels;
-  int64_t index = 0, row = (int64_t)levels->shape[levels->rank - 1];
+  int64_t index = 0;
+  int64_t row = (int64_t)levels->shape[levels->rank - 1];
   *run = fs_smaller(end - at, row - at % row);
   for (int axis = levels->rank - 1; axis >= 0; axis--) {
     index += at % (int64_t)levels->shape[axis] * broadcast->stride[axis];
@@ -32,8 +33,11 @@ static int64_t weight_index(const fs_broadcast *broadcast, int64_t at, int64_t e
 int fs_broadcast_read(const fs_broadcast *broadcast, fs_range range, double *values) {
   if (broadcast->weights->count == broadcast->levels->count || !range.count)
     return fs_dataset_read(broadcast->weights, range, FS_AS_DOUBLE, values);
-  int64_t end = range.first + range.count, step = broadcast->stride[broadcast->levels->rank - 1],
-          lowest = INT64_MAX, highest = 0, run;
+  int64_t end = range.first + range.count;
+  int64_t step = broadcast->stride[broadcast->levels->rank - 1];
+  int64_t lowest = INT64_MAX;
+  int64_t highest = 0;
+  int64_t run;
   for (int64_t at = range.first; at < end; at += run) {
     int64_t index = weight_index(broadcast, at, end, &run);
     lowest = fs_smaller(lowest, index);
@@ -41,7 +45,8 @@ int fs_broadcast_read(const fs_broadcast *broadcast, fs_range range, double *val
   }
   double *span = fs_allocate(highest - lowest + 1, sizeof *span);
   int error =
-      span ? fs_dataset_read(broadcast->weights, (fs_range){lowest, highest - lowest + 1}, FS_AS_DOUBLE, span)
+      span ? fs_dataset_read(broadcast->weights, (fs_range){.first = lowest, .count = highest - lowest + 1},
+                             FS_AS_DOUBLE, span)
            : fs_out_of_memory("weights");
   for (int64_t at = range.first; at < end && !error; at += run) {
     const double *from = span + weight_index(broadcast, at, end, &run) - lowest;

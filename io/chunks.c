@@ -29,12 +29,14 @@ struct fs_chunk_cache {
 
 static bool read_layout(fs_chunk_cache *cache, hid_t creation) {
   const fs_dataset *dataset = cache->dataset;
-  hsize_t chunk[H5S_MAX_RANK], stored = 0;
+  hsize_t chunk[H5S_MAX_RANK];
+  hsize_t stored = 0;
   unsigned options = 0;
   if (H5Pget_layout(creation) != H5D_CHUNKED || H5Pget_chunk(creation, dataset->rank, chunk) < 0 ||
       H5Pget_chunk_opts(creation, &options) < 0 || options)
     return false;
-  cache->shuffle = cache->deflate = -1;
+  cache->shuffle = -1;
+  cache->deflate = -1;
   for (int i = 0; i < H5Pget_nfilters(creation); i++) {
     H5Z_filter_t filter = H5Pget_filter2(creation, (unsigned)i, NULL, &(size_t){0}, NULL, 0, NULL, NULL);
     if (filter == H5Z_FILTER_SHUFFLE && i == 0)
@@ -72,11 +74,12 @@ int fs_chunks_create(const fs_dataset *dataset, int threads, fs_chunk_cache **cr
   if (!ours) return 0;
   layout.capacity = fs_smaller(layout.chunks, fs_larger(1, fs_smaller(2 * layout.slab + (int64_t)3 * threads,
                                                                       RING_BYTES / layout.chunk_bytes)));
-  fs_chunk_cache *cache = *created = malloc(sizeof *cache);
+  fs_chunk_cache *cache = malloc(sizeof *cache);
+  *created = cache;
   if (!cache) return fs_out_of_memory("the chunk cache");
   *cache = layout;
-  if (!(cache->ring = calloc((size_t)cache->capacity, sizeof *cache->ring)))
-    return fs_out_of_memory("the chunk cache");
+  cache->ring = calloc((size_t)cache->capacity, sizeof *cache->ring);
+  if (!cache->ring) return fs_out_of_memory("the chunk cache");
   for (int64_t i = 0; i < cache->capacity; i++) cache->ring[i].index = -1;
   return 0;
 }
@@ -101,8 +104,8 @@ static int fetch(const fs_chunk_cache *cache, int64_t index, unsigned char **sto
   hsize_t corner[H5S_MAX_RANK];
   locate(cache, index, corner);
   fs_hdf5_lock();
-  bool read = H5Dget_chunk_storage_size(dataset->id, corner, size) >= 0 && (*stored = malloc(*size + 1)) &&
-              H5Dread_chunk(dataset->id, H5P_DEFAULT, corner, skipped, *stored) >= 0;
+  if (H5Dget_chunk_storage_size(dataset->id, corner, size) >= 0) *stored = malloc(*size + 1);
+  const bool read = *stored && H5Dread_chunk(dataset->id, H5P_DEFAULT, corner, skipped, *stored) >= 0;
   fs_hdf5_unlock();
   return read ? 0
               : fs_fail(FERMISOLVE_ERROR_IO, "cannot read dataset %s of %s: %s", dataset->name, dataset->file,
@@ -117,18 +120,20 @@ static inline void unshuffle(unsigned char *restrict to, const unsigned char *re
 
 static int decode(const fs_chunk_cache *cache, entry *into, int64_t index) {
   const fs_dataset *dataset = cache->dataset;
-  unsigned char *stored = NULL, *spare = NULL;
+  unsigned char *stored = NULL;
+  unsigned char *spare = NULL;
   hsize_t size = 0;
   uint32_t skipped = 0;
   int error = fetch(cache, index, &stored, &size, &skipped);
-  bool deflated = cache->deflate >= 0 && !(skipped >> cache->deflate & 1),
-       shuffled = cache->shuffle >= 0 && !(skipped & 1);
+  bool deflated = cache->deflate >= 0 && !(skipped >> cache->deflate & 1);
+  bool shuffled = cache->shuffle >= 0 && !(skipped & 1);
   if (!into->data) into->data = malloc((size_t)cache->chunk_bytes);
   if (deflated && shuffled) spare = malloc((size_t)cache->chunk_bytes);
   if (!error && (!into->data || (deflated && shuffled && !spare)))
     error = fs_out_of_memory("a chunk of the input");
   if (!error) {
-    unsigned char *inflated = !deflated ? stored : shuffled ? spare : into->data;
+    unsigned char *inflated = stored;
+    if (deflated) inflated = shuffled ? spare : into->data;
     uLongf length = deflated ? (uLongf)cache->chunk_bytes : size;
     if ((deflated && uncompress(inflated, &length, stored, size) != Z_OK) ||
         length != (uLongf)cache->chunk_bytes)
@@ -193,16 +198,18 @@ static int acquire(fs_chunk_cache *cache, int64_t index, entry *e) {
 static void copy_rows(const fs_chunk_cache *cache, const hsize_t *corner, const int64_t *extent,
                       const unsigned char *data, fs_range range, char *values) {
   int last = cache->dataset->rank - 1;
-  int64_t size = cache->dataset->plain_size, at[H5S_MAX_RANK] = {0};
+  int64_t size = cache->dataset->plain_size;
+  int64_t at[H5S_MAX_RANK] = {0};
   if (last > 0) at[0] = fs_larger(0, range.first / cache->stride[0] - (int64_t)corner[0]);
   for (int axis = 0; axis >= 0;) {
-    int64_t flat = 0, within = 0;
+    int64_t flat = 0;
+    int64_t within = 0;
     for (axis = 0; axis <= last; axis++) {
       flat += ((int64_t)corner[axis] + at[axis]) * cache->stride[axis];
       within = within * cache->chunk[axis] + at[axis];
     }
-    int64_t from = fs_larger(flat, range.first),
-            to = fs_smaller(flat + extent[last], range.first + range.count);
+    int64_t from = fs_larger(flat, range.first);
+    int64_t to = fs_smaller(flat + extent[last], range.first + range.count);
     if (flat >= range.first + range.count) return;
     if (from < to)
       memcpy(values + (from - range.first) * size, data + (within + from - flat) * size,
@@ -213,11 +220,14 @@ static void copy_rows(const fs_chunk_cache *cache, const hsize_t *corner, const 
 
 int fs_chunks_read(fs_chunk_cache *cache, fs_range range, void *values) {
   const fs_dataset *dataset = cache->dataset;
-  int64_t end = range.first + range.count, per_slab = cache->stride[0] * cache->chunk[0];
+  int64_t end = range.first + range.count;
+  int64_t per_slab = cache->stride[0] * cache->chunk[0];
   for (int64_t index = range.first / per_slab * cache->slab;
        index < fs_divide_up(end, per_slab) * cache->slab; index++) {
     hsize_t corner[H5S_MAX_RANK] = {0};
-    int64_t extent[H5S_MAX_RANK] = {0}, lowest = 0, highest = 0;
+    int64_t extent[H5S_MAX_RANK] = {0};
+    int64_t lowest = 0;
+    int64_t highest = 0;
     locate(cache, index, corner);
     for (int axis = 0; axis < dataset->rank; axis++) {
       extent[axis] = fs_smaller(cache->chunk[axis], (int64_t)(dataset->shape[axis] - corner[axis]));

@@ -53,9 +53,12 @@ static bool names_element(const char *section, const char *name) {
 
 /* Makes a path absolute. A relative one starts at the folder of `beside`, or at the working directory. */
 static int set_path(fs_config *config, fs_key key, const char *beside, const char *value) {
-  const char *slash = strrchr(beside, '/'), *home = getenv("HOME");
-  char *directory = getcwd(NULL, 0), *path = NULL;
-  int folder = slash ? (int)(slash - beside + 1) : 0, length;
+  const char *slash = strrchr(beside, '/');
+  const char *home = getenv("HOME");
+  char *directory = getcwd(NULL, 0);
+  char *path = NULL;
+  int folder = slash ? (int)(slash - beside + 1) : 0;
+  int length;
   if (*value == '/' || !*value)
     length = asprintf(&path, "%s", value);
   else if (strncmp(value, "~/", 2) == 0 && home)
@@ -104,8 +107,8 @@ static bool starts_comment(const char *at, bool in_name) {
 
 /* Whether a comment holds nothing but more numbers, as when a list is written with semicolons. */
 static bool continues_list(const char *comment) {
-  const char *end = comment + strspn(comment, "0123456789+-.,;eEdD \t"),
-             *digit = strpbrk(comment, "0123456789");
+  const char *end = comment + strspn(comment, "0123456789+-.,;eEdD \t");
+  const char *digit = strpbrk(comment, "0123456789");
   bool closed =
       !*end || *end == '#' || (end > comment + 1 && memchr(comment + 1, ';', (size_t)(end - comment - 1)));
   const char *first = comment + strspn(comment, "; \t");
@@ -116,7 +119,8 @@ static bool continues_list(const char *comment) {
 /* Takes the quotes or the comment off what follows a key's = sign. */
 static int bare_value(parser *p, fs_key key, const char *name, char *text, char **value) {
   bool is_path = fs_key_is_path(key);
-  *value = text = fs_trim(text);
+  text = fs_trim(text);
+  *value = text;
   if (*text == '"' || *text == '\'') {
     char *close = strchr(text + 1, *text);
     if (!close) return fs_refuse("the quote in %.60s is not closed", text);
@@ -148,9 +152,9 @@ static int bare_value(parser *p, fs_key key, const char *name, char *text, char 
  * name, or group a number's digits. */
 static void blank_hard_spaces(char *line) {
   static const char edges[] = " \t=:,;#[]()";
-  for (char *at = line; (at = strstr(at, HARD_SPACE)); at += 2)
+  for (char *at = strstr(line, HARD_SPACE); at; at = strstr(at + 2, HARD_SPACE))
     if (at == line || strchr(edges, at[-1]) || strchr(edges, at[2]) || strncmp(at + 2, HARD_SPACE, 2) == 0)
-      at[0] = at[1] = ' ';
+      memset(at, ' ', 2);
 }
 
 /* inih sees each line without its indentation, which it would take for a continuation, and only as much as
@@ -158,7 +162,8 @@ static void blank_hard_spaces(char *line) {
 static char *next_line(char *buffer, int size, void *stream) {
   parser *p = stream;
   if (p->error || !*p->rest) return NULL;
-  char *end = p->rest + strcspn(p->rest, "\r\n"), *line = p->rest;
+  char *end = p->rest + strcspn(p->rest, "\r\n");
+  char *line = p->rest;
   p->rest = end + (end[0] == '\r' && end[1] == '\n' ? 2 : *end != 0);
   *end = 0;
   p->number++;
@@ -177,7 +182,8 @@ static char *next_line(char *buffer, int size, void *stream) {
 static int take_pair(void *user, const char *section, const char *name, const char *shortened) {
   (void)shortened;
   parser *p = user;
-  char trimmed[64], *value = NULL;
+  char trimmed[64];
+  char *value = NULL;
   fs_key key = 0;
   snprintf(trimmed, sizeof trimmed, "%s", section);
   const bool element = names_element(fs_trim(trimmed), name);
@@ -247,8 +253,8 @@ int fs_config_load(fs_config *config, const char *path, int override_count, char
     FS_TRY(set_path(config, FS_KEY_OUTPUT_FILE, path ? path : "", "report.h5"));
   for (int i = 0; i < FS_COUNT_OF(defaults); i++)
     if (!of[defaults[i].key].text) FS_TRY(fs_config_set(config, defaults[i].key, defaults[i].text));
-  int64_t temperatures = fs_config_axis(config, FS_SWEPT_WIDTHS).count,
-          excesses = fs_config_axis(config, FS_SWEPT_FILLINGS).count;
+  int64_t temperatures = fs_config_axis(config, FS_SWEPT_WIDTHS).count;
+  int64_t excesses = fs_config_axis(config, FS_SWEPT_FILLINGS).count;
   if (temperatures * excesses > FS_MAX_POINTS)
     return fs_refuse("the sweep has %lld x %lld points; the limit is %d", (long long)temperatures,
                      (long long)excesses, FS_MAX_POINTS);

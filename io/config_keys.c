@@ -12,6 +12,11 @@ const char *fs_transfer_name(int transfer) {
   return transfer >= 0 && transfer < FS_COUNT_OF(names) ? names[transfer] : NULL;
 }
 
+static const char *name_of_two(int number, const char *first, const char *second) {
+  if (number > 1) return NULL;
+  return number ? second : first;
+}
+
 /* In the order of fermisolve_mesh's numbers. */
 static const char *diagonal_name(int number) {
   static const char *const names[] = {"shortest", "0", "1", "2", "3"};
@@ -25,13 +30,13 @@ static const char *writers_name(int number) {
 
 /* In each pair, the first is the default. */
 static const char *statistics_name(int number) {
-  return number == 0 ? "exclusion" : number == 1 ? "dilute" : NULL;
+  return name_of_two(number, "exclusion", "dilute");
 }
 static const char *freeze_name(int number) {
-  return number == 0 ? "totals" : number == 1 ? "states" : NULL;
+  return name_of_two(number, "totals", "states");
 }
 static const char *combine_name(int number) {
-  return number == 0 ? "points" : number == 1 ? "grid" : NULL;
+  return name_of_two(number, "points", "grid");
 }
 
 static const struct {
@@ -44,59 +49,61 @@ static const struct {
 } keys[FS_KEYS] = {
     [FS_KEY_FILE] = {"input", "file", .kind = PATH},
     [FS_KEY_LEVELS] = {"input", "levels", .kind = DATASET},
-    [FS_KEY_OFFSETS] = {"input", "offsets", DATASET, .optional = true},
-    [FS_KEY_NAMES] = {"input", "names", DATASET, .optional = true},
-    [FS_KEY_SYSTEM_AXES] = {"input", "system_axes", INTEGER, .most = 31},
-    [FS_KEY_WEIGHTS] = {"input", "weights", DATASET_OR_NUMBER, .nonnegative = true},
-    [FS_KEY_ELECTRONS] = {"input", "electrons", DATASET_OR_NUMBER, .nonnegative = true},
-    [FS_KEY_EXCESS] = {"input", "excess", DATASET_OR_NUMBER, .group = FS_EXCESSES},
-    [FS_KEY_EXCESS_CM3] = {"input", "excess_cm3", DATASET_OR_NUMBER, .group = FS_EXCESSES},
-    [FS_KEY_EXCESS_CM2] = {"input", "excess_cm2", DATASET_OR_NUMBER, .group = FS_EXCESSES},
-    [FS_KEY_KT] = {"input", "kT", DATASET_OR_NUMBER, .nonnegative = true, .group = FS_WIDTHS},
-    [FS_KEY_TEMPERATURE] = {"input", "temperature", DATASET_OR_NUMBER, .nonnegative = true,
+    [FS_KEY_OFFSETS] = {"input", "offsets", .kind = DATASET, .optional = true},
+    [FS_KEY_NAMES] = {"input", "names", .kind = DATASET, .optional = true},
+    [FS_KEY_SYSTEM_AXES] = {"input", "system_axes", .kind = INTEGER, .most = 31},
+    [FS_KEY_WEIGHTS] = {"input", "weights", .kind = DATASET_OR_NUMBER, .nonnegative = true},
+    [FS_KEY_ELECTRONS] = {"input", "electrons", .kind = DATASET_OR_NUMBER, .nonnegative = true},
+    [FS_KEY_EXCESS] = {"input", "excess", .kind = DATASET_OR_NUMBER, .group = FS_EXCESSES},
+    [FS_KEY_EXCESS_CM3] = {"input", "excess_cm3", .kind = DATASET_OR_NUMBER, .group = FS_EXCESSES},
+    [FS_KEY_EXCESS_CM2] = {"input", "excess_cm2", .kind = DATASET_OR_NUMBER, .group = FS_EXCESSES},
+    [FS_KEY_KT] = {"input", "kT", .kind = DATASET_OR_NUMBER, .nonnegative = true, .group = FS_WIDTHS},
+    [FS_KEY_TEMPERATURE] = {"input", "temperature", .kind = DATASET_OR_NUMBER, .nonnegative = true,
                             .group = FS_WIDTHS},
-    [FS_KEY_GUESS] = {"input", "guess", DATASET_OR_NUMBER, .optional = true},
-    [FS_KEY_VOLUME] = {"input", "volume", DATASET_OR_NUMBER, .nonnegative = true, .optional = true},
-    [FS_KEY_AREA] = {"input", "area", DATASET_OR_NUMBER, .nonnegative = true, .optional = true},
-    [FS_KEY_GAP] = {"input", "gap", DATASET_OR_NUMBER, .nonnegative = true, .optional = true,
+    [FS_KEY_GUESS] = {"input", "guess", .kind = DATASET_OR_NUMBER, .optional = true},
+    [FS_KEY_VOLUME] = {"input", "volume", .kind = DATASET_OR_NUMBER, .nonnegative = true, .optional = true},
+    [FS_KEY_AREA] = {"input", "area", .kind = DATASET_OR_NUMBER, .nonnegative = true, .optional = true},
+    [FS_KEY_GAP] = {"input", "gap", .kind = DATASET_OR_NUMBER, .nonnegative = true, .optional = true,
                     .group = FS_CORRECTIONS},
-    [FS_KEY_SCISSOR] = {"input", "scissor", DATASET_OR_NUMBER, .optional = true, .group = FS_CORRECTIONS},
-    [FS_KEY_MU] = {"input", "mu", DATASET_OR_NUMBER, .optional = true},
-    [FS_KEY_UNIT] = {"input", "unit", NAME, .names = fermisolve_unit_name},
-    [FS_KEY_SMEARING] = {"solver", "smearing", NAME, .names = fermisolve_smearing_name},
-    [FS_KEY_ORDER] = {"solver", "order", INTEGER, .least = 1, .most = FERMISOLVE_MAX_ORDER},
-    [FS_KEY_TOLERANCE] = {"solver", "closed_shell_tolerance", NUMBER, .nonnegative = true},
-    [FS_KEY_DIAGONAL] = {"solver", "diagonal", NAME, .names = diagonal_name},
-    [FS_KEY_SHARE_WITHIN] = {"solver", "share_within", NUMBER, .nonnegative = true},
-    [FS_KEY_SWEEP_TEMPERATURE] = {"sweep", "temperature", LIST, .nonnegative = true,
+    [FS_KEY_SCISSOR] = {"input", "scissor", .kind = DATASET_OR_NUMBER, .optional = true,
+                        .group = FS_CORRECTIONS},
+    [FS_KEY_MU] = {"input", "mu", .kind = DATASET_OR_NUMBER, .optional = true},
+    [FS_KEY_UNIT] = {"input", "unit", .kind = NAME, .names = fermisolve_unit_name},
+    [FS_KEY_SMEARING] = {"solver", "smearing", .kind = NAME, .names = fermisolve_smearing_name},
+    [FS_KEY_ORDER] = {"solver", "order", .kind = INTEGER, .least = 1, .most = FERMISOLVE_MAX_ORDER},
+    [FS_KEY_TOLERANCE] = {"solver", "closed_shell_tolerance", .kind = NUMBER, .nonnegative = true},
+    [FS_KEY_DIAGONAL] = {"solver", "diagonal", .kind = NAME, .names = diagonal_name},
+    [FS_KEY_SHARE_WITHIN] = {"solver", "share_within", .kind = NUMBER, .nonnegative = true},
+    [FS_KEY_SWEEP_TEMPERATURE] = {"sweep", "temperature", .kind = LIST, .nonnegative = true,
                                   .group = FS_SWEPT_WIDTHS},
-    [FS_KEY_SWEEP_KT] = {"sweep", "kT", LIST, .nonnegative = true, .group = FS_SWEPT_WIDTHS},
-    [FS_KEY_SWEEP_EXCESS_CM3] = {"sweep", "excess_cm3", LIST, .group = FS_SWEPT_FILLINGS},
-    [FS_KEY_SWEEP_EXCESS_CM2] = {"sweep", "excess_cm2", LIST, .group = FS_SWEPT_FILLINGS},
-    [FS_KEY_SWEEP_EXCESS] = {"sweep", "excess", LIST, .group = FS_SWEPT_FILLINGS},
-    [FS_KEY_SWEEP_MU] = {"sweep", "mu", LIST, .group = FS_SWEPT_FILLINGS},
-    [FS_KEY_ANNEAL_TEMPERATURE] = {"sweep", "anneal_temperature", LIST, .nonnegative = true},
+    [FS_KEY_SWEEP_KT] = {"sweep", "kT", .kind = LIST, .nonnegative = true, .group = FS_SWEPT_WIDTHS},
+    [FS_KEY_SWEEP_EXCESS_CM3] = {"sweep", "excess_cm3", .kind = LIST, .group = FS_SWEPT_FILLINGS},
+    [FS_KEY_SWEEP_EXCESS_CM2] = {"sweep", "excess_cm2", .kind = LIST, .group = FS_SWEPT_FILLINGS},
+    [FS_KEY_SWEEP_EXCESS] = {"sweep", "excess", .kind = LIST, .group = FS_SWEPT_FILLINGS},
+    [FS_KEY_SWEEP_MU] = {"sweep", "mu", .kind = LIST, .group = FS_SWEPT_FILLINGS},
+    [FS_KEY_ANNEAL_TEMPERATURE] = {"sweep", "anneal_temperature", .kind = LIST, .nonnegative = true},
     [FS_KEY_ANNEAL_GAP_CHANGE] = {"sweep", "anneal_gap_change", .kind = LIST},
     [FS_KEY_DEFECTS_FILE] = {"defects", "file", .kind = PATH},
-    [FS_KEY_VBM] = {"defects", "vbm", DATASET_OR_NUMBER, .optional = true},
-    [FS_KEY_STATISTICS] = {"defects", "statistics", NAME, .names = statistics_name},
-    [FS_KEY_FIXED] = {"defects", "fixed_cm3", TEXT, .optional = true},
-    [FS_KEY_FREEZE] = {"defects", "freeze", NAME, .names = freeze_name},
-    [FS_KEY_MOBILE] = {"defects", "mobile", TEXT, .optional = true},
+    [FS_KEY_VBM] = {"defects", "vbm", .kind = DATASET_OR_NUMBER, .optional = true},
+    [FS_KEY_STATISTICS] = {"defects", "statistics", .kind = NAME, .names = statistics_name},
+    [FS_KEY_FIXED] = {"defects", "fixed_cm3", .kind = TEXT, .optional = true},
+    [FS_KEY_FREEZE] = {"defects", "freeze", .kind = NAME, .names = freeze_name},
+    [FS_KEY_MOBILE] = {"defects", "mobile", .kind = TEXT, .optional = true},
     [FS_KEY_POTENTIALS_FILE] = {"potentials", "file", .kind = PATH},
-    [FS_KEY_COMBINE] = {"potentials", "combine", NAME, .names = combine_name},
-    [FS_KEY_BACKEND] = {"run", "backend", NAME, .names = fermisolve_backend_name},
-    [FS_KEY_TRANSFER] = {"run", "transfer", NAME, .names = fs_transfer_name},
-    [FS_KEY_CHUNK_SIZE] = {"run", "chunk_size", SIZE, .automatic = true},
-    [FS_KEY_THREADS] = {"run", "threads", INTEGER, .automatic = true, .least = 1, .most = FS_MAX_THREADS},
-    [FS_KEY_VALIDATE] = {"run", "validate", INTEGER, .automatic = true, .most = (int64_t)1e15},
+    [FS_KEY_COMBINE] = {"potentials", "combine", .kind = NAME, .names = combine_name},
+    [FS_KEY_BACKEND] = {"run", "backend", .kind = NAME, .names = fermisolve_backend_name},
+    [FS_KEY_TRANSFER] = {"run", "transfer", .kind = NAME, .names = fs_transfer_name},
+    [FS_KEY_CHUNK_SIZE] = {"run", "chunk_size", .kind = SIZE, .automatic = true},
+    [FS_KEY_THREADS] = {"run", "threads", .kind = INTEGER, .automatic = true, .least = 1,
+                        .most = FS_MAX_THREADS},
+    [FS_KEY_VALIDATE] = {"run", "validate", .kind = INTEGER, .automatic = true, .most = (int64_t)1e15},
     [FS_KEY_RESUME] = {"run", "resume", .kind = TRUTH},
-    [FS_KEY_CHECKPOINT_INTERVAL] = {"run", "checkpoint_interval", NUMBER, .nonnegative = true},
+    [FS_KEY_CHECKPOINT_INTERVAL] = {"run", "checkpoint_interval", .kind = NUMBER, .nonnegative = true},
     [FS_KEY_OUTPUT_FILE] = {"output", "file", .kind = PATH},
     [FS_KEY_OCCUPATIONS] = {"output", "occupations", .kind = TRUTH},
     [FS_KEY_PROPERTIES] = {"output", "properties", .kind = TRUTH},
     [FS_KEY_CHARGE_STATES] = {"output", "charge_states", .kind = TRUTH},
-    [FS_KEY_WRITERS] = {"output", "writers", NAME, .names = writers_name},
+    [FS_KEY_WRITERS] = {"output", "writers", .kind = NAME, .names = writers_name},
 };
 
 const char *fs_key_section(fs_key key) {
@@ -124,18 +131,30 @@ static int check_number(fs_key key, double value) {
   return keys[key].nonnegative && value < 0 ? fs_refuse("%g is negative", value) : 0;
 }
 
+/* Returns whether the text is a word that stands in place of the key's kind of value. */
+static bool take_special_word(fs_key key, fs_setting *setting) {
+  if (keys[key].optional && strcasecmp(setting->text, "none") == 0)
+    setting->none = true;
+  else if (keys[key].automatic && strcasecmp(setting->text, "auto") == 0)
+    setting->integer = key == FS_KEY_VALIDATE ? FERMISOLVE_VALIDATE_AUTO : 0;
+  else if (key == FS_KEY_VALIDATE && strcasecmp(setting->text, "all") == 0)
+    setting->integer = FERMISOLVE_VALIDATE_ALL;
+  else
+    return false;
+  return true;
+}
+
 static int parse(fs_key key, fs_setting *setting) {
   const char *text = setting->text;
-  value_kind kind = keys[key].kind;
+  const value_kind kind = keys[key].kind;
   int number = 0;
   bool truth = false;
   if (!*text) return fs_refuse("the value is missing");
-  if (keys[key].optional && strcasecmp(text, "none") == 0) return setting->none = true, 0;
-  if (keys[key].automatic && strcasecmp(text, "auto") == 0)
-    return setting->integer = key == FS_KEY_VALIDATE ? FERMISOLVE_VALIDATE_AUTO : 0, 0;
-  if (key == FS_KEY_VALIDATE && strcasecmp(text, "all") == 0)
-    return setting->integer = FERMISOLVE_VALIDATE_ALL, 0;
-  if (kind == DATASET || (kind == DATASET_OR_NUMBER && *text == '/')) return setting->dataset = text, 0;
+  if (take_special_word(key, setting)) return 0;
+  if (kind == DATASET || (kind == DATASET_OR_NUMBER && *text == '/')) {
+    setting->dataset = text;
+    return 0;
+  }
   switch (kind) {
   case DATASET_OR_NUMBER:
   case NUMBER:
@@ -144,8 +163,14 @@ static int parse(fs_key key, fs_setting *setting) {
                      kind == NUMBER || strchr(text, ',') ? "" : ", nor a dataset, which starts with /");
   case INTEGER: return fs_parse_integer(text, keys[key].least, keys[key].most, &setting->integer);
   case SIZE: return fs_parse_size(text, &setting->integer);
-  case NAME: FS_TRY(fs_parse_name(text, keys[key].names, &number)); return setting->integer = number, 0;
-  case TRUTH: FS_TRY(fs_parse_truth(text, &truth)); return setting->integer = truth, 0;
+  case NAME:
+    FS_TRY(fs_parse_name(text, keys[key].names, &number));
+    setting->integer = number;
+    return 0;
+  case TRUTH:
+    FS_TRY(fs_parse_truth(text, &truth));
+    setting->integer = truth;
+    return 0;
   case LIST:
     FS_TRY(fs_parse_list(text, &setting->list));
     for (int64_t i = 0; i < setting->list.count; i++) FS_TRY(check_number(key, setting->list.values[i]));
@@ -168,17 +193,18 @@ int fs_config_set(fs_config *config, fs_key key, const char *text) {
 }
 
 int fs_config_set_potential(fs_config *config, const char *element, const char *text, int line) {
-  fs_potential *own = config->potentials, *end = own + config->potential_count;
+  fs_potential *own = config->potentials;
+  fs_potential *end = own + config->potential_count;
   while (own < end && strcasecmp(own->element, element) != 0) own++;
   if (own < end && (line || !own->setting.line)) return fs_refuse("potentials.%s is repeated", own->element);
   if (own == config->potentials + FERMISOLVE_MAX_ELEMENTS || strlen(element) >= sizeof own->element)
     return fs_refuse("there may be %d elements, with names of up to %d bytes", FERMISOLVE_MAX_ELEMENTS,
                      (int)sizeof own->element - 1);
-  config->potential_count += own == end;
+  if (own == end) config->potential_count++;
   snprintf(own->element, sizeof own->element, "%s", element);
   free(own->setting.text);
   free(own->setting.list.values);
-  own->setting = (fs_setting){strdup(text), line, true};
+  own->setting = (fs_setting){.text = strdup(text), .line = line, .given = true};
   if (!own->setting.text) return fs_out_of_memory("the config");
   return parse(FS_KEY_ANNEAL_GAP_CHANGE, &own->setting)
              ? fs_refuse("potentials.%s: %s", element, fermisolve_last_error())
@@ -219,7 +245,8 @@ void fs_config_print(const fs_config *config, FILE *out) {
     for (int p = 0; p < elements; p++)
       fprintf(out, "%s = %s\n", config->potentials[p].element, config->potentials[p].setting.text);
     if (!setting->text) continue;
-    const char *quote = !strpbrk(setting->text, ";#\"'") ? "" : strchr(setting->text, '"') ? "'" : "\"";
+    const char *quote = strpbrk(setting->text, ";#'") ? "\"" : "";
+    if (strchr(setting->text, '"')) quote = "'";
     fprintf(out, "%s = %s%s%s\n", keys[key].name, quote, fs_config_text(config, key), quote);
   }
 }

@@ -34,7 +34,9 @@ static int read_encoding(fs_dataset *dataset) {
   H5D_fill_value_t defined = H5D_FILL_VALUE_UNDEFINED;
   H5Pfill_value_defined(creation, &defined);
   dataset->sparse = H5Pget_layout(creation) == H5D_VIRTUAL || defined == H5D_FILL_VALUE_USER_DEFINED;
-  dataset->fill = dataset->missing[0] = dataset->missing[1] = FS_NAN;
+  dataset->fill = FS_NAN;
+  dataset->missing[0] = FS_NAN;
+  dataset->missing[1] = FS_NAN;
   if (defined == H5D_FILL_VALUE_USER_DEFINED) H5Pget_fill_value(creation, H5T_NATIVE_DOUBLE, &dataset->fill);
   fs_hdf5_close(creation);
   for (int i = 0; i < FS_COUNT_OF(netcdf_fills); i++)
@@ -46,48 +48,53 @@ static int read_encoding(fs_dataset *dataset) {
       fs_hdf5_number_attribute(dataset->id, ".", "scale_factor", &dataset->scale_factor) ||
       fs_hdf5_number_attribute(dataset->id, ".", "add_offset", &dataset->add_offset))
     return fs_refuse("dataset %s: %s", dataset->name, fermisolve_last_error());
-  for (int i = 0; i < 2; i++) /* a weight of 0 means absent already */
-    dataset->missing[i] = dataset->missing[i] == 0 ? FS_NAN
-                          : dataset->rounded       ? (float)dataset->missing[i]
-                                                   : dataset->missing[i];
+  for (int i = 0; i < 2; i++) {
+    if (dataset->missing[i] == 0) dataset->missing[i] = FS_NAN; /* a weight of 0 means absent already */
+    if (dataset->rounded) dataset->missing[i] = (float)dataset->missing[i];
+  }
   bool packed = dataset->scale_factor != 1 || dataset->add_offset != 0;
   dataset->encoded = packed || !isnan(dataset->missing[0]) || !isnan(dataset->missing[1]);
-  if (packed) dataset->single = dataset->integral = false;
+  if (packed) {
+    dataset->single = false;
+    dataset->integral = false;
+  }
   return 0;
 }
 
 static int describe(fs_dataset *dataset) {
-  hid_t type = H5Dget_type(dataset->id), space = H5Dget_space(dataset->id);
+  hid_t type = H5Dget_type(dataset->id);
+  hid_t space = H5Dget_space(dataset->id);
   H5T_class_t class = H5Tget_class(type);
   dataset->rank = H5Sget_simple_extent_dims(space, dataset->shape, NULL);
   dataset->count = H5Sget_simple_extent_npoints(space);
   dataset->integral = class == H5T_INTEGER || class == H5T_ENUM;
-  dataset->rounded = dataset->single = class == H5T_FLOAT && H5Tget_size(type) <= 4;
-  dataset->plain_size = H5Tequal(type, H5T_NATIVE_DOUBLE) > 0  ? 8
-                        : H5Tequal(type, H5T_NATIVE_FLOAT) > 0 ? 4
-                                                               : 0;
+  dataset->single = class == H5T_FLOAT && H5Tget_size(type) <= 4;
+  dataset->rounded = dataset->single;
+  const bool is_native = H5Tequal(type, H5T_NATIVE_DOUBLE) > 0 || H5Tequal(type, H5T_NATIVE_FLOAT) > 0;
+  dataset->plain_size = is_native ? (int)H5Tget_size(type) : 0;
   fs_hdf5_close(type);
   fs_hdf5_close(space);
   double count = 1;
   for (int axis = 0; axis < dataset->rank; axis++) count *= fmax(1, (double)dataset->shape[axis]);
   if (dataset->rank < 0 || count > 1e17)
     return fs_refuse("dataset %s has an impossible shape", dataset->name);
-  return class == H5T_FLOAT || dataset->integral
-             ? 0
-             : fs_refuse("dataset %s must hold real numbers, and holds %s", dataset->name,
-                         class == H5T_STRING ? "text" : "another type");
+  if (class == H5T_FLOAT || dataset->integral) return 0;
+  return fs_refuse("dataset %s must hold real numbers, and holds %s", dataset->name,
+                   class == H5T_STRING ? "text" : "another type");
 }
 
 int fs_dataset_open(fs_dataset *dataset, hid_t location, const char *path, fs_strings *files) {
   dataset->descriptor = -1;
-  if (!(dataset->name = strdup(path))) return fs_out_of_memory("a dataset");
+  dataset->name = strdup(path);
+  if (!dataset->name) return fs_out_of_memory("a dataset");
   if (!fs_hdf5_has(location, path)) return fs_refuse("there is no dataset %s", path);
   dataset->id = fs_open_through_links(location, path, files);
   if (dataset->id < 0) return fs_refuse("cannot open dataset %s: %s", path, fs_hdf5_reason());
   FS_TRY(describe(dataset));
   FS_TRY(read_encoding(dataset));
   FS_TRY(fs_check_storage(dataset->id, path, files));
-  if (!(dataset->file = fs_file_holding(dataset->id))) return fs_out_of_memory("a dataset");
+  dataset->file = fs_file_holding(dataset->id);
+  if (!dataset->file) return fs_out_of_memory("a dataset");
   return 0;
 }
 
@@ -108,12 +115,16 @@ void fs_dataset_close(fs_dataset *dataset) {
   fs_hdf5_close(dataset->id);
   free(dataset->name);
   free(dataset->file);
-  dataset->name = dataset->file = NULL;
+  dataset->name = NULL;
+  dataset->file = NULL;
 }
 
 /* Reads the longest box that starts at the range's first element and lies within it. */
 static int read_box(const fs_dataset *dataset, fs_range range, hid_t type, void *values, int64_t *taken) {
-  hsize_t start[H5S_MAX_RANK], count[H5S_MAX_RANK], rest = (hsize_t)range.first, size = 1;
+  hsize_t start[H5S_MAX_RANK];
+  hsize_t count[H5S_MAX_RANK];
+  hsize_t rest = (hsize_t)range.first;
+  hsize_t size = 1;
   bool growing = true;
   for (int axis = dataset->rank - 1; axis >= 0; axis--) {
     start[axis] = rest % dataset->shape[axis];
@@ -124,7 +135,8 @@ static int read_box(const fs_dataset *dataset, fs_range range, hid_t type, void 
     size *= count[axis];
     growing &= count[axis] == dataset->shape[axis];
   }
-  hid_t stored = H5Dget_space(dataset->id), memory = H5Screate_simple(dataset->rank, count, NULL);
+  hid_t stored = H5Dget_space(dataset->id);
+  hid_t memory = H5Screate_simple(dataset->rank, count, NULL);
   bool read =
       (dataset->rank == 0 || H5Sselect_hyperslab(stored, H5S_SELECT_SET, start, NULL, count, NULL) >= 0) &&
       H5Dread(dataset->id, type, memory, stored, H5P_DEFAULT, values) >= 0;
@@ -152,11 +164,11 @@ static int read_stored(const fs_dataset *dataset, fs_range range, fs_element ele
     if (element == FS_AS_INT64) ((int64_t *)values)[i] = -1;
   }
   fs_hdf5_lock();
-  hid_t type = element == FS_AS_FLOAT   ? H5T_NATIVE_FLOAT
-               : element == FS_AS_INT64 ? H5T_NATIVE_INT64
-                                        : H5T_NATIVE_DOUBLE;
+  const hid_t types[] = {
+      [FS_AS_FLOAT] = H5T_NATIVE_FLOAT, [FS_AS_DOUBLE] = H5T_NATIVE_DOUBLE, [FS_AS_INT64] = H5T_NATIVE_INT64};
+  const hid_t type = types[element];
   for (int64_t done = 0, taken = 0; done < range.count && !error; done += taken)
-    error = read_box(dataset, (fs_range){range.first + done, range.count - done}, type,
+    error = read_box(dataset, (fs_range){.first = range.first + done, .count = range.count - done}, type,
                      (char *)values + done * size, &taken);
   fs_hdf5_unlock();
   return error;
@@ -182,8 +194,10 @@ int fs_dataset_load(fs_dataset *dataset, hid_t location, const char *path, doubl
   int error = fs_dataset_open(dataset, location, path, NULL);
   if (!error && dataset->count > FERMISOLVE_MAX_LEVELS)
     error = fs_refuse("dataset %s has more than %d values", path, FERMISOLVE_MAX_LEVELS);
-  if (!error && !(*values = fs_allocate(dataset->count, sizeof **values))) error = fs_out_of_memory(path);
-  if (!error) error = fs_dataset_read(dataset, (fs_range){0, dataset->count}, FS_AS_DOUBLE, *values);
+  if (!error) *values = fs_allocate(dataset->count, sizeof **values);
+  if (!error && !*values) error = fs_out_of_memory(path);
+  if (!error)
+    error = fs_dataset_read(dataset, (fs_range){.first = 0, .count = dataset->count}, FS_AS_DOUBLE, *values);
   fs_dataset_close(dataset);
   return error;
 }

@@ -22,7 +22,8 @@ enum { MOST_ROWS_ABOVE_HEADING = 1000 };
 static void shorten_title(char *title) {
   static const char *const units[] = {"(eV)", "[eV]", "/eV", "/ eV", "_eV"};
   for (int i = 0; i < FS_COUNT_OF(units); i++) {
-    const size_t length = strlen(title), own = strlen(units[i]);
+    const size_t length = strlen(title);
+    const size_t own = strlen(units[i]);
     if (length > own && strcasecmp(title + length - own, units[i]) == 0) title[length - own] = 0;
   }
   fs_trim(title);
@@ -43,7 +44,10 @@ static int find_heading(layout *l, const char *const *titles, int64_t count) {
     int found = 0;
     for (int64_t cell = 0; cell < row->cells.count; cell++) shorten_title(row->cells.items[cell]);
     for (int64_t i = 0; i < count; i++) found += 2 * (find_cell(row, titles[i]) >= 0);
-    if (found - row->comment > most) most = found - row->comment, l->heading = row;
+    if (found - row->comment > most) {
+      most = found - row->comment;
+      l->heading = row;
+    }
     if (most == 2 * count) break;
   }
   if (!l->heading)
@@ -77,7 +81,10 @@ static int check_cells(const layout *l, const fs_row_of_cells *row) {
 
 static int take_number(layout *l, const fs_row_of_cells *row, int column, double blank, double *value) {
   const char *cell = fs_cell(row, l->cell_of[column]);
-  if (!*cell && !isnan(blank)) return *value = blank, 0;
+  if (!*cell && !isnan(blank)) {
+    *value = blank;
+    return 0;
+  }
   return fs_sheet_number(&l->sheet, cell, value)
              ? fs_refuse("%s: %s", fs_cell(l->heading, l->cell_of[column]), fermisolve_last_error())
              : 0;
@@ -86,8 +93,8 @@ static int take_number(layout *l, const fs_row_of_cells *row, int column, double
 int fs_parse_charge(const char *text, int64_t *charge) {
   char plain[32];
   const bool typeset = strncmp(text, "\u2212", 3) == 0;
-  const int length = (int)strlen(text),
-            signed_last = length > 1 && isdigit((unsigned char)*text) && strchr("+-", text[length - 1]);
+  const int length = (int)strlen(text);
+  const int signed_last = length > 1 && isdigit((unsigned char)*text) && strchr("+-", text[length - 1]);
   snprintf(plain, sizeof plain, "%s%.*s", typeset || (signed_last && text[length - 1] == '-') ? "-" : "",
            length - signed_last, text + (typeset ? 3 : 0));
   char *comma = strchr(plain, ',');
@@ -208,9 +215,9 @@ static int read_rows(fs_defect_table *table, layout *l, const fs_strings *potent
 }
 
 static int in_file(int error, const char *path) {
-  return error ? fs_refuse("%s%s %s", path, strncmp(fermisolve_last_error(), "line ", 5) ? ":" : "",
-                           fermisolve_last_error())
-               : 0;
+  if (!error) return 0;
+  const bool names_line = strncmp(fermisolve_last_error(), "line ", 5) == 0;
+  return fs_refuse("%s%s %s", path, names_line ? "" : ":", fermisolve_last_error());
 }
 
 int fs_defect_table_read(fs_defect_table *table, const char *path, const fs_strings *potentials,
@@ -244,8 +251,10 @@ static int read_points(const fs_strings *elements, layout *l, fs_list *lists) {
   FS_TRY(find_heading(l, (const char *const *)elements->items, elements->count));
   for (int64_t cell = 0; cell < l->heading->cells.count; cell++) {
     bool used = !*fs_cell(l->heading, cell);
-    for (int e = 0; e < elements->count; e++)
-      used |= (l->cell_of[e] = find_cell(l->heading, elements->items[e])) == cell;
+    for (int e = 0; e < elements->count; e++) {
+      l->cell_of[e] = find_cell(l->heading, elements->items[e]);
+      if (l->cell_of[e] == cell) used = true;
+    }
     if (used) continue;
     const char *title = fs_cell(l->heading, cell);
     const char *reason = reason_to_ignore(title, census_of(l, cell));

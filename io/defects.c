@@ -24,8 +24,8 @@ static int refuse_strays(const fs_config *config) {
 static int check_keys(const fs_config *config) {
   static const fs_key of_anneal[] = {FS_KEY_FREEZE, FS_KEY_MOBILE, FS_KEY_ANNEAL_GAP_CHANGE};
   static const fs_key foreign[] = {FS_KEY_OCCUPATIONS, FS_KEY_PROPERTIES, FS_KEY_SWEEP_MU, FS_KEY_MU};
-  const int64_t anneals = config->of[FS_KEY_ANNEAL_TEMPERATURE].list.count,
-                changes = config->of[FS_KEY_ANNEAL_GAP_CHANGE].list.count;
+  const int64_t anneals = config->of[FS_KEY_ANNEAL_TEMPERATURE].list.count;
+  const int64_t changes = config->of[FS_KEY_ANNEAL_GAP_CHANGE].list.count;
   for (int i = 0; i < FS_COUNT_OF(of_anneal); i++)
     if (!anneals && is_on(config, of_anneal[i]))
       return fs_refuse_key(config, of_anneal[i], "it needs an anneal; set sweep.anneal_temperature");
@@ -47,9 +47,10 @@ static int find_lists(const fs_config *config, const fs_defect_table *table, con
   for (const fs_potential *p = config->potentials; p < config->potentials + config->potential_count; p++) {
     int e = 0;
     while (e < table->elements.count && strcasecmp(table->elements.items[e], p->element) != 0) e++;
-    if (e == table->elements.count)
-      return fs_set_error("the table of defects has no such element"),
-             fs_config_blame(config, p->setting.line, "potentials", p->element);
+    if (e == table->elements.count) {
+      fs_set_error("the table of defects has no such element");
+      return fs_config_blame(config, p->setting.line, "potentials", p->element);
+    }
     own[e] = p;
   }
   for (int e = 0; e < table->elements.count; e++)
@@ -69,7 +70,8 @@ static int lay_potentials(fs_config *config, fs_input_defects *d) {
   d->points = 1;
   for (int64_t e = d->table.elements.count - 1; e >= 0; e--) {
     const fs_list list = own[e] ? own[e]->setting.list : d->from_file[e];
-    d->potentials[e] = (fermisolve_axis){list.values, list.count, grid ? d->points : 1};
+    d->potentials[e] =
+        (fermisolve_axis){.values = list.values, .count = list.count, .repeat = grid ? d->points : 1};
     const bool uneven = !grid && list.count > 1 && d->points > 1 && list.count != d->points;
     if (uneven)
       fs_set_error("it has %lld values where another element has %lld; make them equal, or set "
@@ -103,7 +105,9 @@ static int set_once(double *place, double value, const char *name) {
 /* "name: value" or "name charge: value". */
 static int take_fixed(fs_input_defects *d, char *entry) {
   char *colon = strchr(entry, ':');
-  int64_t defect, charge, found = 0;
+  int64_t defect;
+  int64_t charge;
+  int64_t found = 0;
   double value;
   if (!colon) return fs_refuse("\"%.60s\" is not of the form name: value, or name charge: value", entry);
   *colon = 0;
@@ -132,10 +136,13 @@ static int take_mobile(fs_input_defects *d, char *entry) {
 
 static int take_entries(const fs_config *config, fs_key key, const char *separators,
                         int (*take)(fs_input_defects *, char *), fs_input_defects *d) {
-  char *copy = strdup(fs_is_set(&config->of[key]) ? config->of[key].text : ""), *rest = copy;
+  char *copy = strdup(fs_is_set(&config->of[key]) ? config->of[key].text : "");
+  char *rest = copy;
   int error = copy ? 0 : fs_out_of_memory("the config");
-  for (char *entry; !error && (entry = strsep(&rest, separators));)
-    if (*(entry = fs_trim(entry))) error = take(d, entry);
+  while (!error && rest) {
+    char *entry = fs_trim(strsep(&rest, separators));
+    if (*entry) error = take(d, entry);
+  }
   free(copy);
   return error ? fs_refuse_key(config, key, "%s", fermisolve_last_error()) : 0;
 }
@@ -148,39 +155,43 @@ static void add_to_checksum(fs_input_defects *d, const void *data, int64_t count
 /* Points the axis at a copy of its values times the factor. */
 static int convert(fs_input_defects *d, double factor, fermisolve_axis *axis) {
   if (!axis->values) return 0;
-  double *values = d->converted[d->converted_count++] = fs_allocate(axis->count, sizeof *values);
+  double *values = fs_allocate(axis->count, sizeof *values);
+  d->converted[d->converted_count++] = values;
   if (!values) return fs_out_of_memory("the defects");
   for (int64_t i = 0; i < axis->count; i++) values[i] = axis->values[i] * factor;
-  add_to_checksum(d, axis->values = values, axis->count);
+  axis->values = values;
+  add_to_checksum(d, values, axis->count);
   return 0;
 }
 
 static int describe(const fs_config *config, fs_input_defects *d) {
   const fs_setting *of = config->of;
   const fs_defect_table *t = &d->table;
-  const fs_list kelvin = of[FS_KEY_ANNEAL_TEMPERATURE].list, change = of[FS_KEY_ANNEAL_GAP_CHANGE].list;
+  const fs_list kelvin = of[FS_KEY_ANNEAL_TEMPERATURE].list;
+  const fs_list change = of[FS_KEY_ANNEAL_GAP_CHANGE].list;
   const double per_ev = 1 / fermisolve_unit_in_ev((int)of[FS_KEY_UNIT].integer);
-  fermisolve_axis energies = {t->energy, t->rows};
+  fermisolve_axis energies = {.values = t->energy, .count = t->rows};
   FS_TRY(convert(d, per_ev, &energies));
   d->anneals = fs_larger(1, kelvin.count);
-  d->problem = (fermisolve_defects){t->rows,
-                                    t->names.count,
-                                    t->elements.count,
-                                    t->defect,
-                                    t->site,
-                                    t->charge,
-                                    energies.values,
-                                    t->sites,
-                                    t->degeneracy,
-                                    t->atoms.values,
-                                    d->converted_potentials,
-                                    .dilute = of[FS_KEY_STATISTICS].integer,
-                                    .fixed_totals = d->fixed_totals,
-                                    .fixed_states = d->fixed_states,
-                                    .anneal_kT_axis = {kelvin.values, kelvin.count, d->points},
-                                    .anneal_gap_change_axis = {change.values, change.count, d->points},
-                                    .freeze_states = of[FS_KEY_FREEZE].integer,
-                                    .mobile = kelvin.count ? d->mobile : NULL};
+  d->problem = (fermisolve_defects){
+      .rows = t->rows,
+      .defects = t->names.count,
+      .elements = t->elements.count,
+      .defect = t->defect,
+      .site = t->site,
+      .charge = t->charge,
+      .energy = energies.values,
+      .sites = t->sites,
+      .degeneracy = t->degeneracy,
+      .atoms = t->atoms.values,
+      .potentials = d->converted_potentials,
+      .dilute = of[FS_KEY_STATISTICS].integer,
+      .fixed_totals = d->fixed_totals,
+      .fixed_states = d->fixed_states,
+      .anneal_kT_axis = {.values = kelvin.values, .count = kelvin.count, .repeat = d->points},
+      .anneal_gap_change_axis = {.values = change.values, .count = change.count, .repeat = d->points},
+      .freeze_states = of[FS_KEY_FREEZE].integer,
+      .mobile = kelvin.count ? d->mobile : NULL};
   FS_TRY(convert(d, fermisolve_boltzmann((int)of[FS_KEY_UNIT].integer), &d->problem.anneal_kT_axis));
   FS_TRY(convert(d, per_ev, &d->problem.anneal_gap_change_axis));
   memcpy(d->converted_potentials, d->potentials, sizeof d->potentials);
@@ -208,10 +219,14 @@ static int read_table(fs_config *config, fs_defect_table *table) {
 int fs_defects_open(fs_config *config, fs_input_defects **defects) {
   if (!config->of[FS_KEY_DEFECTS_FILE].text) return refuse_strays(config);
   FS_TRY(check_keys(config));
-  fs_input_defects *d = *defects = calloc(1, sizeof *d);
+  fs_input_defects *d = calloc(1, sizeof *d);
+  *defects = d;
   if (!d) return fs_out_of_memory("the defects");
   FS_TRY(read_table(config, &d->table));
-  for (int64_t row = 0; row < d->table.rows; row++) d->fixed_totals[row] = d->fixed_states[row] = FS_NAN;
+  for (int64_t row = 0; row < d->table.rows; row++) {
+    d->fixed_totals[row] = FS_NAN;
+    d->fixed_states[row] = FS_NAN;
+  }
   FS_TRY(lay_potentials(config, d));
   FS_TRY(take_entries(config, FS_KEY_FIXED, ",", take_fixed, d));
   FS_TRY(take_entries(config, FS_KEY_MOBILE, ", \t", take_mobile, d));

@@ -10,7 +10,8 @@
 
 /* Follows symbolic links, even to a file that does not exist yet. */
 static int resolve(const char *path, char *resolved) {
-  char target[PATH_MAX], next[2 * PATH_MAX];
+  char target[PATH_MAX];
+  char next[2 * PATH_MAX];
   snprintf(next, sizeof next, "%s", path);
   for (int links = 0; links < 40 && strlen(next) < PATH_MAX; links++) {
     if (realpath(next, resolved)) return 0;
@@ -138,13 +139,15 @@ static int copy_bytes(int from, int64_t first, int to, int64_t target, int64_t c
 /* The undo file starts with the partial file's size, which is written last. Then come ranges, each followed
  * by its bytes, up to one that ends at that size. */
 static int write_undo(const fs_draft *draft, int undo, const fs_range *fixed, int count) {
-  int64_t size = lseek(draft->descriptor, 0, SEEK_END), at = sizeof size;
+  int64_t size = lseek(draft->descriptor, 0, SEEK_END);
+  int64_t at = sizeof size;
   for (int64_t first = 0, end = -1; end < size;) {
-    fs_range next = {size, 0};
+    fs_range next = {.first = size, .count = 0};
     for (int i = 0; i < count; i++)
       if (fixed[i].count && fixed[i].first >= first && fixed[i].first < next.first) next = fixed[i];
     end = next.first;
-    FS_TRY(fs_write_at(undo, &(fs_range){first, end - first}, sizeof next, at, draft->undo));
+    FS_TRY(
+        fs_write_at(undo, &(fs_range){.first = first, .count = end - first}, sizeof next, at, draft->undo));
     at += (int64_t)sizeof next;
     FS_TRY(copy_bytes(draft->descriptor, first, undo, at, end - first, draft->undo));
     at += end - first;
@@ -164,9 +167,10 @@ int fs_draft_prepare_undo(const fs_draft *draft, const fs_range *fixed, int coun
 }
 
 static int apply_undo(const fs_draft *draft, int undo, int partial) {
-  int64_t size = 0, at = sizeof size;
+  int64_t size = 0;
+  int64_t at = sizeof size;
   if (read(undo, &size, sizeof size) != sizeof size || size == 0) return 0;
-  for (fs_range range = {0, 0}; range.first + range.count < size; at += range.count) {
+  for (fs_range range = {.first = 0, .count = 0}; range.first + range.count < size; at += range.count) {
     FS_TRY(fs_read_at(undo, &range, sizeof range, at, draft->undo));
     at += (int64_t)sizeof range;
     FS_TRY(copy_bytes(undo, at, partial, range.first, range.count, draft->partial));
@@ -178,9 +182,11 @@ int fs_draft_undo(const fs_draft *draft) {
   int undo = open(draft->undo, O_RDONLY | O_CLOEXEC);
   if (undo < 0) return 0;
   int partial = open(draft->partial, O_WRONLY | O_CLOEXEC | O_NOFOLLOW);
-  int error = partial >= 0      ? apply_undo(draft, undo, partial)
-              : errno == ENOENT ? 0
-                                : fs_cannot_write(draft->partial);
+  int error = 0;
+  if (partial >= 0)
+    error = apply_undo(draft, undo, partial);
+  else if (errno != ENOENT)
+    error = fs_cannot_write(draft->partial);
   if (partial >= 0) close(partial);
   close(undo);
   if (!error) unlink(draft->undo);

@@ -25,9 +25,9 @@ static uLong sample_file(uLong checksum, const char *path, int64_t size, int64_t
 static uLong sample_dataset(uLong checksum, const fs_dataset *dataset) {
   double values[VALUES];
   for (int64_t run = 0; dataset->name && run < RUNS && run * VALUES < dataset->count; run++) {
-    int64_t first = place_of(run, RUNS, VALUES, dataset->count),
-            count = fs_smaller(VALUES, dataset->count - first);
-    if (!fs_dataset_read(dataset, (fs_range){first, count}, FS_AS_DOUBLE, values))
+    int64_t first = place_of(run, RUNS, VALUES, dataset->count);
+    int64_t count = fs_smaller(VALUES, dataset->count - first);
+    if (!fs_dataset_read(dataset, (fs_range){.first = first, .count = count}, FS_AS_DOUBLE, values))
       checksum = crc32(checksum, (const Bytef *)values, (uInt)count * 8);
   }
   return checksum;
@@ -39,7 +39,8 @@ char *fs_fingerprint(const fs_input *input, const char *hardware) {
   size_t size;
   FILE *out = open_memstream(&text, &size);
   if (!out) return NULL;
-  uLong content = 0, stamps = 0;
+  uLong content = 0;
+  uLong stamps = 0;
   for (int64_t i = 0; i < files->count; i++) {
     struct stat status = {0};
     stat(files->items[i], &status);
@@ -62,8 +63,9 @@ char *fs_fingerprint(const fs_input *input, const char *hardware) {
 
 int fs_compare_fingerprints(const char *first, const char *second, const char *before, const char *between) {
   while (*second) {
-    int length = (int)strcspn(second, "\n"), other = (int)strcspn(first, "\n"),
-        name = (int)strcspn(second, ":\n");
+    int length = (int)strcspn(second, "\n");
+    int other = (int)strcspn(first, "\n");
+    int name = (int)strcspn(second, ":\n");
     if (length != other || strncmp(first, second, (size_t)length) != 0) {
       if (strncmp(first, second, (size_t)name) != 0) return fs_refuse("the program version differs");
       int skip = (int)fs_smaller(name + 2, fs_smaller(length, other));

@@ -80,20 +80,23 @@ bool fs_hdf5_has(hid_t location, const char *path) {
 
 static int read_strings(hid_t id, const char *name, fs_strings *strings) {
   bool attribute = H5Iget_type(id) == H5I_ATTR;
-  hid_t type = attribute ? H5Aget_type(id) : H5Dget_type(id),
-        space = attribute ? H5Aget_space(id) : H5Dget_space(id);
+  hid_t type = attribute ? H5Aget_type(id) : H5Dget_type(id);
+  hid_t space = attribute ? H5Aget_space(id) : H5Dget_space(id);
   int error = H5Tget_class(type) == H5T_STRING ? 0 : fs_refuse("%s must hold text", name);
   bool variable = H5Tis_variable_str(type) > 0;
-  size_t size = H5Tget_size(type), count = error ? 0 : (size_t)H5Sget_simple_extent_npoints(space);
+  size_t size = H5Tget_size(type);
+  size_t count = error ? 0 : (size_t)H5Sget_simple_extent_npoints(space);
   char *raw = calloc(count + 1, size ? size : 1);
-  *strings = (fs_strings){calloc(count + 1, sizeof(char *)), (int64_t)count};
+  *strings = (fs_strings){.items = calloc(count + 1, sizeof(char *)), .count = (int64_t)count};
   if (!error && (!raw || !strings->items)) error = fs_out_of_memory(name);
   if (!error &&
       (attribute ? H5Aread(id, type, raw) : H5Dread(id, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, raw)) < 0)
     error = fs_refuse("cannot read %s: %s", name, reason);
   for (size_t i = 0; i < count && !error; i++) {
     char *held = variable ? ((char **)raw)[i] : NULL;
-    char *text = strings->items[i] = variable ? strdup(held ? held : "") : strndup(raw + i * size, size);
+    const char *held_text = held ? held : "";
+    char *text = variable ? strdup(held_text) : strndup(raw + i * size, size);
+    strings->items[i] = text;
     H5free_memory(held);
     if (!text)
       error = fs_out_of_memory(name);
@@ -116,8 +119,11 @@ int fs_hdf5_read_strings(hid_t location, const char *path, fs_strings *strings) 
 }
 
 static herr_t match_name(hid_t object, const char *name, const H5A_info_t *info, void *wanted) {
-  (void)object, (void)info;
-  return strcasecmp(name, wanted) == 0 && memcpy(wanted, name, strlen(name));
+  (void)object;
+  (void)info;
+  if (strcasecmp(name, wanted) != 0) return 0;
+  memcpy(wanted, name, strlen(name));
+  return 1; /* which ends the search */
 }
 
 /* Negative if there is none. The exact name comes before others that differ in letter case. */
@@ -138,8 +144,8 @@ int fs_hdf5_text_attribute(hid_t location, const char *object, const char *name,
   int error = read_strings(attribute, name, &strings);
   if (error || strings.count != 1)
     error = fs_refuse("attribute \"%s\" of %s must be one string", name, object);
-  else if (!(*text = strdup(fs_trim(strings.items[0]))))
-    error = fs_out_of_memory(name);
+  if (!error) *text = strdup(fs_trim(strings.items[0]));
+  if (!error && !*text) error = fs_out_of_memory(name);
   fs_strings_free(&strings);
   fs_hdf5_close(attribute);
   return error;
@@ -171,8 +177,9 @@ static int written(bool succeeded, const char *name) {
 
 int fs_hdf5_write(hid_t file, const char *path, hid_t type, int rank, const hsize_t *shape,
                   const void *data) {
-  hid_t space = H5Screate_simple(rank, shape, NULL), links = H5Pcreate(H5P_LINK_CREATE),
-        creation = H5Pcreate(H5P_DATASET_CREATE);
+  hid_t space = H5Screate_simple(rank, shape, NULL);
+  hid_t links = H5Pcreate(H5P_LINK_CREATE);
+  hid_t creation = H5Pcreate(H5P_DATASET_CREATE);
   H5Pset_create_intermediate_group(links, 1);
   H5Pset_obj_track_times(creation, false);
   if (!data) {
@@ -227,8 +234,8 @@ int fs_hdf5_write_strings(hid_t file, const char *path, int64_t count, char *con
 }
 
 static int set_attribute(hid_t file, const char *object, const char *name, hid_t type, const void *value) {
-  hid_t space = H5Screate(H5S_SCALAR),
-        attribute = H5Acreate_by_name(file, object, name, type, space, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
+  hid_t space = H5Screate(H5S_SCALAR);
+  hid_t attribute = H5Acreate_by_name(file, object, name, type, space, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
   int error = written(attribute >= 0 && H5Awrite(attribute, type, value) >= 0, name);
   fs_hdf5_close(attribute);
   fs_hdf5_close(space);

@@ -39,7 +39,7 @@ static bool holds_results(const char *path) {
       fs_hdf5_open(path, "checkpoint", false, &file) || fs_dataset_open(&bits, file, "checkpoint", NULL);
   for (int64_t first = 0; !found && first < bits.count; first += BLOCK) {
     int64_t count = fs_smaller(BLOCK, bits.count - first);
-    found = fs_dataset_read(&bits, (fs_range){first, count}, FS_AS_INT64, values);
+    found = fs_dataset_read(&bits, (fs_range){.first = first, .count = count}, FS_AS_INT64, values);
     for (int64_t i = 0; !found && i < count; i++) found = values[i];
   }
   fs_dataset_close(&bits);
@@ -182,13 +182,16 @@ int fs_report_check_input(const fs_report *report) {
 /* The first item from `at` on whose bit is `wanted`, or the number of items. */
 static int64_t find_bit(const fs_report *report, int64_t at, int wanted) {
   int64_t items = fs_input_items(report->input);
-  while (at < items && (report->done[at / 8] >> at % 8 & 1) != wanted)
-    at += at % 8 == 0 && report->done[at / 8] == (wanted ? 0 : 255) ? 8 : 1;
+  while (at < items && (report->done[at / 8] >> at % 8 & 1) != wanted) {
+    const int byte_without_any = wanted ? 0 : 255;
+    at += at % 8 == 0 && report->done[at / 8] == byte_without_any ? 8 : 1;
+  }
   return fs_smaller(at, items);
 }
 
 int fs_report_unfinished(const fs_report *report, fs_range **ranges, int64_t *count) {
-  int64_t items = fs_input_items(report->input), room = 0;
+  int64_t items = fs_input_items(report->input);
+  int64_t room = 0;
   for (int64_t first = find_bit(report, 0, 0), end; first < items; first = find_bit(report, end, 0)) {
     end = find_bit(report, first, 1);
     if (*count == room) {
@@ -197,7 +200,7 @@ int fs_report_unfinished(const fs_report *report, fs_range **ranges, int64_t *co
       if (!more) return fs_out_of_memory("the unfinished work");
       *ranges = more;
     }
-    (*ranges)[(*count)++] = (fs_range){first, end - first};
+    (*ranges)[(*count)++] = (fs_range){.first = first, .count = end - first};
   }
   return 0;
 }

@@ -20,7 +20,11 @@ static int note_file(fs_strings *files, const char *path) {
 // NOLINTNEXTLINE(readability-non-const-parameter): HDF5 fixes the signature
 static herr_t note_link(const char *parent, const char *group, const char *child, const char *object,
                         unsigned *flags, hid_t access, void *files) {
-  (void)group, (void)child, (void)object, (void)flags, (void)access;
+  (void)group;
+  (void)child;
+  (void)object;
+  (void)flags;
+  (void)access;
   return note_file(files, parent) ? -1 : 0;
 }
 
@@ -54,7 +58,10 @@ static bool has_chosen_fill(hid_t creation) {
 }
 
 static int check_chunks(hid_t dataset, hid_t space, hid_t creation, const char *name) {
-  hsize_t shape[H5S_MAX_RANK], chunk[H5S_MAX_RANK], needed = 1, stored = 0;
+  hsize_t shape[H5S_MAX_RANK];
+  hsize_t chunk[H5S_MAX_RANK];
+  hsize_t needed = 1;
+  hsize_t stored = 0;
   int rank = H5Sget_simple_extent_dims(space, shape, NULL);
   if (H5Pget_chunk(creation, rank, chunk) != rank || H5Dget_num_chunks(dataset, space, &stored) < 0)
     return fs_refuse("cannot read dataset %s: %s", name, fs_hdf5_reason());
@@ -69,13 +76,15 @@ static int check_chunks(hid_t dataset, hid_t space, hid_t creation, const char *
 
 /* PREFIX/name, where ${ORIGIN} at the start of the prefix stands for the folder of `home`. */
 static void under_prefix(const char *prefix, size_t length, const char *home, const char *name, char *path) {
-  const char *slash = strrchr(home, '/');
-  size_t origin = length >= 9 && strncmp(prefix, "${ORIGIN}", 9) == 0 ? 9 : 0;
-  snprintf(path, PATH_MAX, "%.*s%.*s/%s",
-           !origin ? 0
-           : slash ? (int)(slash - home + 1)
-                   : 2,
-           slash ? home : "./", (int)(length - origin), prefix + origin, name);
+  const size_t origin = strlen("${ORIGIN}");
+  if (length < origin || strncmp(prefix, "${ORIGIN}", origin) != 0) {
+    snprintf(path, PATH_MAX, "%.*s/%s", (int)length, prefix, name);
+    return;
+  }
+  const char *folder = strchr(home, '/') ? home : "./";
+  const int folder_length = (int)(strrchr(folder, '/') - folder + 1);
+  snprintf(path, PATH_MAX, "%.*s%.*s/%s", folder_length, folder, (int)(length - origin), prefix + origin,
+           name);
 }
 
 /* Looks where HDF5 does: at an absolute path, under each folder of HDF5_VDS_PREFIX, beside the virtual
@@ -84,8 +93,8 @@ static bool find_source(const char *home, const char *source, char *path) {
   char real[PATH_MAX];
   snprintf(path, PATH_MAX, "%s", strcmp(source, ".") == 0 ? home : source);
   if (strcmp(source, ".") == 0 || (*source == '/' && access(path, F_OK) == 0)) return true;
-  const char *relative = *source == '/' ? strrchr(source, '/') + 1 : source,
-             *prefixes = getenv("HDF5_VDS_PREFIX");
+  const char *relative = *source == '/' ? strrchr(source, '/') + 1 : source;
+  const char *prefixes = getenv("HDF5_VDS_PREFIX");
   const char *places[] = {prefixes ? prefixes : "", "${ORIGIN}:.", realpath(home, real) ? "${ORIGIN}" : ""};
   for (int p = 0; p < FS_COUNT_OF(places); p++)
     for (const char *at = places[p] + strspn(places[p], ":"); *at; at += strspn(at, ":")) {
@@ -103,16 +112,23 @@ static bool expand(const char *pattern, int block, char *name) {
   bool numbered = false;
   for (char *end = name + PATH_MAX - 16; *pattern && name < end; pattern++) {
     bool number = pattern[0] == '%' && pattern[1] == 'b';
-    pattern += pattern[0] == '%' && pattern[1];
-    name += number ? sprintf(name, "%d", block) : (*name = *pattern, 1);
-    numbered |= number;
+    if (pattern[0] == '%' && pattern[1]) pattern++;
+    if (number) {
+      name += sprintf(name, "%d", block);
+      numbered = true;
+    } else {
+      *name++ = *pattern;
+    }
   }
   *name = 0;
   return numbered;
 }
 
 static bool is_unlimited(hid_t selection) {
-  hsize_t start[H5S_MAX_RANK], stride[H5S_MAX_RANK], count[H5S_MAX_RANK], block[H5S_MAX_RANK];
+  hsize_t start[H5S_MAX_RANK];
+  hsize_t stride[H5S_MAX_RANK];
+  hsize_t count[H5S_MAX_RANK];
+  hsize_t block[H5S_MAX_RANK];
   if (H5Sget_select_type(selection) != H5S_SEL_HYPERSLABS || H5Sis_regular_hyperslab(selection) <= 0)
     return false;
   H5Sget_regular_hyperslab(selection, start, stride, count, block);
@@ -123,9 +139,12 @@ static bool is_unlimited(hid_t selection) {
 
 /* Whether a source has every element that mapping `index` takes from it. */
 static bool holds_mapping(hid_t creation, size_t index, hid_t source) {
-  hid_t taken = H5Pget_virtual_srcspace(creation, index), part = H5Pget_virtual_vspace(creation, index),
-        space = H5Dget_space(source);
-  hsize_t shape[H5S_MAX_RANK], first[H5S_MAX_RANK], last[H5S_MAX_RANK];
+  hid_t taken = H5Pget_virtual_srcspace(creation, index);
+  hid_t part = H5Pget_virtual_vspace(creation, index);
+  hid_t space = H5Dget_space(source);
+  hsize_t shape[H5S_MAX_RANK];
+  hsize_t first[H5S_MAX_RANK];
+  hsize_t last[H5S_MAX_RANK];
   int rank = H5Sget_simple_extent_dims(space, shape, NULL);
   bool holds = true;
   if (H5Sget_select_type(taken) == H5S_SEL_ALL) {
@@ -145,7 +164,10 @@ static int check(hid_t dataset, const char *name, fs_strings *files, int depth);
 /* A numbered source that is missing ends the dataset. */
 // NOLINTNEXTLINE(misc-no-recursion): bounded by DEEPEST_VIRTUAL
 static int check_sources(hid_t creation, size_t index, const char *home, fs_strings *files, int depth) {
-  char patterns[2][PATH_MAX] = {""}, source[PATH_MAX], name[PATH_MAX], path[PATH_MAX];
+  char patterns[2][PATH_MAX] = {""};
+  char source[PATH_MAX];
+  char name[PATH_MAX];
+  char path[PATH_MAX];
   H5Pget_virtual_filename(creation, index, patterns[0], PATH_MAX - 1);
   H5Pget_virtual_dsetname(creation, index, patterns[1], PATH_MAX - 1);
   for (int block = 0;; block++) {
@@ -155,10 +177,11 @@ static int check_sources(hid_t creation, size_t index, const char *home, fs_stri
     hid_t file = -1;
     FS_TRY(fs_hdf5_open(path, "its source", false, &file));
     hid_t dataset = fs_open_through_links(file, name, files);
-    int error = dataset < 0 ? (numbered ? 0 : fs_refuse("its source %s has no dataset %s", path, name))
-                : holds_mapping(creation, index, dataset)
-                    ? check(dataset, name, files, depth + 1)
-                    : fs_refuse("dataset %s of its source %s is not of the size that is mapped", name, path);
+    int error = 0;
+    if (dataset < 0 && !numbered) error = fs_refuse("its source %s has no dataset %s", path, name);
+    if (dataset >= 0 && !holds_mapping(creation, index, dataset))
+      error = fs_refuse("dataset %s of its source %s is not of the size that is mapped", name, path);
+    if (dataset >= 0 && !error) error = check(dataset, name, files, depth + 1);
     fs_hdf5_close(dataset);
     fs_hdf5_close(file);
     if (error || !numbered || dataset < 0) return error;
@@ -195,13 +218,18 @@ static bool ends_evenly(hid_t space, hid_t creation, size_t sources, const char 
   if (!unlimited) return true;
   char name[PATH_MAX + 8];
   snprintf(name, sizeof name, "%s.view", home);
-  hid_t memory = H5Pcreate(H5P_FILE_ACCESS), access = H5Pcreate(H5P_DATASET_ACCESS);
+  hid_t memory = H5Pcreate(H5P_FILE_ACCESS);
+  hid_t access = H5Pcreate(H5P_DATASET_ACCESS);
   H5Pset_fapl_core(memory, FS_MIB, false);
   H5Pset_virtual_view(access, H5D_VDS_FIRST_MISSING);
-  hid_t file = H5Fcreate(name, H5F_ACC_EXCL, H5P_DEFAULT, memory), own = H5Pcreate(H5P_DATASET_CREATE);
+  hid_t file = H5Fcreate(name, H5F_ACC_EXCL, H5P_DEFAULT, memory);
+  hid_t own = H5Pcreate(H5P_DATASET_CREATE);
   for (size_t i = 0; i < sources; i++) {
-    char source[PATH_MAX] = "", dataset[PATH_MAX] = "", path[PATH_MAX];
-    hid_t part = H5Pget_virtual_vspace(creation, i), taken = H5Pget_virtual_srcspace(creation, i);
+    char source[PATH_MAX] = "";
+    char dataset[PATH_MAX] = "";
+    char path[PATH_MAX];
+    hid_t part = H5Pget_virtual_vspace(creation, i);
+    hid_t taken = H5Pget_virtual_srcspace(creation, i);
     H5Pget_virtual_filename(creation, i, source, sizeof source - 1);
     H5Pget_virtual_dsetname(creation, i, dataset, sizeof dataset - 1);
     find_source(home, source, path);
@@ -209,8 +237,8 @@ static bool ends_evenly(hid_t space, hid_t creation, size_t sources, const char 
     fs_hdf5_close(part);
     fs_hdf5_close(taken);
   }
-  hid_t copy = H5Dcreate2(file, "copy", H5T_NATIVE_DOUBLE, space, H5P_DEFAULT, own, access),
-        whole = H5Dget_space(copy);
+  hid_t copy = H5Dcreate2(file, "copy", H5T_NATIVE_DOUBLE, space, H5P_DEFAULT, own, access);
+  hid_t whole = H5Dget_space(copy);
   bool even = whole < 0 || H5Sget_simple_extent_npoints(whole) >= H5Sget_simple_extent_npoints(space);
   const hid_t opened[] = {whole, copy, own, file, access, memory};
   for (int i = 0; i < FS_COUNT_OF(opened); i++) fs_hdf5_close(opened[i]);
@@ -238,7 +266,8 @@ static int check_external(hid_t creation, const char *name, const char *home, do
                           fs_strings *files) {
   const char *prefix = getenv("HDF5_EXTFILE_PREFIX");
   for (int i = 0; i < H5Pget_external_count(creation) && bytes > 0; i++) {
-    char stored[PATH_MAX] = "", path[PATH_MAX];
+    char stored[PATH_MAX] = "";
+    char path[PATH_MAX];
     off_t offset = 0;
     hsize_t size = 0;
     H5Pget_external(creation, (unsigned)i, sizeof stored - 1, stored, &offset, &size);
@@ -259,7 +288,9 @@ static int check_external(hid_t creation, const char *name, const char *home, do
 
 // NOLINTNEXTLINE(misc-no-recursion): bounded by DEEPEST_VIRTUAL
 static int check(hid_t dataset, const char *name, fs_strings *files, int depth) {
-  hid_t space = H5Dget_space(dataset), creation = H5Dget_create_plist(dataset), type = H5Dget_type(dataset);
+  hid_t space = H5Dget_space(dataset);
+  hid_t creation = H5Dget_create_plist(dataset);
+  hid_t type = H5Dget_type(dataset);
   char *home = fs_file_holding(dataset);
   H5D_layout_t layout = H5Pget_layout(creation);
   double bytes = (double)H5Sget_simple_extent_npoints(space) * (double)H5Tget_size(type);

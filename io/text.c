@@ -14,14 +14,17 @@ void *fs_with_room(void *items, int64_t count, size_t size) {
 int fs_list_append(fs_list *list, double value) {
   double *values = fs_with_room(list->values, list->count, sizeof value);
   if (!values) return fs_out_of_memory("a list of numbers");
-  (list->values = values)[list->count++] = value;
+  list->values = values;
+  values[list->count++] = value;
   return 0;
 }
 
 int fs_strings_add(fs_strings *strings, const char *text) {
   char **items = fs_with_room(strings->items, strings->count, sizeof *items);
-  if (items) strings->items = items;
-  if (!items || !(items[strings->count] = strdup(text))) return fs_out_of_memory("a list of names");
+  if (!items) return fs_out_of_memory("a list of names");
+  strings->items = items;
+  items[strings->count] = strdup(text);
+  if (!items[strings->count]) return fs_out_of_memory("a list of names");
   strings->count++;
   return 0;
 }
@@ -53,7 +56,8 @@ char *fs_trim(char *text) {
 
 /* Reads a number at *text and moves past it. */
 static bool scan_number(const char **text, double *value) {
-  char token[128], *end;
+  char token[128];
+  char *end;
   size_t length = strspn(*text, DIGITS "+-.eEdDinfatyINFATY");
   if (length >= sizeof token) return false;
   for (size_t i = 0; i < length; i++)
@@ -123,7 +127,8 @@ static int folded(char c) {
 
 int fs_edit_distance(const char *a, const char *b) {
   enum { LONGEST = 64 };
-  int row[LONGEST + 1], length = (int)strnlen(b, LONGEST);
+  int row[LONGEST + 1];
+  int length = (int)strnlen(b, LONGEST);
   for (int j = 0; j <= LONGEST; j++) row[j] = j;
   for (int i = 0; a[i] && i < LONGEST; i++) {
     int diagonal = row[0]++;
@@ -176,26 +181,31 @@ static int scan_series(const char **text, bool geometric, fs_list *list) {
                      **text == ',' ? ", and this has more; is one written with a decimal comma?"
                                    : " and a closing parenthesis");
   ++*text;
-  double first = arguments[0], last = arguments[1], count = arguments[2];
+  double first = arguments[0];
+  double last = arguments[1];
+  double count = arguments[2];
   if (count < 1 || count != floor(count))
     return fs_refuse("the count of %s must be a whole number from 1", name);
   if (geometric && (first == 0 || last == 0 || (first < 0) != (last < 0)))
     return fs_refuse("the ends of geomspace must have the same sign and not be 0");
   FS_TRY(make_room(list, count));
-  double from = geometric ? log10(fabs(first)) : first, to = geometric ? log10(fabs(last)) : last;
+  double from = geometric ? log10(fabs(first)) : first;
+  double to = geometric ? log10(fabs(last)) : last;
   for (int i = 0; i < (int)count; i++) {
     double value = from + i * ((to - from) / fmax(count - 1, 1));
-    list->values[list->count++] = i == 0                ? first
-                                  : i == (int)count - 1 ? last
-                                  : geometric           ? copysign(pow(10, value), first)
-                                                        : value;
+    if (geometric) value = copysign(pow(10, value), first);
+    if (i == (int)count - 1) value = last; /* the ends are exact */
+    if (i == 0) value = first;
+    list->values[list->count++] = value;
   }
   return 0;
 }
 
 int fs_parse_list(const char *text, fs_list *list) {
   /* A *tight* comma has a whole number before it and digits right after, as a decimal comma does. */
-  bool tight = false, loose = false, leading_zero = false;
+  bool tight = false;
+  bool loose = false;
+  bool leading_zero = false;
   for (const char *at = text;;) {
     const char *start = at;
     bool geometric = strncasecmp(at, "geomspace", 9) == 0;
@@ -221,8 +231,9 @@ int fs_parse_list(const char *text, fs_list *list) {
     loose |= at - end > 1 || *end != ',';
   }
   /* 100,200 reads as two numbers, but 0,5 and 300,15 could as well be one. */
-  bool doubtful_pair = list->count == 2 && (fabs(list->values[0]) < 10 || list->values[1] <= list->values[0]);
-  if (leading_zero || (tight && (loose || doubtful_pair)))
+  bool ambiguous_pair =
+      list->count == 2 && (fabs(list->values[0]) < 10 || list->values[1] <= list->values[0]);
+  if (leading_zero || (tight && (loose || ambiguous_pair)))
     return fs_refuse("\"%.60s\" seems to have a decimal comma; write decimal points, and a space after each "
                      "comma between numbers",
                      text);

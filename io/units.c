@@ -37,8 +37,10 @@ double fs_parse_length_unit(const char *text, int power) {
                                {" nm nanometer nanometre ", 10},
                                {" cm ", 1e8},
                                {" m ", 1e10}};
-  const char *word = power == 3 ? "cubic" : "square", *superscript = power == 3 ? "\u00b3" : "\u00b2";
-  size_t length = strlen(text), skipped = 0;
+  const char *word = power == 3 ? "cubic" : "square";
+  const char *superscript = power == 3 ? "\u00b3" : "\u00b2";
+  size_t length = strlen(text);
+  size_t skipped = 0;
   if (strncmp(text, word, strlen(word)) == 0)
     skipped = strlen(word);
   else if (length > 1 && text[length - 1] == '0' + power)

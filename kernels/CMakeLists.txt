@@ -3,8 +3,8 @@ add_library(fermisolve_objects OBJECT
   common.c pool.c defects/table.c numerics/batch.c numerics/method.c numerics/results.c tetrahedra/mesh.c
   engine/engine.c engine/job.c engine/pipeline.c engine/plan.c engine/steps.c
   cpu/backend.c cpu/compress.c cpu/steps.c
-  reference/check.c reference/count.c reference/defects.c reference/observe.c reference/reference.c reference/search.c
-  reference/spot.c reference/tetrahedra.c
+  reference/check.c reference/count.c reference/defects.c reference/mesh_sums.c reference/observe.c
+  reference/reference.c reference/search.c reference/spot.c reference/tetrahedra.c
   library/columns.c library/context.c library/job.c library/problem.c library/resident.c library/solve.c
   library/validator.c library/words.c)
 target_include_directories(fermisolve_objects PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})

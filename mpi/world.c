@@ -42,7 +42,8 @@ fs_world fs_world_alone(void) {
 
 /* A core that n ranks may use counts 1/n for each. */
 static void share_cores(fs_world *world, MPI_Comm node) {
-  cpu_set_t own, launcher;
+  cpu_set_t own;
+  cpu_set_t launcher;
   int users[CPU_SETSIZE];
   if (sched_getaffinity(0, sizeof own, &own)) CPU_ZERO(&own);
   if (!getenv("OMPI_COMM_WORLD_RANK") || sched_getaffinity(getppid(), sizeof launcher, &launcher))
@@ -95,7 +96,8 @@ int fs_world_agree(const fs_world *world, int code) {
   if (world->size == 1) return code;
   struct {
     int weight, rank;
-  } worst = {code == 0 ? 0 : code == FERMISOLVE_STOPPED ? 1 : 2, world->rank};
+  } worst = {.weight = code ? 2 : 0, .rank = world->rank};
+  if (code == FERMISOLVE_STOPPED) worst.weight = 1; /* any fault outranks a stop */
   MPI_Allreduce(MPI_IN_PLACE, &worst, 1, MPI_2INT, MPI_MAXLOC, MPI_COMM_WORLD);
   if (worst.weight == 0) return 0;
   struct {

@@ -305,3 +305,57 @@ def test_from_py_sc_fermi():
     assert arguments["electrons"] == 2.25
     got = fermisolve.solve_defects(**arguments)
     assert (got.n_cm3 - got.p_cm3).item() == pytest.approx(1e-5 * PER_CM3, rel=1e-10)
+
+
+def doped_thermodynamics():
+    """An object with that package's attributes; peers/doped_limits.py converts the real one."""
+    thing = types.SimpleNamespace
+    cadmium = type("Element", (), {"symbol": "Cd"})()
+
+    def vacancy(charge, energy_difference, degeneracy):
+        return thing(
+            name=f"v_Cd_{charge}",
+            charge_state=charge,
+            bulk_site_concentration=2 * PER_CM3,
+            defect=thing(element_changes={cadmium: -1}),
+            calculation_metadata={},
+            get_ediff=lambda: energy_difference,
+            equilibrium_concentration=lambda **_: degeneracy,
+        )
+
+    entries = [vacancy(0, 3.0, 1.0), vacancy(-1, 5.5, 2.0)]
+    energies = np.arange(6) * 0.5 + 1.5
+    dos = thing(energies=energies, tdos=np.array([4.0, 4, 0, 0, 4, 4]), de=0.5, idx_vbm=1, idx_cbm=4, volume=VOLUME)
+    limits = {"Cd-rich": {"Cd": 0.0}, "Te-rich": {"Cd": -1.0}}
+    return thing(
+        bulk_dos=dos,
+        vbm=2.0,
+        chempots={"limits_wrt_el_refs": limits, "elemental_refs": {"Cd": -0.9}},
+        defect_entries={entry.name: entry for entry in entries},
+        clustered_defect_entries={"Cd": entries},
+    )
+
+
+def test_from_doped():
+    got = fermisolve.solve_defects(**fermisolve.from_doped(doped_thermodynamics()), temperature=900)
+    kT = 900 * BOLTZMANN
+    for point, potential in enumerate([0.0, -1.0]):
+        mu = got.mu.ravel()[point]
+        neutral = np.exp(-(3.0 - 0.9 + potential) / kT)
+        charged = 2 * np.exp(-(5.5 - mu - 0.9 + potential) / kT)
+        vacancies = 2 * PER_CM3 * np.array([neutral, charged]) / (1 + neutral + charged)
+        assert got.defects["total_cm3"].ravel()[point] == pytest.approx(vacancies.sum(), rel=1e-9)
+        assert (got.p_cm3 - got.n_cm3).ravel()[point] == pytest.approx(vacancies[1], rel=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"bulk_dos": None}, "bulk_dos"),
+        ({"chempots": None}, "no chempots"),
+        ({"chempots": {"limits_wrt_el_refs": {}, "elemental_refs": {}}}, "lack Cd"),
+    ],
+)
+def test_from_doped_names_what_is_missing(change, cause):
+    with pytest.raises(ValueError, match=cause):
+        fermisolve.from_doped(types.SimpleNamespace(**vars(doped_thermodynamics()) | change))

@@ -149,6 +149,7 @@ import os, signal, threading, fermisolve, numpy as np
 levels = np.random.default_rng(1).random(100000)
 options = dict(smearing="cold", backend="{any_backend}")
 fermisolve.solve(levels[:9], 1, kT=0.01, **options)
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits it as ignored
 threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGINT)).start()
 try:
     fermisolve.solve(levels, 1000, kT=np.linspace(0.01, 0.02, 10**7), **options)

@@ -76,7 +76,8 @@ void fs_compare(fs_bench *bench, const char *name, const char *baseline) {
 }
 
 void fs_summarise(const fs_bench *bench, const char *baseline) {
-  double logarithms = 0, least = FS_INFINITY;
+  double logarithms = 0;
+  double least = FS_INFINITY;
   int count = 0;
   for (const fs_row *row = bench->rows; row < bench->rows + bench->count; row++) {
     if (strcmp(row->baseline, baseline) != 0) continue;
@@ -132,7 +133,8 @@ typedef struct {
 static int choose_groups(const char *list, unsigned *chosen) {
   for (const char *at = list;; at++) {
     char name[32];
-    int group = 0, length = (int)strcspn(at, ",");
+    int group = 0;
+    int length = (int)strcspn(at, ",");
     snprintf(name, sizeof name, "%.*s", length, at);
     FS_TRY(fs_parse_name(name, group_name, &group));
     *chosen |= 1U << group;

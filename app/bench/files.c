@@ -23,7 +23,7 @@ typedef struct {
   int64_t pieces;
 } plain_read;
 
-static int read_share(void *context, int64_t thread) {
+static int read_pieces(void *context, int64_t thread) {
   const plain_read *r = context;
   char *piece = malloc(FS_MIB);
   int error = piece ? 0 : fs_out_of_memory("a piece");
@@ -38,13 +38,15 @@ static int read_alone(void *context, double *seconds, fermisolve_validation *che
   (void)check;
   const plain_read *r = context;
   double start = fs_seconds();
-  FS_TRY(fs_pool_run(r->bench->pool, r->bench->threads, read_share, context));
+  FS_TRY(fs_pool_run(r->bench->pool, r->bench->threads, read_pieces, context));
   *seconds = fs_seconds() - start;
   return 0;
 }
 
 static int bench_page_cache(fs_bench *bench, const char *name) {
-  plain_read r = {bench, open(bench->input, O_RDONLY | O_CLOEXEC), bench->stream_bytes / FS_MIB};
+  plain_read r = {.bench = bench,
+                  .descriptor = open(bench->input, O_RDONLY | O_CLOEXEC),
+                  .pieces = bench->stream_bytes / FS_MIB};
   if (r.descriptor < 0) return fs_fail(FERMISOLVE_ERROR_IO, "cannot read %s", bench->input);
   int error = fs_measure(bench, name, NULL, (double)(r.pieces * FS_MIB), 0, read_alone, &r);
   close(r.descriptor);
@@ -52,8 +54,10 @@ static int bench_page_cache(fs_bench *bench, const char *name) {
 }
 
 int fs_bench_files(fs_bench *bench) {
-  const char *copy = "file, gpu, transfer copy", *small = "file, gpu, chunk_size 512KiB",
-             *one_core = "file / 8, cpu, one thread", *cache = "ceiling: page cache, all threads";
+  const char *copy = "file, gpu, transfer copy";
+  const char *small = "file, gpu, chunk_size 512KiB";
+  const char *one_core = "file / 8, cpu, one thread";
+  const char *cache = "ceiling: page cache, all threads";
   fs_recipe recipe = FS_STANDARD_RECIPE(0);
   FS_TRY(generate(bench, bench->stream_bytes, &recipe));
   FS_TRY(bench_page_cache(bench, cache));

@@ -52,9 +52,10 @@ static int read_memory(void *context, double *seconds, fermisolve_validation *ch
 }
 
 int fs_bench_host_ceilings(fs_bench *bench) {
-  memory_read read = {NULL, NULL, bench->quick ? 8 : 4096};
+  memory_read read = {.systems = bench->quick ? 8 : 4096};
   int64_t bytes = read.systems * standard.levels * 8;
-  if (!(read.levels = fs_allocate(bytes, 1))) return fs_out_of_memory("the memory benchmark");
+  read.levels = fs_allocate(bytes, 1);
+  if (!read.levels) return fs_out_of_memory("the memory benchmark");
   memset(read.levels, 1, (size_t)bytes);
   int error =
       fs_measure(bench, "ceiling: host memory, one thread", NULL, (double)bytes, 0, read_memory, &read);

@@ -31,7 +31,8 @@ static void move_a_level(const loop *l, int64_t caller, int64_t step) {
 static int naive_step(loop *l, int64_t caller, int64_t step) {
   const fermisolve_problem standard = fs_standard_problem(NULL, 1);
   cudaStream_t stream = l->streams[caller];
-  double *levels = l->device + caller * FS_STANDARD_LEVELS, *answer = &l->device_results[caller].mu;
+  double *levels = l->device + caller * FS_STANDARD_LEVELS;
+  double *answer = &l->device_results[caller].mu;
   move_a_level(l, caller, step);
   FS_CUDA(cudaMemcpyAsync(levels, own_levels(l, caller), SYSTEM_BYTES, cudaMemcpyHostToDevice, stream));
   FS_CUDA(cudaStreamSynchronize(stream));
@@ -84,17 +85,19 @@ static int run_callers(void *context, double *seconds, fermisolve_validation *ch
   *seconds = fs_seconds() - start;
   l->steps = steps;
   fs_pool_destroy(callers);
-  return error || !check ? error : l->step == naive_step ? note_naive_error(l, check) : check_last(l, check);
+  if (error || !check) return error;
+  return l->step == naive_step ? note_naive_error(l, check) : check_last(l, check);
 }
 
 /* Each step changes one level of one system, and every system's count. */
 static int run_resident(void *context, double *seconds, fermisolve_validation *check) {
   loop *l = context;
   fermisolve_values electrons = fs_standard_problem(NULL, 1).electrons;
-  double start = fs_seconds(), count = electrons.value;
+  double start = fs_seconds();
+  double count = electrons.value;
   for (int64_t step = l->steps - 1; step >= 0; step--) {
-    int64_t caller = step % l->callers,
-            index = caller * FS_STANDARD_LEVELS + step * 7919 % FS_STANDARD_LEVELS;
+    int64_t caller = step % l->callers;
+    int64_t index = caller * FS_STANDARD_LEVELS + step * 7919 % FS_STANDARD_LEVELS;
     move_a_level(l, caller, step);
     electrons.value = count + 0.25 * (double)(step % 2);
     FS_TRY(fermisolve_resident_update(l->resident, index, 1, l->levels + index));

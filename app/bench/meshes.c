@@ -41,7 +41,8 @@ static int solve_mesh(void *context, double *seconds, fermisolve_validation *che
 }
 
 int fs_bench_meshes(fs_bench *bench) {
-  const int64_t side = bench->quick ? 6 : 32, length = side * side * side * BANDS;
+  const int64_t side = bench->quick ? 6 : 32;
+  const int64_t length = side * side * side * BANDS;
   const fermisolve_mesh mesh = {.kpoints = side * side * side,
                                 .divisions = {side, side, side},
                                 .reciprocal = {-1, 1, 1, 1, -1, 1, 1, 1, -1}};

@@ -15,16 +15,16 @@ typedef struct {
 
 static int run_once(void *context, double *seconds, fermisolve_validation *check) {
   file_run *run = context;
-  char input[PATH_MAX + 16], output[PATH_MAX + 16], words[512], *overrides[24] = {input, output},
-                                                                *rest = words;
+  char input[PATH_MAX + 16];
+  char output[PATH_MAX + 16];
+  char words[512];
+  char *overrides[24] = {input, output};
+  char *rest = words;
   int count = 2;
   snprintf(input, sizeof input, "input.file=%s", run->bench->input);
   snprintf(output, sizeof output, "output.file=%s", run->bench->output);
-  snprintf(words, sizeof words, "run.validate=%s %s",
-           check        ? "2"
-           : run->whole ? run->whole
-                        : "0",
-           run->settings);
+  const char *timed_validation = run->whole ? run->whole : "0";
+  snprintf(words, sizeof words, "run.validate=%s %s", check ? "2" : timed_validation, run->settings);
   while (rest && count < FS_COUNT_OF(overrides)) overrides[count++] = strsep(&rest, " ");
   fs_world world = fs_world_alone();
   fs_outcome outcome;
@@ -36,7 +36,10 @@ static int run_once(void *context, double *seconds, fermisolve_validation *check
   *seconds = run->whole ? fs_seconds() - start : outcome.timing.pipeline;
   unlink(run->bench->output);
   run->writing[run->runs++] = outcome.timing.write;
-  if (check) *check = run->validation = outcome.validation;
+  if (check) {
+    *check = outcome.validation;
+    run->validation = outcome.validation;
+  }
   return error;
 }
 
@@ -82,20 +85,26 @@ static int write_alone(void *context, double *seconds, fermisolve_validation *ch
 /* The kernel's rate of writing varies from file to file, so the runs are also set beside their own writing.
  */
 int fs_measure_writing(fs_bench *bench, const char *what, int64_t bytes, const char *settings) {
-  char alone[80], whole[80], within[80];
+  char alone[80];
+  char whole[80];
+  char within[80];
   snprintf(alone, sizeof alone, "ceiling: writing the %s alone", what);
   snprintf(whole, sizeof whole, "file, %s written", what);
   snprintf(within, sizeof within, "writing the %s in those runs", what);
   file_run run = {.bench = bench, .settings = settings};
-  FS_TRY(fs_measure(bench, alone, NULL, (double)bytes, 0, write_alone, &(plain_write){bench, bytes}));
+  FS_TRY(fs_measure(bench, alone, NULL, (double)bytes, 0, write_alone,
+                    &(plain_write){.bench = bench, .bytes = bytes}));
   FS_TRY(fs_measure(bench, whole, alone, (double)bytes, 0, run_once, &run));
   return fs_measure(bench, within, alone, (double)bytes, 0, replay_writing, &run);
 }
 
 int fs_measure_validation(fs_bench *bench, const char *name, double bytes, const char *settings) {
-  char without[80], with[80];
+  char without[80];
+  char with[80];
   snprintf(without, sizeof without, "whole run, %s, validate 0", name);
   snprintf(with, sizeof with, "whole run, %s, validate auto", name);
-  FS_TRY(fs_measure(bench, without, NULL, bytes, 0, run_once, &(file_run){bench, settings, .whole = "0"}));
-  return fs_measure(bench, with, without, bytes, 0, run_once, &(file_run){bench, settings, .whole = "auto"});
+  FS_TRY(fs_measure(bench, without, NULL, bytes, 0, run_once,
+                    &(file_run){.bench = bench, .settings = settings, .whole = "0"}));
+  return fs_measure(bench, with, without, bytes, 0, run_once,
+                    &(file_run){.bench = bench, .settings = settings, .whole = "auto"});
 }

@@ -33,7 +33,9 @@ static void free_electron_bands(const double *k, double *bands) {
   for (int wave = 0; wave < PLANE_WAVES; wave++) {
     int g[] = {wave % SHELL - SHELL / 2, wave / SHELL % SHELL - SHELL / 2,
                wave / (SHELL * SHELL) - SHELL / 2};
-    double a = k[0] + g[0], b = k[1] + g[1], c = k[2] + g[2];
+    double a = k[0] + g[0];
+    double b = k[1] + g[1];
+    double c = k[2] + g[2];
     double e = 5.1 * (3 * (a * a + b * b + c * c) - 2 * (a * b + b * c + c * a)) - 6;
     for (int band = 0; band < BANDS && e < bands[BANDS - 1]; band++) {
       double displaced = fmax(e, bands[band]);
@@ -45,12 +47,17 @@ static void free_electron_bands(const double *k, double *bands) {
 
 static int build_mesh(const struct mesh *mesh, int64_t kpoints, fs_spectrum *spectrum) {
   fermisolve_problem *problem = &spectrum->problem;
-  double *levels = allocate_levels(problem, kpoints * BANDS), stars = 0, vbm = -FS_INFINITY,
-         cbm = FS_INFINITY;
+  double *levels = allocate_levels(problem, kpoints * BANDS);
+  double stars = 0;
+  double vbm = -FS_INFINITY;
+  double cbm = FS_INFINITY;
   if (!levels) return fs_out_of_memory("a spectrum");
   double *weights = levels + problem->length;
   for (int64_t point = 0; point < kpoints; point++) {
-    double k[3], draw = fs_random(kpoints, 3, point), star = draw < 0.05 ? 12 : draw < 0.35 ? 24 : 48;
+    double k[3];
+    double draw = fs_random(kpoints, 3, point);
+    double star = draw < 0.35 ? 24 : 48;
+    if (draw < 0.05) star = 12;
     for (int axis = 0; axis < 3; axis++) k[axis] = fs_random(kpoints, axis, point) - 0.5;
     free_electron_bands(k, levels + point * BANDS);
     for (int band = 0; band < BANDS; band++) weights[point * BANDS + band] = star;
@@ -79,7 +86,8 @@ static int read_shipped(int number, fs_spectrum *spectrum) {
   problem->order = (int)strtol(at, &at, 10);
   problem->kT.value = strtod(at, &at);
   problem->electrons.value = strtod(at, &at);
-  int64_t kpoints = strtol(at, &at, 10), bands = strtol(at, &at, 10);
+  int64_t kpoints = strtol(at, &at, 10);
+  int64_t bands = strtol(at, &at, 10);
   double *levels = allocate_levels(problem, kpoints * bands);
   if (!levels) return fs_out_of_memory("a spectrum");
   for (int64_t point = 0; point < kpoints; point++) {

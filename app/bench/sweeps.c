@@ -7,11 +7,16 @@ enum { BINS = 3852, SIDE = 10 };
 /* A density of states shaped like silicon's: 8 electrons in 12 eV of valence bands, a gap of 1.12 eV,
  * square-root edges. */
 static int fill_semiconductor(hid_t file, const fs_draft *draft, void *unused) {
-  (void)draft, (void)unused;
-  static double levels[BINS], weights[BINS];
-  double valence = 0, electrons = 8, volume = 40.05;
+  (void)draft;
+  (void)unused;
+  static double levels[BINS];
+  static double weights[BINS];
+  double valence = 0;
+  double electrons = 8;
+  double volume = 40.05;
   for (int i = 0; i < BINS; i++) {
-    double e = levels[i] = -12.5 + 25.0 * i / BINS;
+    const double e = -12.5 + 25.0 * i / BINS;
+    levels[i] = e;
     weights[i] = sqrt(fmax(0, e < 0 ? -e * (e + 12) : (e - 1.12) * (13.12 - e)));
     if (e < 0) valence += weights[i];
   }
@@ -63,7 +68,8 @@ static int fill_spectrum(hid_t file, const fs_draft *draft, void *context) {
 
 static int measure_doping_map(fs_bench *bench, int temperatures, int excesses, const char *where,
                               const char *backend) {
-  char name[80], settings[256];
+  char name[80];
+  char settings[256];
   snprintf(name, sizeof name, "%d x %d dense-gap map, properties, %s", temperatures, excesses, where);
   snprintf(settings, sizeof settings,
            "%s output.properties=true sweep.temperature=linspace(100,1000,%d) "
@@ -75,7 +81,8 @@ static int measure_doping_map(fs_bench *bench, int temperatures, int excesses, c
 static int bench_doping_maps(fs_bench *bench) {
   fs_spectrum spectrum;
   fs_draft draft = {0};
-  int error = fs_make_spectrum(bench, FS_DENSE_GAP, &spectrum), side = bench->quick ? 10 : 300;
+  int error = fs_make_spectrum(bench, FS_DENSE_GAP, &spectrum);
+  int side = bench->quick ? 10 : 300;
   if (!error) error = fs_draft_plan(&draft, bench->input);
   if (!error) error = fs_write_input(&draft, 1, fill_spectrum, &spectrum.problem);
   free((void *)spectrum.problem.levels);
@@ -87,7 +94,8 @@ static int bench_doping_maps(fs_bench *bench) {
 int fs_bench_sweeps(fs_bench *bench) {
   FS_TRY(bench_doping_maps(bench));
   const char *separate = "separate solves, cpu, one thread";
-  char name[80], settings[256];
+  char name[80];
+  char settings[256];
   int side = bench->quick ? 10 : 100;
   FS_TRY(measure_separately(bench, separate));
   FS_TRY(fs_generate(bench->input, &FS_STANDARD_RECIPE(1)));

@@ -5,7 +5,8 @@
 
 int fs_measure_trajectory(fs_bench *bench, const char *backend, const char *name, const char *ceiling,
                           fermisolve_problem *frames, fs_trial trial, void *context) {
-  char plain[80], with_properties[96];
+  char plain[80];
+  char with_properties[96];
   double bytes = 8.0 * (double)(frames->systems * frames->length);
   snprintf(plain, sizeof plain, "%s, %s, %lld levels", backend, name, (long long)frames->length);
   snprintf(with_properties, sizeof with_properties, "%s, %s, properties", backend, name);
@@ -25,7 +26,8 @@ typedef struct {
 static int sum_levels(void *context, double *seconds, fermisolve_validation *check) {
   (void)check;
   const trajectory *t = context;
-  double start = fs_seconds(), sums[16] = {0};
+  double start = fs_seconds();
+  double sums[16] = {0};
   for (int64_t i = 0; i < t->room; i += FS_COUNT_OF(sums))
     for (int lane = 0; lane < FS_COUNT_OF(sums); lane++) sums[lane] += t->levels[i + lane];
   memcpy(t->results, sums, sizeof sums);

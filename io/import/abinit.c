@@ -49,8 +49,8 @@ static int read_bands(int file, fs_native *run) {
   if (!run->levels.count) return fs_refuse("it holds no eigenvalues");
   run->spins = shape[0];
   run->bands = shape[2];
-  if (!(run->spinors = fs_netcdf_length(file, "number_of_spinor_components")))
-    return fs_refuse("it lacks number_of_spinor_components");
+  run->spinors = fs_netcdf_length(file, "number_of_spinor_components");
+  if (!run->spinors) return fs_refuse("it lacks number_of_spinor_components");
   FS_TRY(fs_netcdf_list(file, "kpoint_weights", &run->weights, NULL));
   FS_TRY(fs_netcdf_list(file, "reduced_coordinates_of_kpoints", &run->kpoints, NULL));
   FS_TRY(fs_netcdf_list(file, "occupations", &run->occupations, NULL));
@@ -100,10 +100,9 @@ static void set_smearing(const double *of, fs_native *run) {
   bool twice = of[OCCOPT] >= 3 && of[PHYSICAL] > 0;
   run->width = of[OCCOPT] >= 3 ? of[WIDTH] * hartree : FS_NAN;
   if (of[OCCOPT] >= 0 && of[OCCOPT] <= 9 && !twice) run->smearing = smearings[(int)of[OCCOPT]];
-  snprintf(run->method, sizeof run->method, "occopt %g%s", of[OCCOPT],
-           twice            ? " (smeared again by tphysel)"
-           : of[OCCOPT] < 3 ? " (fixed occupations)"
-                            : "");
+  const char *remark = of[OCCOPT] < 3 ? " (fixed occupations)" : "";
+  if (twice) remark = " (smeared again by tphysel)";
+  snprintf(run->method, sizeof run->method, "occopt %g%s", of[OCCOPT], remark);
 }
 
 static int set_quasi_fermi(const double *of, fs_native *run) {
@@ -174,4 +173,8 @@ static bool recognises(const fs_source *source) {
           fs_source_begins_with(source, "max_number_of_states", 32768));
 }
 
-const fs_format fs_abinit_format = {"ABINIT's output", "ABINIT", "GSR.nc", recognises, read_abinit};
+const fs_format fs_abinit_format = {.name = "ABINIT's output",
+                                    .program = "ABINIT",
+                                    .usual = "GSR.nc",
+                                    .recognises = recognises,
+                                    .read = read_abinit};

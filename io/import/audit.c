@@ -27,8 +27,10 @@ static bool has_occupations(const fs_native *run) {
 
 static int compare_part(fermisolve_context *solver, const fs_native *run, int part, bool at_own_level,
                         disagreement *found) {
-  double *weights = fs_weights_of(run, part), *ours = fs_allocate(run->levels.count, sizeof *ours),
-         excess = 0, slope = 0;
+  double *weights = fs_weights_of(run, part);
+  double *ours = fs_allocate(run->levels.count, sizeof *ours);
+  double excess = 0;
+  double slope = 0;
   fermisolve_problem problem = problem_of(run, weights, fs_electrons_of(run, part), fs_width_of(run, part));
   problem.smearing = (int)fs_larger(0, run->smearing);
   problem.order = run->order;
@@ -81,7 +83,8 @@ static int settle_width(fermisolve_context *solver, fs_native *run, disagreement
 static int settle_moment(fermisolve_context *solver, fs_native *run) {
   const double digits = run->resolution > 0 ? 1e4 : 1e8;
   fs_native trial = *run;
-  disagreement one, two;
+  disagreement one;
+  disagreement two;
   if (!run->moment_unstated || run->spins != 2 || run->split || !has_occupations(run)) return 0;
   FS_TRY(compare(solver, run, false, &one));
   if (one.occupation < (run->resolution > 0 ? tolerance(run) : 1e-6)) return 0;
@@ -98,7 +101,8 @@ static int settle_moment(fermisolve_context *solver, fs_native *run) {
 /* How far a full level of one spin lies above an empty one of another. */
 static double inversion(const fs_native *run, int64_t full_spin, int64_t empty_spin) {
   const int64_t per_spin = run->levels.count / 2;
-  double highest = -FS_INFINITY, lowest = FS_INFINITY;
+  double highest = -FS_INFINITY;
+  double lowest = FS_INFINITY;
   for (int64_t i = 0; i < per_spin; i++) {
     if (run->weights.values[i / run->bands] == 0) continue;
     if (run->occupations.values[full_spin * per_spin + i] > 0.5)
@@ -158,7 +162,8 @@ static int audit_tetrahedra(const fs_reading *reading, fermisolve_context *solve
   problem.mu_axis = (fermisolve_axis){.values = around_fermi, .count = 2, .repeat = 1};
   int error = fs_find_mesh(run, &mesh);
   if (!error)
-    error = fermisolve_solve_columns(solver, &problem, &(fermisolve_column){"excess", excess}, 1, NULL);
+    error = fermisolve_solve_columns(solver, &problem, &(fermisolve_column){.name = "excess", .data = excess},
+                                     1, NULL);
   fs_imported_mesh_free(&mesh);
   if (excess[0] > 1e-3 || excess[1] < -1e-3) warn_of_count(reading, name, 0.5 * (excess[0] + excess[1]));
   return error == FERMISOLVE_ERROR_ARGUMENT ? 0 : error;
@@ -187,7 +192,7 @@ static int settle_width_by_entropy(fermisolve_context *solver, fs_native *run) {
   for (int64_t i = -1; i < run->other_widths.count; i++) {
     double entropy;
     trial.width = i < 0 ? run->width : run->other_widths.values[i];
-    FS_TRY(result_of(solver, &trial, FS_NAN, (fermisolve_column){"entropy", &entropy}));
+    FS_TRY(result_of(solver, &trial, FS_NAN, (fermisolve_column){.name = "entropy", .data = &entropy}));
     const double miss = fabs(trial.width * entropy / run->entropy_term + 1);
     if (i < 0 && miss * trial.width < run->resolution + 1e-3 * trial.width) return 0;
     if (!(miss < least_miss)) continue;
@@ -204,12 +209,12 @@ static int settle_count(fermisolve_context *solver, fs_native *run) {
   if (!(run->count_rounding > 0 && run->width > 0 && isfinite(run->fermi[0])) || run->split) return 0;
   double mu;
   int64_t status;
-  FS_TRY(result_of(solver, run, FS_NAN, (fermisolve_column){"mu", &mu}));
-  FS_TRY(result_of(solver, run, FS_NAN, (fermisolve_column){"status", &status}));
+  FS_TRY(result_of(solver, run, FS_NAN, (fermisolve_column){.name = "mu", .data = &mu}));
+  FS_TRY(result_of(solver, run, FS_NAN, (fermisolve_column){.name = "status", .data = &status}));
   if (status != FERMISOLVE_STATUS_OK || fabs(mu - run->fermi[0]) < 10 * run->resolution) return 0;
 
   double excess;
-  FS_TRY(result_of(solver, run, run->fermi[0], (fermisolve_column){"excess", &excess}));
+  FS_TRY(result_of(solver, run, run->fermi[0], (fermisolve_column){.name = "excess", .data = &excess}));
   const double search_tolerance = 1e-8; /* pw.x stops at 1e-10, anywhere in a gap */
   if (!(fabs(excess) > search_tolerance && fabs(excess) < 1.1 * run->count_rounding)) return 0;
   fs_native trial = *run;
@@ -218,7 +223,7 @@ static int settle_count(fermisolve_context *solver, fs_native *run) {
     double other;
     if (run->other_widths.count)
       trial.width = run->other_widths.values[corner < 2 ? 0 : run->other_widths.count - 1];
-    FS_TRY(result_of(solver, &trial, fermi, (fermisolve_column){"excess", &other}));
+    FS_TRY(result_of(solver, &trial, fermi, (fermisolve_column){.name = "excess", .data = &other}));
     if (!(other * excess > 0)) return 0;
   }
   run->electrons += excess;
@@ -273,7 +278,9 @@ int fs_audit(const fs_reading *reading, fermisolve_context *solver, const char *
 int fs_fill_bands(fermisolve_context *solver, const fs_native *run, const double *weights, double electrons,
                   fs_band_filling *filling) {
   fermisolve_problem problem = problem_of(run, weights, electrons, 0);
-  double mu, vbm, cbm;
+  double mu;
+  double vbm;
+  double cbm;
   FS_TRY(fermisolve_solve_columns(solver, &problem,
                                   (fermisolve_column[]){{"mu", &mu}, {"vbm", &vbm}, {"cbm", &cbm}}, 3, NULL));
   *filling = (fs_band_filling){.gap = cbm - vbm, .metal = false};

@@ -6,7 +6,8 @@ int fs_collection_add(fs_collection *c, const fs_imported_file *file) {
   for (const fs_imported_system *system = file->systems; system < file->systems + file->count; system++) {
     const fs_imported_system **systems = fs_with_room(c->systems, c->count, sizeof(void *));
     if (!systems) return fs_out_of_memory("systems");
-    (c->systems = systems)[c->count++] = system;
+    c->systems = systems;
+    systems[c->count++] = system;
     c->levels += system->length;
     c->any_fixed |= system->smearing == FS_FIXED;
     if (system->smearing == FS_FIXED) continue;
@@ -63,8 +64,8 @@ static int write_numbers(const fs_collection *c, hid_t file, double *values) {
     bool wanted = datasets[i].when == ALWAYS || (datasets[i].when == IF_DIFFERENT && c->differ);
     for (int64_t s = 0; s < c->count; s++) {
       values[s] = c->systems[s]->numbers[i];
-      wanted |=
-          datasets[i].when == IF_KNOWN ? !isnan(values[s]) : datasets[i].when == IF_NONZERO && values[s] != 0;
+      if (datasets[i].when == IF_KNOWN && !isnan(values[s])) wanted = true;
+      if (datasets[i].when == IF_NONZERO && values[s] != 0) wanted = true;
     }
     if (wanted) FS_TRY(fs_hdf5_write_doubles(file, datasets[i].path, c->count, values));
     if (wanted && datasets[i].unit)
@@ -77,7 +78,10 @@ static int write_texts(const fs_collection *c, hid_t file, char **texts) {
   bool any = false;
   for (int64_t s = 0; s < c->count; s++) texts[s] = c->systems[s]->name;
   FS_TRY(fs_hdf5_write_strings(file, "names", c->count, texts));
-  for (int64_t s = 0; s < c->count; s++) any |= *(texts[s] = c->systems[s]->formula) != 0;
+  for (int64_t s = 0; s < c->count; s++) {
+    texts[s] = c->systems[s]->formula;
+    if (*texts[s]) any = true;
+  }
   if (any) FS_TRY(fs_hdf5_write_strings(file, "formula", c->count, texts));
   for (int64_t s = 0; s < c->count; s++)
     texts[s] = (char *)fermisolve_smearing_name((int)fs_larger(0, c->systems[s]->smearing));

@@ -89,4 +89,8 @@ static bool recognises(const fs_source *source) {
   return fs_vasp_heading_numbers(source) == 3;
 }
 
-const fs_format fs_eigenval_format = {"an EIGENVAL", "VASP", "EIGENVAL", recognises, read_eigenval};
+const fs_format fs_eigenval_format = {.name = "an EIGENVAL",
+                                      .program = "VASP",
+                                      .usual = "EIGENVAL",
+                                      .recognises = recognises,
+                                      .read = read_eigenval};

@@ -118,7 +118,10 @@ void fs_set_espresso_smearing(fs_native *run, const char *name) {
 void fs_reduce_kpoints(fs_native *run, double alat) {
   if (!(alat > 0 && run->volume > 0)) run->kpoints.count = 0;
   for (int64_t i = 0; i + 2 < run->kpoints.count; i += 3) {
-    double *k = run->kpoints.values + i, x = k[0], y = k[1], z = k[2];
+    double *k = run->kpoints.values + i;
+    double x = k[0];
+    double y = k[1];
+    double z = k[2];
     for (ptrdiff_t axis = 0; axis < 3; axis++)
       k[axis] = (x * run->cell[3 * axis] + y * run->cell[3 * axis + 1] + z * run->cell[3 * axis + 2]) / alat;
   }
@@ -131,7 +134,8 @@ static int number_attribute(const char **attributes, const char *name, double *v
 
 static int on_open(void *context, const char *path, const char **attributes, int *wanted) {
   state *s = context;
-  const char *label = fs_path_after(path, paths[ATOM]), *version = fs_xml_attribute(attributes, "VERSION");
+  const char *label = fs_path_after(path, paths[ATOM]);
+  const char *version = fs_xml_attribute(attributes, "VERSION");
   double weight;
   if (label && *label == '[') fs_add_atoms(s->run, label + 1, 1);
   if (strcmp(path, "output/atomic_structure") == 0) number_attribute(attributes, "alat", &s->alat);
@@ -166,8 +170,11 @@ static int on_text(void *context, int wanted, char *text) {
                             s->reversed && s->values[COLLINEAR_MAGNETISM][0] != 2 ? -matrix[i] : matrix[i]));
     return 0;
   }
-  if (wanted == OCCUPATIONS)
-    return fs_xml_numbers(text, &run->occupations) ? run->occupations.count = 0, 0 : 0;
+  if (wanted == OCCUPATIONS) {
+    if (fs_xml_numbers(text, &run->occupations))
+      run->occupations.count = 0; /* the run is of use without them */
+    return 0;
+  }
   if (wanted == EIGENVALUES) {
     FS_TRY(fs_xml_numbers(text, &run->levels));
     if (run->weights.count == 1) s->per_kpoint = run->levels.count;
@@ -175,8 +182,14 @@ static int on_text(void *context, int wanted, char *text) {
                ? 0
                : fs_refuse("the k-points differ in their number of bands");
   }
-  if (wanted >= KIND) return snprintf(s->words[wanted], sizeof *s->words, "%s", text), 0;
-  if (wanted >= LSDA) return s->values[wanted][0] = strcmp(text, "true") == 0 || strcmp(text, "1") == 0, 0;
+  if (wanted >= KIND) {
+    snprintf(s->words[wanted], sizeof *s->words, "%s", text);
+    return 0;
+  }
+  if (wanted >= LSDA) {
+    s->values[wanted][0] = strcmp(text, "true") == 0 || strcmp(text, "1") == 0;
+    return 0;
+  }
   if (wanted == NELEC) return fs_line_numbers(text, s->values[NELEC], 1);
   for (int i = fs_scan_numbers(&(const char *){text}, s->values[wanted], 3); i < 3; i++)
     s->values[wanted][i] = FS_NAN;
@@ -195,10 +208,8 @@ static int set_smearing(const state *s, fs_native *run) {
   if (strcmp(s->words[KIND], "fixed") == 0 || strcmp(s->words[KIND], "from_input") == 0)
     run->smearing = FS_FIXED;
   const char *kind = fs_path_after(s->words[KIND], "tetrahedra");
-  if (kind)
-    run->smearing = !*kind                ? FERMISOLVE_TETRAHEDRA
-                    : strstr(kind, "opt") ? FERMISOLVE_TETRAHEDRA_OPTIMIZED
-                                          : FERMISOLVE_TETRAHEDRA_LINEAR;
+  if (kind) run->smearing = *kind ? FERMISOLVE_TETRAHEDRA_LINEAR : FERMISOLVE_TETRAHEDRA;
+  if (kind && strstr(kind, "opt")) run->smearing = FERMISOLVE_TETRAHEDRA_OPTIMIZED;
   run->width_unused = kind;
   run->mesh.diagonal = kind && !*kind ? 2 : 0; /* its first method always takes +-+ */
   run->mesh.share_within = kind && *kind ? 1e-6 * FS_HARTREE_EV / 2 : 0;
@@ -207,7 +218,8 @@ static int set_smearing(const state *s, fs_native *run) {
   if (strcmp(s->words[KIND], "smearing") != 0 || !s->seen[item]) return 0;
   fs_set_espresso_smearing(run, s->words[item]);
   run->width = s->values[item][0] * FS_HARTREE_EV / (rydbergs ? 2 : 1);
-  return major == 6 ? fs_list_append(&run->other_widths, rydbergs ? 2 * run->width : run->width / 2) : 0;
+  if (major != 6) return 0;
+  return fs_list_append(&run->other_widths, rydbergs ? 2 * run->width : run->width / 2);
 }
 
 static int set_split(const state *s, fs_native *run) {
@@ -228,7 +240,8 @@ static int set_split(const state *s, fs_native *run) {
   run->split = FS_QUASI_FERMI;
   run->valence_bands =
       conduction >= 1 && conduction < (double)run->bands ? run->bands - (int64_t)conduction : 0;
-  run->excited = run->holes = s->values[COND_ELECTRONS][0];
+  run->excited = s->values[COND_ELECTRONS][0];
+  run->holes = run->excited;
   run->conduction_width = s->values[COND_WIDTH][0] * FS_HARTREE_EV / 2;
   if (s->seen[COND_FERMI]) run->fermi[1] = s->values[COND_FERMI][0] * FS_HARTREE_EV / 2;
   return 0;
@@ -239,7 +252,11 @@ static void describe_outcome(const state *s, fs_native *run) {
   const char *calculation = s->words[CALCULATION];
   run->on_mesh = s->seen[MESH] || s->seen[INPUT_MESH];
   if (strcmp(calculation, "bands") == 0 && !run->on_mesh) run->path_sign = "calculation = 'bands'";
-  if (strcmp(calculation, "bands") == 0) run->fermi[0] = run->fermi[1] = FS_NAN, run->occupations.count = 0;
+  if (strcmp(calculation, "bands") == 0) {
+    run->fermi[0] = FS_NAN;
+    run->fermi[1] = FS_NAN;
+    run->occupations.count = 0;
+  }
   if (strcmp(calculation, "bands") == 0 || strcmp(calculation, "nscf") == 0) return;
   if (s->seen[ENERGY])
     fs_set_total_energy(run, s->values[ENERGY][0] * FS_HARTREE_EV,
@@ -254,7 +271,7 @@ static void describe_outcome(const state *s, fs_native *run) {
 static int read_espresso(fs_reading *reading) {
   fs_native *run = &reading->run;
   state s = {.run = run};
-  FS_TRY(fs_read_xml(&reading->source, &(fs_xml_reader){on_open, on_text}, &s));
+  FS_TRY(fs_read_xml(&reading->source, &(fs_xml_reader){.open = on_open, .text = on_text}, &s));
   if (!run->levels.count || !s.seen[NELEC]) return fs_refuse("it holds no band structure");
   run->spins = s.values[LSDA][0] != 0 ? 2 : 1;
   run->spinors = s.values[NONCOLIN][0] != 0 ? 2 : 1;
@@ -282,5 +299,8 @@ static bool recognises(const fs_source *source) {
          fs_source_begins_with(source, "<espresso", 1024);
 }
 
-const fs_format fs_espresso_format = {"Quantum ESPRESSO's XML", "Quantum ESPRESSO", "data-file-schema",
-                                      recognises, read_espresso};
+const fs_format fs_espresso_format = {.name = "Quantum ESPRESSO's XML",
+                                      .program = "Quantum ESPRESSO",
+                                      .usual = "data-file-schema",
+                                      .recognises = recognises,
+                                      .read = read_espresso};

@@ -65,9 +65,8 @@ int fs_read_native(fs_reading *reading, const char *path) {
   if (reading->source.line) snprintf(line, sizeof line, "line %ld: ", reading->source.line);
   fs_source_close(&reading->source);
   fs_native_free(&reading->run);
-  return error ? fs_fail(error == FERMISOLVE_ERROR_MEMORY || error == FERMISOLVE_ERROR_UNAVAILABLE
-                             ? error
-                             : FERMISOLVE_ERROR_ARGUMENT,
-                         "%s: %s%s", path, line, fermisolve_last_error())
-               : 0;
+  if (!error) return 0;
+  if (error != FERMISOLVE_ERROR_MEMORY && error != FERMISOLVE_ERROR_UNAVAILABLE)
+    error = FERMISOLVE_ERROR_ARGUMENT;
+  return fs_fail(error, "%s: %s%s", path, line, fermisolve_last_error());
 }

@@ -3,8 +3,9 @@
 /* How the points of positive weight follow each other. A mesh that is listed in full has rows of equal steps
  * too, but all along one direction, and each row spans the zone. */
 typedef struct {
-  int64_t points, repeats,
-      turns; /* repeats are steps equal to the one before; turns, those in another direction */
+  int64_t points;
+  int64_t repeats; /* steps equal to the one before */
+  int64_t turns;   /* repeats in another direction than the first */
   bool equal_weights, has_gamma;
   double first_repeated[3];
 } walk;
@@ -19,9 +20,11 @@ static bool is_zero(const double *a, const double *b, double times) {
 static walk follow(const fs_native *run) {
   walk w = {.equal_weights = true};
   const double *last = NULL;
-  double weight = 0, step[3] = {0};
+  double weight = 0;
+  double step[3] = {0};
   for (int64_t k = 0; k < run->weights.count; k++) {
-    const double *point = run->kpoints.values + 3 * k, own = run->weights.values[k];
+    const double *point = run->kpoints.values + 3 * k;
+    const double own = run->weights.values[k];
     if (own == 0) continue;
     w.equal_weights &= !last || fabs(own - weight) <= 1e-4 * own;
     w.has_gamma |= is_zero(point, NULL, 1);
@@ -45,12 +48,17 @@ static bool fills_zone(const fs_native *run) {
                                    {1, 0, 1}, {1, 0, -1}, {0, 1, 1}, {0, 1, -1}};
   int vanishing = 0;
   for (int p = 0; p < FS_COUNT_OF(periods); p++) {
-    double real = 0, imaginary = 0, total = 0;
+    double real = 0;
+    double imaginary = 0;
+    double total = 0;
     for (int64_t k = 0; k < run->weights.count; k++) {
-      const double *point = run->kpoints.values + 3 * k, weight = run->weights.values[k];
+      const double *point = run->kpoints.values + 3 * k;
+      const double weight = run->weights.values[k];
       double phase =
           2 * M_PI * (point[0] * periods[p][0] + point[1] * periods[p][1] + point[2] * periods[p][2]);
-      real += weight * cos(phase), imaginary += weight * sin(phase), total += weight;
+      real += weight * cos(phase);
+      imaginary += weight * sin(phase);
+      total += weight;
     }
     double mean = hypot(real, imaginary) / total;
     if (mean > 1e-4 && mean < 1 - 1e-4) return false;
@@ -66,9 +74,8 @@ const char *fs_find_path_sign(const fs_native *run) {
   bool one_line = w.repeats && w.repeats == w.points - 2;
   bool lines = one_line ? w.has_gamma && !is_zero(w.first_repeated, NULL, (double)w.points)
                         : w.turns >= 2 && 2 * w.repeats >= w.points - 2;
-  return run->path_sign             ? run->path_sign
-         : w.equal_weights && lines ? "they have equal weights and lie along lines"
-                                    : NULL;
+  if (run->path_sign) return run->path_sign;
+  return w.equal_weights && lines ? "they have equal weights and lie along lines" : NULL;
 }
 
 double fs_kpoint_weight(const fs_native *run) {

@@ -6,7 +6,9 @@ static int take_list(const fs_native *run, fermisolve_mesh *mesh) {
   const fs_list *list = &run->mesh.tetrahedra;
   int64_t *corners = fs_allocate(list->count, sizeof *corners);
   double *multiplicity = fs_allocate(list->count / 5, sizeof *multiplicity);
-  mesh->corners = corners, mesh->multiplicity = multiplicity, mesh->tetrahedra = list->count / 5;
+  mesh->corners = corners;
+  mesh->multiplicity = multiplicity;
+  mesh->tetrahedra = list->count / 5;
   if (!corners || !multiplicity) return fs_out_of_memory("the tetrahedra");
   if (run->smearing == FERMISOLVE_TETRAHEDRA_OPTIMIZED)
     return fs_refuse(
@@ -27,10 +29,10 @@ static int take_list(const fs_native *run, fermisolve_mesh *mesh) {
 static int64_t image_of(const fs_native_mesh *grid, const double *k, const double *rotation, double sign) {
   int64_t point = 0;
   for (int axis = 0; axis < 3; axis++) {
-    double n = grid->divisions[axis],
-           place =
-               sign * (k[0] * rotation[axis] + k[1] * rotation[3 + axis] + k[2] * rotation[6 + axis]) * n -
-               grid->shift[axis];
+    double n = grid->divisions[axis];
+    double place =
+        sign * (k[0] * rotation[axis] + k[1] * rotation[3 + axis] + k[2] * rotation[6 + axis]) * n -
+        grid->shift[axis];
     if (!(fabs(place - round(place)) <= 1e-5 * n && fabs(place) < 1e9)) return -1;
     point = point * (int64_t)n + (int64_t)(round(place) - n * floor(round(place) / n));
   }
@@ -61,7 +63,10 @@ static int check_all_used(const fs_native *run, int64_t points, const int64_t *k
   bool *used = calloc((size_t)run->weights.count, sizeof *used);
   int64_t unused = run->weights.count;
   if (!used) return fs_out_of_memory("the mesh");
-  for (int64_t i = 0; i < points; i++) unused -= !used[kmap[i]], used[kmap[i]] = true;
+  for (int64_t i = 0; i < points; i++) {
+    if (!used[kmap[i]]) unused--;
+    used[kmap[i]] = true;
+  }
   free(used);
   return unused
              ? fs_refuse("%lld of its k-points are on no point of its mesh, so tetrahedra cannot use them; "
@@ -71,14 +76,17 @@ static int check_all_used(const fs_native *run, int64_t points, const int64_t *k
 }
 
 static int take_regular(const fs_native *run, fermisolve_mesh *mesh) {
-  const double *n = run->mesh.divisions, *a = run->cell, points = n[0] * n[1] * n[2];
+  const double *n = run->mesh.divisions;
+  const double *a = run->cell;
+  const double points = n[0] * n[1] * n[2];
   if (!(n[0] >= 1 && n[1] >= 1 && n[2] >= 1 && points <= MOST_POINTS) ||
       run->kpoints.count != 3 * run->weights.count || isnan(*a))
     return fs_refuse("tetrahedra need the k-point mesh and its symmetries, or a list of tetrahedra, and the "
                      "file has neither; import the run's vasprun.xml or data-file-schema.xml, or name a "
                      "smearing with --smearing and --kT");
   int64_t *kmap = fs_allocate((int64_t)points, sizeof *kmap);
-  if (!(mesh->kmap = kmap)) return fs_out_of_memory("the mesh");
+  mesh->kmap = kmap;
+  if (!mesh->kmap) return fs_out_of_memory("the mesh");
   /* A whole mesh needs no symmetry, and may have been run because there is none. */
   int64_t left =
       map_points(run, (int64_t)points, run->mesh.time_reversal && (double)run->weights.count < points, kmap);
@@ -89,7 +97,8 @@ static int take_regular(const fs_native *run, fermisolve_mesh *mesh) {
         run->mesh.rotations.count ? "" : ", since the file has neither symmetries nor a list of tetrahedra");
   FS_TRY(check_all_used(run, (int64_t)points, kmap));
   for (int axis = 0; axis < 3; axis++) {
-    const double *u = a + (ptrdiff_t)3 * ((axis + 1) % 3), *v = a + (ptrdiff_t)3 * ((axis + 2) % 3);
+    const double *u = a + (ptrdiff_t)3 * ((axis + 1) % 3);
+    const double *v = a + (ptrdiff_t)3 * ((axis + 2) % 3);
     mesh->divisions[axis] = (int64_t)n[axis];
     for (int x = 0; x < 3; x++)
       mesh->reciprocal[3 * axis + x] =
@@ -118,9 +127,10 @@ void fs_imported_mesh_free(fermisolve_mesh *mesh) {
 
 int fs_write_mesh(hid_t file, int64_t system, const fermisolve_mesh *mesh) {
   const hsize_t n[3] = {(hsize_t)mesh->divisions[0], (hsize_t)mesh->divisions[1],
-                        (hsize_t)mesh->divisions[2]},
-                list[2] = {(hsize_t)mesh->tetrahedra, 4};
-  const double sizes[2] = {(double)mesh->spins, (double)mesh->kpoints}, diagonal = (double)mesh->diagonal - 1;
+                        (hsize_t)mesh->divisions[2]};
+  const hsize_t list[2] = {(hsize_t)mesh->tetrahedra, 4};
+  const double sizes[2] = {(double)mesh->spins, (double)mesh->kpoints};
+  const double diagonal = (double)mesh->diagonal - 1;
   const struct {
     const char *name;
     hid_t type;

@@ -81,7 +81,8 @@ int fs_put_spins_first(fs_native *run) {
 }
 
 double fs_stored_count(const fs_native *run, int64_t spin) {
-  double count = 0, total = 0;
+  double count = 0;
+  double total = 0;
   if (run->occupations.count != run->spins * run->weights.count * run->bands) return FS_NAN;
   for (int64_t k = 0; k < run->weights.count; k++) {
     total += run->weights.values[k];

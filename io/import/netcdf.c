@@ -56,7 +56,8 @@ static int64_t measure(int file, int variable, size_t *lengths, int *rank) {
 static bool is_cut_short(int file) {
   size_t last[8];
   unsigned char value[16] = {0};
-  int variables = 0, rank;
+  int variables = 0;
+  int rank;
   if (nc.nc_inq_nvars(file, &variables) || measure(file, variables - 1, last, &rank) < 1) return false;
   for (int i = 0; i < rank; i++) last[i]--;
   return nc.nc_get_var1(file, variables - 1, last, value) ||
@@ -87,12 +88,14 @@ int64_t fs_netcdf_length(int file, const char *dimension) {
 
 int fs_netcdf_list(int file, const char *variable, fs_list *list, int64_t shape[3]) {
   size_t lengths[8];
-  int id, rank;
+  int id;
+  int rank;
   if (nc.nc_inq_varid(file, variable, &id)) return 0;
   int64_t count = measure(file, id, lengths, &rank);
   if (count < 0) return fs_refuse("%s has more than %d values", variable, FERMISOLVE_MAX_LEVELS);
   for (int i = 0; shape && i < 3; i++) shape[i] = rank + i < 3 ? 1 : (int64_t)lengths[rank - 3 + i];
-  if (!(list->values = fs_allocate(count, sizeof(double)))) return fs_out_of_memory(variable);
+  list->values = fs_allocate(count, sizeof(double));
+  if (!list->values) return fs_out_of_memory(variable);
   int code = nc.nc_get_var_double(file, id, list->values);
   if (code) return fs_refuse("cannot read %s: %s", variable, nc.nc_strerror(code));
   list->count = count;
@@ -110,7 +113,8 @@ int fs_netcdf_numbers(int file, const char *variable, double *values, int64_t co
 
 void fs_netcdf_text(int file, const char *variable, char *text, size_t size) {
   size_t lengths[8];
-  int id, rank;
+  int id;
+  int rank;
   memset(text, 0, size);
   if (!nc.nc_inq_varid(file, variable, &id) && (size_t)measure(file, id, lengths, &rank) < size)
     nc.nc_get_var_text(file, id, text);

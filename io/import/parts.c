@@ -8,13 +8,13 @@ int fs_part_of(const fs_native *run, int64_t level) {
 
 double fs_electrons_of(const fs_native *run, int part) {
   if (run->split == FS_FIXED_MOMENT) return (run->electrons + (part ? -run->moment : run->moment)) / 2;
-  return run->split == FS_ONE_LEVEL ? run->electrons : part ? run->excited : run->electrons - run->holes;
+  if (run->split == FS_ONE_LEVEL) return run->electrons;
+  return part ? run->excited : run->electrons - run->holes;
 }
 
 double fs_width_of(const fs_native *run, int part) {
-  return run->smearing == FS_FIXED || run->width_unused ? 0
-         : run->split == FS_QUASI_FERMI && part         ? run->conduction_width
-                                                        : run->width;
+  if (run->smearing == FS_FIXED || run->width_unused) return 0;
+  return run->split == FS_QUASI_FERMI && part ? run->conduction_width : run->width;
 }
 
 /* As printed, to 8 digits, the weights would dope an insulator. They become multiples of 2^-52 that add up to
@@ -23,10 +23,13 @@ double fs_width_of(const fs_native *run, int part) {
 double *fs_weights_of(const fs_native *run, int part) {
   const int64_t kpoints = run->weights.count;
   double *weights = fs_allocate(run->levels.count, sizeof *weights);
-  long double total = 0, passed = 0, before = 0;
+  long double total = 0;
+  long double passed = 0;
+  long double before = 0;
   for (int64_t k = 0; k < kpoints; k++) total += run->weights.values[k];
   for (int64_t k = 0; weights && k < kpoints; k++) {
-    long double after = rintl((passed += run->weights.values[k]) / total * 0x1p52L);
+    passed += run->weights.values[k];
+    long double after = rintl(passed / total * 0x1p52L);
     double weight = (double)(after - before) * 0x1p-51 / (double)(run->spins * run->spinors);
     before = after;
     for (int64_t row = k; row < run->spins * kpoints; row += kpoints)

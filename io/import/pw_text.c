@@ -50,12 +50,14 @@ static int offer(state *s, bool last) {
   fs_native *run = s->run;
   int64_t per_spin = run->levels.count / fs_larger(1, run->bands * run->spins);
   s->has_levels = false;
-  if (!per_spin || (s->listed.count != 4 * per_spin && s->listed.count != 4 * per_spin * run->spins))
-    return last ? s->reading->source.line = 0,
-                  fs_refuse("it does not print every level and k-point weight; import the run's "
-                            "data-file-schema.xml, or run again with verbosity = 'high'")
-                : 0;
-  run->kpoints.count = run->weights.count = 0;
+  if (!per_spin || (s->listed.count != 4 * per_spin && s->listed.count != 4 * per_spin * run->spins)) {
+    if (!last) return 0;
+    s->reading->source.line = 0;
+    return fs_refuse("it does not print every level and k-point weight; import the run's "
+                     "data-file-schema.xml, or run again with verbosity = 'high'");
+  }
+  run->kpoints.count = 0;
+  run->weights.count = 0;
   for (int64_t i = 0; i < 4 * per_spin; i++)
     FS_TRY(fs_list_append(i % 4 < 3 ? &run->kpoints : &run->weights, s->listed.values[i]));
   fs_native placed = {.kpoints = run->kpoints};
@@ -96,10 +98,13 @@ static int begin_levels(state *s, bool self_consistent) {
   fs_native *run = s->run;
   if (!(s->bands >= 1 && s->bands < 1e9))
     return fs_refuse("its heading lacks the number of Kohn-Sham states");
-  run->levels.count = run->occupations.count = 0;
+  run->levels.count = 0;
+  run->occupations.count = 0;
   run->spins = 1;
   run->bands = (int64_t)s->bands;
-  run->fermi[0] = run->fermi[1] = s->energy = FS_NAN;
+  run->fermi[0] = FS_NAN;
+  run->fermi[1] = FS_NAN;
+  s->energy = FS_NAN;
   run->converged = self_consistent ? 1 : FS_NAN;
   s->entropy_term = 0;
   s->self_consistent = self_consistent;
@@ -154,16 +159,20 @@ static void take_structure(state *s, const char *line) {
     s->in_species =
         fs_number_after(line, s->species[s->species_count].label, &s->species[s->species_count].valence) &&
         ++s->species_count;
-  if (fs_starts_with(line, "atomic species") && strstr(line, "valence"))
-    s->in_species = true, s->species_count = 0;
+  if (fs_starts_with(line, "atomic species") && strstr(line, "valence")) {
+    s->in_species = true;
+    s->species_count = 0;
+  }
   if (fs_starts_with(line, "lattice parameter")) {
     fs_number_after(line, "=", &s->alat);
-    s->atoms_seen = s->run->elements = 0;
+    s->atoms_seen = 0;
+    s->run->elements = 0;
     s->neutral = 0;
   }
   if (fs_starts_with(line, "celldm(1)") && fs_number_after(line, "=", &value) && fabs(value - s->alat) < 1e-4)
     s->alat = value;
-  if ((text = fs_starts_with(line, "a(")) && *text >= '1' && *text <= '3' && fs_text_after(text, "("))
+  text = fs_starts_with(line, "a(");
+  if (text && *text >= '1' && *text <= '3' && fs_text_after(text, "("))
     fs_scan_numbers(&(const char *){fs_text_after(text, "(")}, s->axes + (ptrdiff_t)3 * (*text - '1'), 3);
   if (fs_starts_with(line, "a(3)")) fs_set_cell(s->run, s->axes, s->alat * FS_BOHR_ANGSTROM);
   if (strstr(line, "tau(")) take_atom(s, line);
@@ -200,8 +209,8 @@ static int take_result(state *s, const char *line) {
                      "data-file-schema.xml");
   s->has_filling |= fs_number_after(line, "the Fermi energy is", &run->fermi[0]) ||
                     fs_starts_with(line, "highest occupied");
-  if ((text = fs_text_after(line, "Fermi energies are")))
-    s->has_filling = fs_scan_numbers(&text, run->fermi, 2);
+  text = fs_text_after(line, "Fermi energies are");
+  if (text) s->has_filling = fs_scan_numbers(&text, run->fermi, 2);
   if (*line == '!' && strstr(line, "total energy")) fs_number_after(line, "=", &s->energy);
   if (fs_starts_with(line, "smearing contrib.")) fs_number_after(line, "=", &s->entropy_term);
   if (strstr(line, "convergence NOT achieved") ||
@@ -234,8 +243,10 @@ static int take_line(state *s, const char *line, double *next_volume) {
   }
   if (fs_starts_with(line, "new unit-cell volume")) fs_number_after(line, "=", next_volume);
   if (fs_starts_with(line, "a(3)")) *next_volume = FS_NAN;
-  if (begins && *next_volume > 0)
-    run->volume = *next_volume * pow(FS_BOHR_ANGSTROM, 3), run->cell[0] = FS_NAN;
+  if (begins && *next_volume > 0) {
+    run->volume = *next_volume * pow(FS_BOHR_ANGSTROM, 3);
+    run->cell[0] = FS_NAN;
+  }
   if (fs_starts_with(line, "End of self-consistent calculation")) return begin_levels(s, true);
   if (fs_starts_with(line, "End of band structure calculation")) return begin_levels(s, false);
   if (fs_starts_with(line, "number of k points")) return take_kpoint_count(s, line);
@@ -262,8 +273,10 @@ static int read_lines(state *s) {
     FS_TRY(take_line(s, line, &next_volume));
   }
   if (!s->finished) return fs_refuse("the file is cut short; the run may not have finished");
-  if (!s->run->bands)
-    return s->reading->source.line = 0, fs_refuse("it prints no eigenvalues; the run may not have converged");
+  if (!s->run->bands) {
+    s->reading->source.line = 0;
+    return fs_refuse("it prints no eigenvalues; the run may not have converged");
+  }
   return s->has_levels ? offer(s, true) : 0;
 }
 
@@ -279,4 +292,8 @@ static bool recognises(const fs_source *source) {
   return fs_source_begins_with(source, "Program PWSCF", 16384);
 }
 
-const fs_format fs_pw_text_format = {"pw.x's output", "Quantum ESPRESSO", NULL, recognises, read_pw_text};
+const fs_format fs_pw_text_format = {.name = "pw.x's output",
+                                     .program = "Quantum ESPRESSO",
+                                     .usual = NULL,
+                                     .recognises = recognises,
+                                     .read = read_pw_text};

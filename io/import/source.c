@@ -16,7 +16,8 @@ struct fs_unpacker {
 
 static la_ssize_t read_block(struct archive *archive, void *context, const void **block) {
   struct fs_unpacker *unpacker = context;
-  int count = gzread(unpacker->file, unpacker->block, BLOCK), trouble;
+  int count = gzread(unpacker->file, unpacker->block, BLOCK);
+  int trouble;
   (void)archive;
   gzerror(unpacker->file, &trouble);
   *block = unpacker->block;
@@ -34,8 +35,10 @@ int fs_source_open(fs_source *source, const char *path) {
   struct fs_unpacker *unpacker = calloc(1, sizeof *unpacker);
   struct archive_entry *entry;
   *source = (fs_source){.path = path, .hdf5 = -1, .unpacker = unpacker};
-  if (!unpacker || !(unpacker->archive = archive_read_new())) return fs_out_of_memory("reading a file");
-  if (!(unpacker->file = gzopen(path, "rbe"))) return fs_refuse("cannot read it: %s", strerror(errno));
+  if (unpacker) unpacker->archive = archive_read_new();
+  if (!unpacker || !unpacker->archive) return fs_out_of_memory("reading a file");
+  unpacker->file = gzopen(path, "rbe");
+  if (!unpacker->file) return fs_refuse("cannot read it: %s", strerror(errno));
   archive_read_support_filter_xz(unpacker->archive);
   archive_read_support_filter_bzip2(unpacker->archive);
   archive_read_support_format_raw(unpacker->archive);
@@ -94,11 +97,15 @@ int fs_source_whole(fs_source *source, size_t most, size_t spare) {
 
 int fs_source_line(fs_source *source, char **line) {
   for (;;) {
-    char *start = source->data + source->start, *limit = source->data + source->end, *end = start;
-    while ((end += strcspn(end, "\r\n")) < limit && !*end) *end++ = ' ';
+    char *start = source->data + source->start;
+    char *limit = source->data + source->end;
+    char *end = start;
+    for (end += strcspn(end, "\r\n"); end < limit && !*end; end += strcspn(end, "\r\n"))
+      *end = ' '; /* a null byte */
     if (end + 1 < limit || source->ended) {
       source->start = (size_t)(end - source->data) + (end < limit) + (end[0] == '\r' && end[1] == '\n');
-      *line = start < limit ? start + (source->line == 0 && strncmp(start, "\ufeff", 3) == 0 ? 3 : 0) : NULL;
+      const int byte_order_mark = source->line == 0 && strncmp(start, "\ufeff", 3) == 0 ? 3 : 0;
+      *line = start < limit ? start + byte_order_mark : NULL;
       *end = 0;
       source->line += start < limit;
       return 0;
@@ -147,7 +154,8 @@ int fs_source_hdf5(fs_source *source) {
 
 int fs_scan_numbers(const char **text, double *values, int most) {
   for (int count = 0;; count++) {
-    const char *start = *text += strspn(*text, " \t\r\n");
+    *text += strspn(*text, " \t\r\n");
+    const char *start = *text;
     char *end = NULL;
     if (count == most || !*start || !strchr("0123456789+-.", *start)) return count;
     double value = strtod(start, &end);

@@ -42,8 +42,15 @@ static int settle_smearing(const fs_reading *reading, const char *name, fs_nativ
   const bool to_tetrahedra = fs_is_tetrahedral(options->smearing);
   if (options->smearing != FS_FOREIGN)
     run->width_unused = to_tetrahedra && (run->width_unused || !fs_is_tetrahedral(run->smearing));
-  if (to_tetrahedra && options->smearing != run->smearing) run->mesh.diagonal = 0, run->mesh.share_within = 0;
-  if (!isnan(options->width)) run->width = run->conduction_width = options->width, run->width_unused = false;
+  if (to_tetrahedra && options->smearing != run->smearing) {
+    run->mesh.diagonal = 0;
+    run->mesh.share_within = 0;
+  }
+  if (!isnan(options->width)) {
+    run->width = options->width;
+    run->conduction_width = options->width;
+    run->width_unused = false;
+  }
   if (options->smearing == FS_FOREIGN && run->smearing == FS_FOREIGN)
     return fs_refuse("%s%s%s; name one with --smearing%s",
                      *run->method ? "the run used " : "the file holds no smearing", run->method,
@@ -58,7 +65,10 @@ static int settle_smearing(const fs_reading *reading, const char *name, fs_nativ
               fermisolve_smearing_name(run->smearing));
     return 0;
   }
-  if (isnan(run->width) && run->smearing == FS_FIXED) run->width = run->conduction_width = 0;
+  if (isnan(run->width) && run->smearing == FS_FIXED) {
+    run->width = 0;
+    run->conduction_width = 0;
+  }
   if (to_tetrahedra && run->is_dos) return fs_refuse("a DOS has no mesh for tetrahedra");
   if (isnan(run->width) && !run->is_dos && !run->width_unused)
     return fs_refuse("the file has no width; give one with --kT or --temperature");
@@ -90,9 +100,12 @@ static int add_system(const fs_reading *reading, const char *name, const fs_nati
   fs_imported_file *file = ((taker *)reading->taker)->file;
   fs_imported_system *systems = fs_with_room(file->systems, file->count, sizeof *systems);
   if (!systems) return fs_out_of_memory("systems");
-  fs_imported_system *system = *added = &(file->systems = systems)[file->count++];
-  const double volume = reading->options->volume, area = reading->options->area,
-               excess = run->split ? 0 : run->excess;
+  file->systems = systems;
+  fs_imported_system *system = &systems[file->count++];
+  *added = system;
+  const double volume = reading->options->volume;
+  const double area = reading->options->area;
+  const double excess = run->split ? 0 : run->excess;
   *system = (fs_imported_system){
       .formula = formula_of(run),
       .smearing = run->smearing,
@@ -202,7 +215,7 @@ int fs_import_file(const char *path, const fs_import_options *options, fermisolv
                         .warnings = &file->warnings,
                         .notes = &file->notes,
                         .take = take,
-                        .taker = &(taker){file, solver}};
+                        .taker = &(taker){.file = file, .solver = solver}};
   int error = fs_read_native(&reading, path);
   if (error) fs_imported_file_free(file);
   return error;

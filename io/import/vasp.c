@@ -23,14 +23,14 @@ int fs_check_vasp_tags(const fs_vasp_run *tags) {
 }
 
 void fs_apply_vasp_tags(const fs_vasp_run *tags, fs_native *run) {
-  const double *of = tags->of, ismear = of[FS_ISMEAR];
+  const double *of = tags->of;
+  const double ismear = of[FS_ISMEAR];
   run->electrons = of[FS_NELECT];
   run->spinors = of[FS_LSORBIT] != 0 || of[FS_LNONCOLLINEAR] != 0 ? 2 : 1;
   run->width = of[FS_SIGMA];
-  snprintf(run->method, sizeof run->method, "ISMEAR = %g%s", ismear,
-           ismear == -2   ? " (fixed occupations)"
-           : ismear <= -4 ? " (tetrahedra)"
-                          : "");
+  const char *remark = ismear <= -4 ? " (tetrahedra)" : "";
+  if (ismear == -2) remark = " (fixed occupations)";
+  snprintf(run->method, sizeof run->method, "ISMEAR = %g%s", ismear, remark);
   if (ismear == -2) run->smearing = FS_FIXED;
   if (ismear == -4 || ismear == -14) run->smearing = FERMISOLVE_TETRAHEDRA_LINEAR;
   if (ismear == -5 || ismear == -15) run->smearing = FERMISOLVE_TETRAHEDRA;
@@ -68,7 +68,9 @@ int fs_vasp_heading_numbers(const fs_source *source) {
     counts[i] = i == 3 ? strcasestr(copy, "CAR") != NULL : fs_scan_numbers(&text, (double[6]){0}, 6);
     line += length + (line[length] != 0) + (line[length] == '\r' && line[length + 1] == '\n');
   }
-  return counts[0] == 4 && counts[1] == 5 && counts[3] ? (counts[5] || *line ? counts[5] : 5) : 0;
+  if (counts[0] != 4 || counts[1] != 5 || !counts[3]) return 0;
+  const bool ends_early = !counts[5] && !*line;
+  return ends_early ? 5 : counts[5];
 }
 
 int fs_read_vasp_heading(fs_reading *reading, int count, fs_vasp_heading *heading) {

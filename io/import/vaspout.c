@@ -84,8 +84,10 @@ static void read_kpoint_mode(hid_t file, fs_native *run) {
 /* The history has a row for each electronic step: its number within the ionic step, the energy, and its
  * change. */
 static int read_progress(hid_t file, fs_vasp_run *tags, fs_native *run) {
-  fs_list energies = {0}, history = {0};
-  fs_dataset steps = {0}, rows = {0};
+  fs_list energies = {0};
+  fs_list history = {0};
+  fs_dataset steps = {0};
+  fs_dataset rows = {0};
   int error = read_list(file, "/intermediate/ion_dynamics/energies", &energies, &steps);
   if (!error && steps.rank == 2 && steps.shape[1] == 3 && energies.count)
     run->total_energy = energies.values[energies.count - 1];
@@ -143,4 +145,8 @@ static bool recognises(const fs_source *source) {
                                fs_hdf5_has(source->hdf5, "/results/electron_eigenvalues"));
 }
 
-const fs_format fs_vaspout_format = {"a vaspout.h5", "VASP", "vaspout", recognises, read_vaspout};
+const fs_format fs_vaspout_format = {.name = "a vaspout.h5",
+                                     .program = "VASP",
+                                     .usual = "vaspout",
+                                     .recognises = recognises,
+                                     .read = read_vaspout};

@@ -67,7 +67,8 @@ static void on_text(void *user, const char *text, int length) {
 }
 
 static int enter(stream *s, const char *element, const char **attributes) {
-  const char *colon = strchr(element, ':'), *name = fs_xml_attribute(attributes, "name");
+  const char *colon = strchr(element, ':');
+  const char *name = fs_xml_attribute(attributes, "name");
   size_t used = s->ends[s->depth];
   if (colon) element = colon + 1;
   if (used + strlen(element) + (name ? strlen(name) : 0) + 4 > LONGEST_PATH)
@@ -117,7 +118,10 @@ static size_t up_to_bulk(const stream *s, const fs_source *source, const char **
     char tag[32];
     size_t length = (size_t)snprintf(tag, sizeof tag, "<%s>", s->reader->bulky[i]);
     const char *found = memmem(source->data + source->start, size, tag, length);
-    if (found) size = (size_t)(found - source->data) + length - source->start, *bulky = s->reader->bulky[i];
+    if (found) {
+      size = (size_t)(found - source->data) + length - source->start;
+      *bulky = s->reader->bulky[i];
+    }
   }
   return size;
 }
@@ -127,8 +131,8 @@ static int pass_over(stream *s, fs_source *source, const char *name) {
   char tag[32];
   size_t length = (size_t)snprintf(tag, sizeof tag, "</%s>", name);
   for (;;) {
-    const char *start = source->data + source->start,
-               *found = memmem(start, source->end - source->start, tag, length);
+    const char *start = source->data + source->start;
+    const char *found = memmem(start, source->end - source->start, tag, length);
     size_t size = found ? (size_t)(found - start)
                         : (size_t)fs_larger(0, (int64_t)(source->end - source->start) - (int64_t)length);
     unsigned lines = 0;
@@ -146,12 +150,13 @@ static int feed(stream *s, fs_source *source) {
     if (source->start == source->end && !source->ended) FS_TRY(fs_source_more(source));
     size_t size = up_to_bulk(s, source, &bulky);
     last = size == 0;
-    if (XML_Parse(s->parser, source->data + source->start, (int)size, last) != XML_STATUS_OK)
-      return s->error ? s->error
-             : last
-                 ? fs_refuse("the file is cut short at line %lu; the run may not have finished", line_of(s))
-                 : fs_refuse("line %lu is not well-formed XML: %s", line_of(s),
-                             XML_ErrorString(XML_GetErrorCode(s->parser)));
+    if (XML_Parse(s->parser, source->data + source->start, (int)size, last) != XML_STATUS_OK) {
+      if (s->error) return s->error;
+      if (last)
+        return fs_refuse("the file is cut short at line %lu; the run may not have finished", line_of(s));
+      return fs_refuse("line %lu is not well-formed XML: %s", line_of(s),
+                       XML_ErrorString(XML_GetErrorCode(s->parser)));
+    }
     source->start += size;
     if (bulky) FS_TRY(pass_over(s, source, bulky));
   }

@@ -19,10 +19,12 @@ void fs_trace_begin(const char *stage) {
 }
 void fs_trace_end(void) {}
 int fermisolve_gpu_count(void) {
-  return absent(), 0;
+  absent(); /* for the message */
+  return 0;
 }
 int fs_gpu_select(int device) {
-  return (void)device, absent();
+  (void)device;
+  return absent();
 }
 void *fs_gpu_current_context(void) {
   return NULL;
@@ -31,7 +33,9 @@ void fs_gpu_restore_context(void *context) {
   (void)context;
 }
 int fs_gpu_allocate(void **memory, int64_t bytes) {
-  return (void)memory, (void)bytes, absent();
+  (void)memory;
+  (void)bytes;
+  return absent();
 }
 void fs_gpu_free(void *memory) {
   (void)memory;
@@ -40,10 +44,15 @@ void *fs_gpu_own_stream(void) {
   return NULL;
 }
 int fs_gpu_copy(void *to, const void *from, int64_t bytes) {
-  return (void)to, (void)from, (void)bytes, absent();
+  (void)to;
+  (void)from;
+  (void)bytes;
+  return absent();
 }
 int fs_gpu_solve(const fs_batch *batch, void *stream) {
-  return (void)batch, (void)stream, absent();
+  (void)batch;
+  (void)stream;
+  return absent();
 }
 int fs_gpu_process_with_constants(fs_batch batch, void *stream) {
   return fs_gpu_solve(&batch, stream);
@@ -56,8 +65,11 @@ void fs_combiner_destroy(fs_combiner *combiner) {
   (void)combiner;
 }
 bool fs_combiner_takes(const fs_batch *batch) {
-  return (void)batch, false;
+  (void)batch;
+  return false;
 }
 int fs_combiner_solve(fs_combiner *combiner, const fs_batch *one) {
-  return (void)combiner, (void)one, absent();
+  (void)combiner;
+  (void)one;
+  return absent();
 }

@@ -118,7 +118,8 @@ static size_t pack_scalars(fs_batch *batch, int64_t systems, char *host, const c
 
 static int queue_compute(const fs_engine *engine, const fs_slot *slot, bool direct, cudaStream_t stream) {
   const fs_cuda_state *state = engine->state;
-  fs_cuda_slot *held = slot->buffers, *owner = slot->owner->buffers;
+  fs_cuda_slot *held = slot->buffers;
+  fs_cuda_slot *owner = slot->owner->buffers;
   fs_batch batch =
       fs_slot_batch(engine->job, slot, owner->arrays, direct ? slot->cells : held->cells, held->occupations);
   if (batch.shared_weights) batch.weights = state->whole.weights;

@@ -78,7 +78,8 @@ static int start_group(group *g, const fs_batch *first) {
   if (!g->finished)
     FS_CUDA(cudaEventCreateWithFlags(&g->finished, cudaEventBlockingSync | cudaEventDisableTiming));
   g->batch = *first;
-  g->batch.items = g->pinned->offsets[0] = 0;
+  g->batch.items = 0;
+  g->pinned->offsets[0] = 0;
   g->batch.levels = g->device;
   g->batch.weights = first->weights ? (double *)(g->device + GROUP_BYTES / 2) : NULL;
   g->batch.shared_weights = false;
@@ -140,7 +141,8 @@ int fs_combiner_solve(fs_combiner *combiner, const fs_batch *one) {
     return error;
   }
   group *g = combiner->open;
-  int64_t place = g->batch.items++, first = g->pinned->offsets[place];
+  int64_t place = g->batch.items++;
+  int64_t first = g->pinned->offsets[place];
   g->pinned->offsets[place + 1] = first + one->length;
   g->batch.length = fs_larger(g->batch.length, one->length);
   g->batch.shortest = fs_smaller(g->batch.shortest, one->length);

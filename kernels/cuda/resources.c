@@ -32,9 +32,10 @@ int fs_cuda_open(fs_engine *engine) {
     options->transfer = properties.integrated ? FERMISOLVE_TRANSFER_MAPPED : FERMISOLVE_TRANSFER_COPY;
   if (!options->chunk_bytes) options->chunk_bytes = 32 * FS_MIB;
 
-  fs_cuda_state *state = engine->state = calloc(1, sizeof *state);
-  if (!state || !(state->feeders = calloc((size_t)options->threads, sizeof *state->feeders)))
-    return fs_out_of_memory("workers");
+  fs_cuda_state *state = calloc(1, sizeof *state);
+  engine->state = state;
+  if (state) state->feeders = calloc((size_t)options->threads, sizeof *state->feeders);
+  if (!state || !state->feeders) return fs_out_of_memory("workers");
   state->mapped = options->transfer == FERMISOLVE_TRANSFER_MAPPED;
   for (int i = 0; i < options->threads; i++) {
     FS_TRY(create_stream(&state->feeders[i].stream));
@@ -67,7 +68,8 @@ static void *take(char **block, int64_t bytes) {
 int fs_cuda_reserve(fs_engine *engine, fs_slot *slot) {
   const fs_cuda_state *state = engine->state;
   const fs_capacity *size = &slot->capacity;
-  fs_cuda_slot *held = slot->buffers = calloc(1, sizeof *held);
+  fs_cuda_slot *held = calloc(1, sizeof *held);
+  slot->buffers = held;
   if (!held) return fs_out_of_memory("a slot");
   const int64_t scalars = size->scalar_bytes;
   const int64_t results = size->result_bytes;
@@ -76,12 +78,14 @@ int fs_cuda_reserve(fs_engine *engine, fs_slot *slot) {
   for (int a = 0; a < FS_LEVEL_ARRAYS; a++) spectra += aligned(size->array_bytes[a]);
   if (!state->mapped) FS_TRY(fs_gpu_allocate((void **)&held->device_block, spectra + outputs));
   FS_TRY(fs_gpu_allocate_pinned((void **)&held->pinned_block, outputs + (state->mapped ? spectra : 0)));
-  char *device = held->device_block, *pinned = held->pinned_block;
+  char *device = held->device_block;
+  char *pinned = held->pinned_block;
   for (int a = 0; a < FS_LEVEL_ARRAYS; a++)
     held->arrays[a] = take(state->mapped ? &pinned : &device, size->array_bytes[a]);
   held->host_scalars = take(&pinned, scalars);
   slot->cells = take(&pinned, results);
-  slot->occupations = held->host_occupations = take(&pinned, size->occupation_bytes);
+  held->host_occupations = take(&pinned, size->occupation_bytes);
+  slot->occupations = held->host_occupations;
   held->scalars = state->mapped ? held->host_scalars : take(&device, scalars);
   held->cells = state->mapped ? slot->cells : take(&device, results);
   held->occupations = state->mapped ? held->host_occupations : take(&device, size->occupation_bytes);

@@ -42,8 +42,8 @@ static int check_row(const fermisolve_defects *given, int64_t row) {
   for (int64_t e = 0; e < given->elements; e++)
     if (!(fabs(atoms[e]) < 1e100)) return fs_refuse("it adds %g atoms", atoms[e]);
   for (int64_t other = 0; other < row; other++) {
-    const bool same_defect = given->defect[other] == given->defect[row],
-               same_site = site_of(given, other) == site_of(given, row);
+    const bool same_defect = given->defect[other] == given->defect[row];
+    const bool same_site = site_of(given, other) == site_of(given, row);
     if (same_defect && !same_site)
       return fs_refuse("its site differs from that of the defect's earlier rows");
     if (same_site && given->sites[other] != given->sites[row])
@@ -85,8 +85,8 @@ static bool leave_of_total(const fermisolve_defects *given, int64_t row, double 
 }
 
 static int check_fixed(const fermisolve_defects *given, int64_t row) {
-  const double total = fixed_total(given, row),
-               state = given->fixed_states ? given->fixed_states[row] : FS_NAN;
+  const double total = fixed_total(given, row);
+  const double state = given->fixed_states ? given->fixed_states[row] : FS_NAN;
   double left[2];
   if (total < 0 || state < 0 || total > 1e100 || state > 1e100)
     return fs_refuse("a fixed value must be from 0 to 1e100");

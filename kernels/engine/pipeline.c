@@ -98,8 +98,8 @@ static int64_t fill_free_slots(pipeline *run) {
   int64_t tasks = 0;
   while (!fs_plan_is_done(&run->plan)) {
     bool large = fs_plan_needs_large(&run->plan);
-    fs_slot *slot = run->engine->slots + (large ? 0 : FS_LARGE_SLOTS),
-            *end = slot + (large ? run->plan.large_slots : run->plan.regular_slots);
+    fs_slot *slot = run->engine->slots + (large ? 0 : FS_LARGE_SLOTS);
+    fs_slot *end = slot + (large ? run->plan.large_slots : run->plan.regular_slots);
     while (slot < end && slot->users) slot++;
     if (slot == end) break;
     fs_plan_next(&run->plan, slot);
@@ -164,7 +164,8 @@ static void plan_and_deliver(pipeline *run, fermisolve_timing *timing) {
   for (int64_t tasks = fill_free_slots(run); !run->error.code && run->head < run->tail;
        tasks = fill_free_slots(run)) {
     if (!tasks && !run->queue[run->head % QUEUE_SIZE]->launched) wait_a_millisecond(run);
-    int64_t next = run->head, launched = next;
+    int64_t next = run->head;
+    int64_t launched = next;
     while (launched < run->tail && run->queue[launched % QUEUE_SIZE]->launched) launched++;
     pthread_mutex_unlock(&run->lock);
     wake_workers(run, tasks);
@@ -184,7 +185,8 @@ static void plan_and_deliver(pipeline *run, fermisolve_timing *timing) {
 }
 
 static int run_threads(pipeline *run, fermisolve_timing *timing) {
-  int threads = run->engine->choices.options.threads, started = 0;
+  int threads = run->engine->choices.options.threads;
+  int started = 0;
   worker_thread *workers = calloc((size_t)threads, sizeof *workers);
   if (!workers) return fs_out_of_memory("worker threads");
   pthread_mutex_lock(&run->lock);

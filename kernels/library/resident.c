@@ -33,7 +33,8 @@ static int set_column(fermisolve_resident *resident, int column, const fermisolv
 
 static int move_in(fermisolve_resident *resident, const fs_batch *host) {
   fs_batch *batch = &resident->batch;
-  int64_t systems = host->items, levels = resident->levels = fs_first_level(host, systems);
+  int64_t systems = host->items;
+  int64_t levels = resident->levels = fs_first_level(host, systems);
   int64_t weights = !host->weights ? 0 : host->shared_weights ? host->length : levels;
   enum { LEVELS, WEIGHTS, OFFSETS, COLUMNS, RESULTS, PARTS };
   int64_t bytes[PARTS] = {levels * fs_level_size(host), weights * 8, host->offsets ? (systems + 1) * 8 : 0,

@@ -18,10 +18,14 @@ FS_STEP double fs_estimate_mu(fs_spectrum *spectrum, const fs_point *point, doub
     double sums[FS_ESTIMATE_SUMS];
     const fs_estimate_pass pass = {.mu = mu, .beta = point->beta, .padding = mu + 200 * point->kT};
     fs_run_estimate(spectrum, &pass, sums);
-    float c0 = (float)(sums[0] - target), c1 = (float)sums[1], c2 = (float)sums[2] / 2;
-    float c3 = (c1 - 6 * (float)sums[3]) * (1.0F / 6), c4 = (c2 - 6 * (float)sums[4]) * (1.0F / 12);
+    float c0 = (float)(sums[0] - target);
+    float c1 = (float)sums[1];
+    float c2 = (float)sums[2] / 2;
+    float c3 = (c1 - 6 * (float)sums[3]) * (1.0F / 6);
+    float c4 = (c2 - 6 * (float)sums[4]) * (1.0F / 12);
     float c5 = (c1 - 30 * (float)sums[3] + 120 * (float)sums[5]) * (1.0F / 120);
-    float newton = -c0 * fs_reciprocal_float(c1), step = newton;
+    float newton = -c0 * fs_reciprocal_float(c1);
+    float step = newton;
     FS_UNROLL
     for (int k = 0; k < 3; k++)
       step -= (((((c5 * step + c4) * step + c3) * step + c2) * step + c1) * step + c0) *
@@ -38,8 +42,8 @@ FS_STEP double fs_estimate_mu(fs_spectrum *spectrum, const fs_point *point, doub
 /* A bound on how much the closed-shell rule changes the target at mu, in units of system.weight. */
 FS_STEP double fs_closing_bound(fs_spectrum *spectrum, const double *sums, double anchor, double offset,
                                 double electrons, double noise) {
-  double slack = spectrum->method->tolerance * electrons * 1.001 + noise,
-         closing = rint(electrons) - electrons;
+  double slack = spectrum->method->tolerance * electrons * 1.001 + noise;
+  double closing = rint(electrons) - electrons;
   if (spectrum->system.weights) closing = sums[FS_EXPAND_BELOW] - electrons;
   if (spectrum->system.weights && sums[FS_EXPAND_NEAREST] <= fabs(offset) * 1.001) {
     fs_window all = fs_whole_system();
@@ -54,19 +58,25 @@ FS_STEP double fs_closing_bound(fs_spectrum *spectrum, const double *sums, doubl
  * the results. Systems without weights are summed with weight 1, which makes the count below mu exact. */
 FS_STEP bool fs_expand(fs_spectrum *spectrum, const fs_point *point, fs_balance *balance,
                        fs_results *results) {
-  const double kT = point->kT, weight = spectrum->system.weight;
-  const double electrons = point->electrons / weight, excess = point->excess / weight;
+  const double kT = point->kT;
+  const double weight = spectrum->system.weight;
+  const double electrons = point->electrons / weight;
+  const double excess = point->excess / weight;
   const fs_method *method = spectrum->method;
   for (int passes = 0; passes < 3 && fabs(balance->anchor) < 1e15 * kT; passes++) {
-    double sums[FS_EXPAND_SUMS], mu = balance->anchor += balance->offset;
+    double sums[FS_EXPAND_SUMS];
+    double mu = balance->anchor += balance->offset;
     const fs_expand_pass pass = {.mu = mu, .beta = point->beta, .reach = 200 * kT};
     fs_run_expand(spectrum, &pass, sums);
 
     /* f's derivatives are g, g (1 - 2 f) and g (1 - 6 g), and the next is at most g. */
-    double tail = sums[FS_EXPAND_TAIL], slope = sums[FS_EXPAND_G], second = sums[FS_EXPAND_GH] / 2,
-           third = sums[FS_EXPAND_GHH] / 4 - slope * (1.0 / 12),
-           moment = sums[FS_EXPAND_D_TAIL] * point->beta;
-    double error = ((sums[FS_EXPAND_BELOW] - electrons) - excess) + tail, scale = electrons + fabs(excess);
+    double tail = sums[FS_EXPAND_TAIL];
+    double slope = sums[FS_EXPAND_G];
+    double second = sums[FS_EXPAND_GH] / 2;
+    double third = sums[FS_EXPAND_GHH] / 4 - slope * (1.0 / 12);
+    double moment = sums[FS_EXPAND_D_TAIL] * point->beta;
+    double error = ((sums[FS_EXPAND_BELOW] - electrons) - excess) + tail;
+    double scale = electrons + fabs(excess);
     /* A NaN weight must decline by way of a sum: lanes need not agree on a minimum that met it. A slope that
      * the levels beyond `reach` or the closed-shell rule could rival belongs to a gap. */
     if (!fs_is_finite(sums[FS_EXPAND_ENERGY_BELOW] + slope + sums[FS_EXPAND_LOG]) ||
@@ -75,12 +85,14 @@ FS_STEP bool fs_expand(fs_spectrum *spectrum, const fs_point *point, fs_balance 
         !(slope > 1e-60 * (int)spectrum->system.length *
                       fs_min(sums[FS_EXPAND_LIGHTEST], 1e300 * !!spectrum->system.weights)))
       return false;
-    double per_slope = fs_reciprocal(slope), x = -error * per_slope;
+    double per_slope = fs_reciprocal(slope);
+    double x = -error * per_slope;
     FS_UNROLL
     for (int k = 0; k < 2; k++)
       x -= (error + x * (slope + x * (second + x * third))) *
            fs_reciprocal(slope + x * (2 * second + 3 * x * third));
-    double gained = x * (slope + x * (second + x * third)), residual = error + gained;
+    double gained = x * (slope + x * (second + x * third));
+    double residual = error + gained;
     balance->offset = x * kT;
 
     /* Since dh/dx = x df/dx, the series of the count and the entropy give the energy's too. */

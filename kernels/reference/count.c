@@ -6,7 +6,8 @@ static const fs_real root_two = 1.414213562373095048801688724209698079L;
 /* e^lift erfc(a) / 2 for a >= 0, by the asymptotic series where erfc itself would underflow. */
 static fs_real lifted_erfc(fs_real a, fs_real lift) {
   if (a < 50) return erfcl(a) * (lift > 0 ? expl(lift) : 1) / 2;
-  fs_real term = 1, series = 1;
+  fs_real term = 1;
+  fs_real series = 1;
   for (int k = 1; k < 10; k++) {
     term *= -(2 * k - 1) / (2 * a * a);
     series += term;
@@ -24,7 +25,10 @@ static fs_real exponent(int smearing, fs_real x) {
 }
 
 fs_values fs_reference_smearing(int smearing, int order, fs_real x, fs_real lift) {
-  fs_real u = centred(smearing, x), a = fabsl(u), decay = expl(lift - exponent(smearing, x)), tail;
+  fs_real u = centred(smearing, x);
+  fs_real a = fabsl(u);
+  fs_real decay = expl(lift - exponent(smearing, x));
+  fs_real tail;
   fs_values values = {0};
   if (decay == 0) {
     tail = 0;
@@ -39,13 +43,18 @@ fs_values fs_reference_smearing(int smearing, int order, fs_real x, fs_real lift
     values.density = decay / root_pi + 2 * u * bump;
     values.entropy = u * bump;
   } else if (smearing == FERMISOLVE_ABINIT_OCCOPT4 || smearing == FERMISOLVE_ABINIT_OCCOPT5) {
-    fs_real shape = smearing == FERMISOLVE_ABINIT_OCCOPT4 ? -0.5634L : -0.8165L, gauss = decay / root_pi;
+    fs_real shape = smearing == FERMISOLVE_ABINIT_OCCOPT4 ? -0.5634L : -0.8165L;
+    fs_real gauss = decay / root_pi;
     fs_real bump = gauss * (shape * (0.25L - u * u / 2) - u / 2);
     tail = lifted_erfc(a, lift) + (u < 0 ? -bump : bump);
     values.density = gauss * (1.5L - u * u + shape * u * (1.5L - u * u));
     values.entropy = gauss * (0.25L - u * u / 2 - shape * u * u * u / 2);
   } else {
-    fs_real coefficient = 1 / root_pi, even = 1, odd = 0, series = 0, density = coefficient;
+    fs_real coefficient = 1 / root_pi;
+    fs_real even = 1;
+    fs_real odd = 0;
+    fs_real series = 0;
+    fs_real density = coefficient;
     for (int k = 1; smearing == FERMISOLVE_METHFESSEL_PAXTON && k <= order; k++) {
       odd = 2 * a * even - 2 * (2 * k - 2) * odd;
       even = 2 * a * odd - 2 * (2 * k - 1) * even;
@@ -76,8 +85,8 @@ fs_count fs_reference_count(const fs_spectrum *spectrum, int smearing, bool clos
   int64_t below = 0;
   fs_real least = INFINITY;
   for (int64_t i = 0; i < spectrum->count; i++) {
-    fs_real x = ((spectrum->states[i].energy - spectrum->anchor) - offset) / spectrum->kT,
-            power = exponent(smearing, x);
+    fs_real x = ((spectrum->states[i].energy - spectrum->anchor) - offset) / spectrum->kT;
+    fs_real power = exponent(smearing, x);
     below += centred(smearing, x) < 0;
     if (power < least) least = power;
   }
@@ -85,8 +94,9 @@ fs_count fs_reference_count(const fs_spectrum *spectrum, int smearing, bool clos
   fs_count count = {.lift = surplus == 0 && least > 2000 ? least : 0};
   fs_total error = {surplus, 0};
   for (int64_t i = 0; i < spectrum->count; i++) {
-    fs_real e = spectrum->states[i].energy, w = spectrum->states[i].weight,
-            x = ((e - spectrum->anchor) - offset) / spectrum->kT;
+    fs_real e = spectrum->states[i].energy;
+    fs_real w = spectrum->states[i].weight;
+    fs_real x = ((e - spectrum->anchor) - offset) / spectrum->kT;
     if (exponent(smearing, x) > least + spectrum->horizon) continue;
     fs_values values = fs_reference_smearing(smearing, spectrum->order, x, count.lift);
     fs_real carriers = w * (i < below ? -values.vacant : values.filled);

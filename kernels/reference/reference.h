@@ -9,6 +9,13 @@
  * would move it. */
 typedef fs_results fs_allowance;
 
+/* One that promises nothing yet. */
+static inline fs_allowance fs_blank_allowance(void) {
+  fs_allowance allowance;
+  for (int c = 0; c < FS_RESULTS; c++) allowance.of[c] = FS_NAN;
+  return allowance;
+}
+
 /* `allowance` may be NULL. It is NaN for a column that promises nothing. Fails only for lack of memory. */
 int fs_reference_solve(const fs_system *system, const fs_point *point, const fs_method *method,
                        fs_results *results, fs_allowance *allowance);
@@ -29,8 +36,9 @@ typedef struct {
   fs_results claimed;
   bool bad;
   double lightest;
-  long double below[2], tails, slope,
-      noise; /* the weight under mu with its rounding errors, and the rest of the count */
+  long double below, below_lost; /* the weight under mu, and what rounding has lost of it */
+  long double tails, slope;      /* the rest of the count, and its derivative in mu / kT */
+  long double noise;             /* how far rounding and mu's allowance could move the count */
   long double energy, entropy, energy_slack, entropy_slack;
 } fs_spot;
 

@@ -7,8 +7,8 @@
 typedef struct {
   int status;
   bool closed;
-  fs_real offset; /* from the spectrum's anchor */
-  fs_real doubt;  /* how far rounding the inputs would move it, in units of kT */
+  fs_real offset;      /* from the spectrum's anchor */
+  fs_real uncertainty; /* how far rounding the inputs would move it, in units of kT */
   int condition;
 } fs_answer;
 

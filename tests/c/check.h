@@ -5,9 +5,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#define CHECK(condition)                                                                                     \
-  ((condition)                                                                                               \
-       ? (void)0                                                                                             \
-       : (fprintf(stderr, "line %d: %s (%s)\n", __LINE__, #condition, fermisolve_last_error()), _Exit(1)))
+static inline void check_at(int line, const char *text, int holds) {
+  if (holds) return;
+  fprintf(stderr, "line %d: %s (%s)\n", line, text, fermisolve_last_error());
+  _Exit(1);
+}
+
+#define CHECK(condition) check_at(__LINE__, #condition, (condition))
 
 #endif

@@ -20,7 +20,8 @@ typedef struct {
 /* The integers from -1, with a gap of 2,000 after the 40th: closed shells, ties, no electrons and too many.
  */
 static void solve_everything(int backend, answers *out) {
-  static const double counts[COUNTS] = {4, 80, 0, 3.3, 1e9, NAN}, widths[WIDTHS] = {0, 1e-310, 0.025, 30};
+  static const double counts[COUNTS] = {4, 80, 0, 3.3, 1e9, NAN};
+  static const double widths[WIDTHS] = {0, 1e-310, 0.025, 30};
   static const int64_t lengths[LENGTHS] = {3, 100, 9000};
   fermisolve_context *context;
   fermisolve_resident *resident;
@@ -65,7 +66,8 @@ static int flushes(void) {
 
 int main(int argc, char **argv) {
   static const int roundings[] = {FE_TONEAREST, FE_TONEAREST, FE_UPWARD, FE_DOWNWARD, FE_TOWARDZERO};
-  static answers wanted, got;
+  static answers wanted;
+  static answers got;
   CHECK(argc == 2);
   const int backend = (int)strtol(argv[1], NULL, 10);
   for (int i = 0; i < LONGEST; i++) levels[i] = i < 40 ? i - 1 : i + 2000;

@@ -29,13 +29,19 @@ ssize_t __real_pread(int descriptor, void *data, size_t bytes, off_t offset);
 ssize_t __wrap_pread(int descriptor, void *data, size_t bytes, off_t offset) {
   usleep((useconds_t)setting("READ_DELAY"));
   if (strikes("short read")) return 0;
-  if (strikes("read error")) return errno = EIO, -1;
+  if (strikes("read error")) {
+    errno = EIO;
+    return -1;
+  }
   return __real_pread(descriptor, data, strikes("split reads") ? bytes / 2 + 1 : bytes, offset);
 }
 
 ssize_t __real_pwrite(int descriptor, const void *data, size_t bytes, off_t offset);
 ssize_t __wrap_pwrite(int descriptor, const void *data, size_t bytes, off_t offset) {
-  if (strikes("full disk")) return errno = ENOSPC, -1;
+  if (strikes("full disk")) {
+    errno = ENOSPC;
+    return -1;
+  }
   return __real_pwrite(descriptor, data, bytes, offset);
 }
 
@@ -65,7 +71,9 @@ int __wrap_cudaMalloc(void **memory, size_t bytes) {
 /* A GPU that is listed and cannot be opened, as when another process has it in exclusive mode. */
 int __real_cudaGetDeviceCount(int *count);
 int __wrap_cudaGetDeviceCount(int *count) {
-  return strikes("unusable device") ? *count = 1, 0 : __real_cudaGetDeviceCount(count);
+  if (!strikes("unusable device")) return __real_cudaGetDeviceCount(count);
+  *count = 1;
+  return 0;
 }
 
 /* The driver refuses a launch of this many blocks. */

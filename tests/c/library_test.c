@@ -98,8 +98,10 @@ static void test_resident_batch(void) {
 
 /* One level at 0 that holds f has mu = kT ln(f / (1 - f)). */
 static void test_sweep_into_columns(void) {
-  const double kT[] = {1, 2}, excess[] = {-0.25, 0, 0.25};
-  double mu[6], electrons[6];
+  const double kT[] = {1, 2};
+  const double excess[] = {-0.25, 0, 0.25};
+  double mu[6];
+  double electrons[6];
   int64_t status[6];
   fermisolve_problem problem;
   FERMISOLVE_PROBLEM_INIT(&problem);
@@ -114,8 +116,8 @@ static void test_sweep_into_columns(void) {
   for (int p = 0; p < 6; p++)
     CHECK(status[p] == 0 && fabs(mu[p] - (p < 3 ? 1 : 2) * (p % 3 - 1) * log(3)) < 1e-12);
   problem.mu_axis = (fermisolve_axis){mu, 6, 1};
-  CHECK(fermisolve_solve_columns(context, &problem, &(fermisolve_column){"electrons", electrons}, 1, NULL) ==
-        0);
+  CHECK(fermisolve_solve_columns(context, &problem,
+                                 &(fermisolve_column){.name = "electrons", .data = electrons}, 1, NULL) == 0);
   for (int p = 0; p < 6; p++) CHECK(fabs(electrons[p] - 0.5 - excess[p % 3]) < 1e-12);
 }
 
