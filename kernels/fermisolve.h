@@ -297,12 +297,24 @@ FERMISOLVE_API int fermisolve_resident_create(fermisolve_context *context, const
 FERMISOLVE_API int fermisolve_resident_update(fermisolve_resident *resident, int64_t first, int64_t count,
                                               const void *levels);
 
+/* The same from the GPU's memory, after the work on `stream`. It waits for the copy. */
+FERMISOLVE_API int fermisolve_resident_update_device(fermisolve_resident *resident, int64_t first,
+                                                     int64_t count, const void *levels, void *stream);
+
 /* Replaces per-system numbers with host values. NULL keeps the present ones. */
 FERMISOLVE_API int fermisolve_resident_set(fermisolve_resident *resident, const fermisolve_values *electrons,
                                            const fermisolve_values *excess, const fermisolve_values *kT);
 
 /* Solves into results[systems] in host memory. Each system starts from its own last mu. */
 FERMISOLVE_API int fermisolve_resident_solve(fermisolve_resident *resident, fermisolve_result *results);
+
+/* The same, and `occupations` receives f for each level. It is host memory for the first call, and the GPU's
+ * for the second, which starts after the work on `stream`. Both wait for the results. */
+FERMISOLVE_API int fermisolve_resident_occupy(fermisolve_resident *resident, fermisolve_result *results,
+                                              double *occupations);
+FERMISOLVE_API int fermisolve_resident_occupy_device(fermisolve_resident *resident,
+                                                     fermisolve_result *results, double *occupations,
+                                                     void *stream);
 
 /* NULL is allowed. */
 FERMISOLVE_API void fermisolve_resident_destroy(fermisolve_resident *resident);

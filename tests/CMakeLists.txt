@@ -6,6 +6,11 @@ foreach(test library_test job_test environment_test)
   target_link_libraries(${test} PRIVATE fermisolve Threads::Threads m)
 endforeach()
 
+add_library(gpu_steps MODULE c/gpu_steps.c)
+target_link_libraries(gpu_steps PRIVATE fermisolve_core)
+target_compile_options(gpu_steps PRIVATE -fopenmp-simd)
+set_target_properties(gpu_steps PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
 add_executable(projected_charge ${PROJECT_SOURCE_DIR}/bindings/examples/projected_charge.c)
 target_link_libraries(projected_charge PRIVATE fermisolve m)
 if(FERMISOLVE_CUDA)

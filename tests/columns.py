@@ -16,6 +16,6 @@ def solve_columns(backend, names, levels, weights, smearing="fermi-dirac", order
     )
     table, _ = solve_broadcast(HOST, request._replace(columns=tuple(names)), batch)
     return {
-        name: row.view("i8") if name in ("status", "passes", "condition") else row
+        name: row.view("i8") if name in ("status", "passes", "bytes_read", "condition") else row
         for name, row in zip(names, table, strict=True)
     }

@@ -128,6 +128,30 @@ def test_a_resident_batch(backend):
         resident.solve()
 
 
+def test_a_resident_batch_gives_occupations(backend):
+    levels = np.random.default_rng(52).random((3, 500))
+    with fermisolve.Resident(levels, 200, kT=0.02, occupations=True, backend=backend) as resident:
+        for step in levels, levels**2:
+            resident.update(step)
+            got = resident.solve()
+            np.testing.assert_allclose(got.occupations, 1 / (1 + np.exp((step - got.mu[:, None]) / 0.02)), atol=1e-13)
+            np.testing.assert_allclose(got.occupations.sum(1), 200, rtol=1e-12)
+
+
+def test_a_resident_batch_takes_and_fills_arrays_on_the_device(gpu):
+    cupy = pytest.importorskip("cupy")
+    levels = np.random.default_rng(53).random((3, 500))
+    right = fermisolve.solve(levels**2, 200, kT=0.02, occupations=True)
+    with fermisolve.Resident(levels, 200, kT=0.02, backend=gpu) as resident, cupy.cuda.Stream(non_blocking=True):
+        resident.update(cupy.asarray(levels) ** 2)
+        got = resident.solve(cupy.empty((3, 500)))
+        np.testing.assert_allclose(got.occupations.get(), right.occupations, atol=1e-12)
+        with pytest.raises(ValueError, match="must be contiguous, and hold float64"):
+            resident.update(cupy.zeros(9, "float32"))
+        with pytest.raises(ValueError, match="9 numbers for 1500 levels"):
+            resident.solve(cupy.zeros(9))
+
+
 def test_a_refused_system_warns_or_raises():
     with pytest.warns(fermisolve.FermisolveWarning, match="first number 1: refused as bad_electrons") as caught:
         assert np.isnan(fermisolve.solve([[0, 1]] * 2, [1, 3], kT=1).mu[1])

@@ -12,7 +12,7 @@ static const char usage[] =
     "one.\n\n"
     "  --csv FILE      where to write the table (bench.csv)\n"
     "  --only GROUPS   some of "
-    "spectra,cpu,resident,transfers,library,memory,streams,files,gzip,sweeps,tetrahedra\n"
+    "spectra,cpu,resident,grid,transfers,library,memory,streams,files,gzip,sweeps,tetrahedra\n"
     "  --size SIZE     of the streamed file (2GiB); it must fit in the page cache\n"
     "  --scratch DIR   for that file ($TMPDIR, or /tmp)\n"
     "  --repeats N     timed runs after the warm-up (5)\n"
@@ -33,6 +33,7 @@ static const struct {
 } groups[] = {{"spectra", ON_GPU(fs_bench_gpu_trajectories), true},
               {"cpu", fs_bench_cpu_trajectories, false},
               {"resident", ON_GPU(fs_bench_resident), true},
+              {"grid", ON_GPU(fs_bench_grid), true},
               {"transfers", ON_GPU(fs_bench_transfers), true},
               {"library", ON_GPU(fs_bench_library), true},
               {"memory", fs_bench_host_ceilings, false},
@@ -105,6 +106,17 @@ int fs_measure(fs_bench *bench, const char *name, const char *baseline, double b
   row.spread = (seconds[repeats - 1] - seconds[0]) / row.seconds;
   snprintf(row.name, sizeof row.name, "%s", name);
   add_row(bench, row, baseline);
+  return 0;
+}
+
+int fs_measure_ceiling(fs_bench *bench, const char *name, double bytes, fs_trial trial, void *context) {
+  enum { REPEATS = 20 };
+  double seconds[REPEATS];
+  for (int i = 0; i < REPEATS; i++) FS_TRY(trial(context, &seconds[i], NULL));
+  qsort(seconds, REPEATS, sizeof *seconds, rising);
+  fs_row row = {.bytes = bytes, .seconds = seconds[0], .spread = seconds[REPEATS - 1] / seconds[0] - 1};
+  snprintf(row.name, sizeof row.name, "%s", name);
+  add_row(bench, row, NULL);
   return 0;
 }
 

@@ -16,7 +16,7 @@ typedef struct {
   fermisolve_validation validation;
 } fs_row;
 
-enum { FS_MOST_ROWS = 256, FS_MOST_REPEATS = 100 };
+enum { FS_MOST_ROWS = 512, FS_MOST_REPEATS = 100 };
 
 typedef struct {
   bool quick, gpu;
@@ -35,6 +35,9 @@ typedef int (*fs_trial)(void *context, double *seconds, fermisolve_validation *c
  * run: by solves per second if both solve, and else by bytes per second. */
 int fs_measure(fs_bench *bench, const char *name, const char *baseline, double bytes, double solves,
                fs_trial trial, void *context);
+
+/* The same for a ceiling, which gets its fastest repeat: a disturbed one would flatter every other row. */
+int fs_measure_ceiling(fs_bench *bench, const char *name, double bytes, fs_trial trial, void *context);
 
 /* Adds a row that compares a measured one with another baseline. */
 void fs_compare(fs_bench *bench, const char *name, const char *baseline);
@@ -72,6 +75,7 @@ int fs_bench_gzip(fs_bench *bench);
 int fs_bench_sweeps(fs_bench *bench);
 int fs_bench_meshes(fs_bench *bench);
 int fs_bench_resident(fs_bench *bench);
+int fs_bench_grid(fs_bench *bench);
 int fs_bench_transfers(fs_bench *bench);
 int fs_bench_library(fs_bench *bench);
 

@@ -5,6 +5,7 @@
 
 #define READ_ONCE "ceiling: resident levels read once"
 #define READ_FRAMES "ceiling: resident frames read once"
+#define READ_GRID "ceiling: the grid's levels read once"
 #define NO_GUESS "resident, no guess"
 
 typedef struct {
@@ -12,6 +13,7 @@ typedef struct {
   fermisolve_context *context;
   cudaEvent_t start, stop;
   double *levels, *guesses; /* on the device, as are the results; weights follow the levels */
+  double *occupations;      /* or NULL */
   fermisolve_result *results;
   fs_recipe recipe;
   int64_t period;
@@ -50,7 +52,7 @@ static int time_kernel(void *context, double *seconds, fermisolve_validation *ch
     if (s->only_read)
       FS_CUDA(fs_launch_read_once(s->levels, s->recipe.systems * s->recipe.levels, &s->results->mu, NULL));
     else
-      FS_TRY(fermisolve_solve_device(s->context, &s->problem, s->results, NULL, NULL));
+      FS_TRY(fermisolve_solve_device(s->context, &s->problem, s->results, s->occupations, NULL));
   }
   FS_CUDA(cudaEventRecord(s->stop, NULL));
   FS_CUDA(cudaEventSynchronize(s->stop));
@@ -62,8 +64,7 @@ static int time_kernel(void *context, double *seconds, fermisolve_validation *ch
 static int measure(stage *s, const char *name, const char *baseline) {
   double bytes = (double)(s->recipe.systems * s->recipe.levels) *
                  (s->problem.weights && !s->problem.shared_weights ? 16 : 8);
-  return fs_measure(s->bench, name, baseline, bytes, s->only_read ? 0 : (double)s->recipe.systems,
-                    time_kernel, s);
+  return fs_measure(s->bench, name, baseline, bytes, (double)s->recipe.systems, time_kernel, s);
 }
 
 static int set_up(stage *s, int64_t systems, int64_t length, int64_t period, int arrangement, bool weights) {
@@ -78,19 +79,40 @@ static int set_up(stage *s, int64_t systems, int64_t length, int64_t period, int
   return FS_CUDA_CODE(fs_launch_fill(&s->recipe, period, s->levels, (double *)s->problem.weights));
 }
 
-/* Each guess is its system's answer, moved by up to 1e-6. */
-static int make_guesses(stage *s) {
-  int64_t systems = s->recipe.systems;
+/* Sets up standard systems, and measures the ceiling. */
+static int measure_one_read(stage *s, int64_t systems, const char *name) {
+  FS_TRY(set_up(s, systems, FS_STANDARD_LEVELS, FS_STANDARD_LEVELS, FS_SHUFFLED, false));
+  s->only_read = true;
+  const int error =
+      fs_measure_ceiling(s->bench, name, 8.0 * (double)(systems * FS_STANDARD_LEVELS), time_kernel, s);
+  s->only_read = false;
+  return error;
+}
+
+/* Each guess is its system's last answer, moved by up to that much. */
+static int make_guesses(stage *s, double most_off) {
+  const int64_t systems = s->problem.systems;
   fermisolve_result *results = fs_allocate(systems, sizeof *results);
   double *guesses = fs_allocate(systems, sizeof *guesses);
   int error = results && guesses ? fs_device_copy(results, s->results, systems * (int64_t)sizeof *results)
                                  : fs_out_of_memory("guesses");
   for (int64_t i = 0; i < systems && !error; i++)
-    guesses[i] = results[i].mu + 1e-6 * (2 * fs_random(2, 0, i) - 1);
+    guesses[i] = results[i].mu + most_off * (2 * fs_random(2, 0, i) - 1);
   if (!error) error = fs_device_copy(s->guesses, guesses, systems * 8);
-  s->problem.guess = (fermisolve_values){s->guesses, 1, 0};
+  s->problem.guess = (fermisolve_values){.data = s->guesses, .stride = 1};
   free(results);
   free(guesses);
+  return error;
+}
+
+/* Beside the plain solve. The occupations go where weights would. */
+static int run_extras(stage *s) {
+  s->problem.properties = true;
+  FS_TRY(measure(s, "resident, with properties", NO_GUESS));
+  s->problem.properties = false;
+  s->occupations = s->levels + s->recipe.systems * s->recipe.levels;
+  const int error = measure(s, "resident, with occupations", NO_GUESS);
+  s->occupations = NULL;
   return error;
 }
 
@@ -105,14 +127,12 @@ static int run_standard(stage *s, int64_t systems) {
   static const char *const weighted[] = {"resident, shared weights, shuffled",
                                          "resident, shared weights, sorted",
                                          "resident, shared weights, band by band"};
-  FS_TRY(set_up(s, systems, FS_STANDARD_LEVELS, FS_STANDARD_LEVELS, FS_SHUFFLED, false));
-  s->only_read = true;
-  FS_TRY(measure(s, READ_ONCE, NULL));
-  s->only_read = false;
+  FS_TRY(measure_one_read(s, systems, READ_ONCE));
   FS_TRY(measure(s, NO_GUESS, READ_ONCE));
-  FS_TRY(make_guesses(s));
+  FS_TRY(make_guesses(s, 1e-6));
   FS_TRY(measure(s, "resident, guess within 1e-6", READ_ONCE));
-  s->problem.guess = (fermisolve_values){NULL, 0, NAN};
+  s->problem.guess = (fermisolve_values){.value = NAN};
+  FS_TRY(run_extras(s));
   for (int i = 0; i < FS_COUNT_OF(smearings); i++) {
     s->problem.smearing = smearings[i].smearing;
     s->problem.order = smearings[i].order;
@@ -140,6 +160,42 @@ static int run_synthetic(stage *s, int64_t standard) {
   return measure(s, "resident, one long system", READ_ONCE);
 }
 
+/* The standard levels at kT from 0.001 to 0.1, so that a cliff between two rows would show. */
+static int run_grid_line(stage *s, int smearing, bool guessed) {
+  static const double widths[] = {0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1};
+  s->problem.smearing = smearing;
+  for (int i = 0; i < FS_COUNT_OF(widths); i++) {
+    s->problem.kT.value = widths[i];
+    s->problem.guess = (fermisolve_values){.value = NAN};
+    if (guessed) {
+      FS_TRY(fermisolve_solve_device(s->context, &s->problem, s->results, NULL, NULL));
+      FS_CUDA(cudaStreamSynchronize(NULL));
+      FS_TRY(make_guesses(s, 1e-6));
+    }
+    char name[80];
+    snprintf(name, sizeof name, "grid, %lld levels, %s, kT %g%s", (long long)s->problem.length,
+             fermisolve_smearing_name(smearing), widths[i], guessed ? ", guess" : "");
+    FS_TRY(measure(s, name, READ_GRID));
+  }
+  return 0;
+}
+
+static int run_grid(stage *s, int64_t standard) {
+  static const int smearings[] = {FERMISOLVE_FERMI_DIRAC, FERMISOLVE_GAUSSIAN, FERMISOLVE_COLD,
+                                  FERMISOLVE_METHFESSEL_PAXTON};
+  static const int64_t lengths[] = {FS_STANDARD_LEVELS, 4000, 500};
+  FS_TRY(measure_one_read(s, standard, READ_GRID));
+  for (int i = 0; i < FS_COUNT_OF(lengths); i++) {
+    FS_TRY(set_up(s, standard * FS_STANDARD_LEVELS / lengths[i], lengths[i], lengths[i], FS_SHUFFLED, false));
+    for (int j = 0; j < FS_COUNT_OF(smearings); j++) {
+      FS_TRY(run_grid_line(s, smearings[j], false));
+      FS_TRY(run_grid_line(s, smearings[j], true));
+    }
+  }
+  fs_summarise(s->bench, READ_GRID);
+  return 0;
+}
+
 /* The spectrum and its weights go after the frames. */
 static int measure_spectrum(stage *s, int64_t room, const fs_spectrum *spectrum) {
   int64_t length = s->period = spectrum->problem.length;
@@ -149,14 +205,20 @@ static int measure_spectrum(stage *s, int64_t room, const fs_spectrum *spectrum)
   s->problem.weights = s->levels + room + length;
   FS_TRY(fs_device_copy(s->levels + room, spectrum->problem.levels, 2 * length * 8));
   FS_CUDA(fs_launch_fill_frames(s->levels + room, length, s->problem.systems, s->levels));
-  return fs_measure_trajectory(s->bench, "gpu", spectrum->name, READ_FRAMES, &s->problem, time_kernel, s);
+  FS_TRY(fs_measure_trajectory(s->bench, "gpu", spectrum->name, READ_FRAMES, &s->problem, time_kernel, s));
+
+  char plain[80];
+  char guessed[96];
+  snprintf(plain, sizeof plain, "gpu, %s, %lld levels", spectrum->name, (long long)length);
+  snprintf(guessed, sizeof guessed, "gpu, %s, guess within 1e-4", spectrum->name);
+  s->problem.properties = false;
+  FS_TRY(make_guesses(s, 1e-4));
+  const double systems = (double)s->problem.systems;
+  return fs_measure(s->bench, guessed, plain, 8.0 * systems * (double)length, systems, time_kernel, s);
 }
 
 static int run_trajectories(stage *s, int64_t standard) {
-  FS_TRY(set_up(s, standard, FS_STANDARD_LEVELS, FS_STANDARD_LEVELS, FS_SHUFFLED, false));
-  s->only_read = true;
-  int error = measure(s, READ_FRAMES, NULL);
-  s->only_read = false;
+  int error = measure_one_read(s, standard, READ_FRAMES);
   for (int number = 0; number < FS_SPECTRA && !error; number++) {
     fs_spectrum spectrum;
     error = fs_make_spectrum(s->bench, number, &spectrum);
@@ -172,9 +234,9 @@ static int open_stage(stage *s, int64_t standard) {
   FS_CUDA(cudaEventCreate(&s->start));
   FS_CUDA(cudaEventCreate(&s->stop));
   FS_TRY(fs_device_allocate(&s->levels, 2 * standard * FS_STANDARD_LEVELS * 8));
-  FS_TRY(fs_device_allocate(&s->guesses, standard * 8));
-  return fs_device_allocate(&s->results, standard * FS_STANDARD_LEVELS / FS_SHORTEST_SPECTRUM *
-                                             (int64_t)sizeof *s->results);
+  const int64_t most_systems = standard * FS_STANDARD_LEVELS / FS_SHORTEST_SPECTRUM;
+  FS_TRY(fs_device_allocate(&s->guesses, most_systems * 8));
+  return fs_device_allocate(&s->results, most_systems * (int64_t)sizeof *s->results);
 }
 
 /* `run` gets the number of standard systems that there is room for. */
@@ -194,6 +256,10 @@ static int run_on_stage(fs_bench *bench, int (*run)(stage *, int64_t)) {
 
 int fs_bench_gpu_trajectories(fs_bench *bench) {
   return run_on_stage(bench, run_trajectories);
+}
+
+int fs_bench_grid(fs_bench *bench) {
+  return run_on_stage(bench, run_grid);
 }
 
 int fs_bench_resident(fs_bench *bench) {

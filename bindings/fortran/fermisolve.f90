@@ -191,6 +191,12 @@ module fermisolve
       integer(c_int64_t), value :: first, count
     end function
 
+    integer(c_int) function fermisolve_resident_update_device(resident, first, count, levels, stream) bind(c)
+      import
+      type(c_ptr), value :: resident, levels, stream
+      integer(c_int64_t), value :: first, count
+    end function
+
     integer(c_int) function fermisolve_resident_set(resident, electrons, excess, kT) bind(c)
       import
       type(c_ptr), value :: resident
@@ -200,6 +206,19 @@ module fermisolve
     integer(c_int) function fermisolve_resident_solve(resident, results) bind(c)
       import
       type(c_ptr), value :: resident
+      type(fermisolve_result), intent(out) :: results(*)
+    end function
+
+    integer(c_int) function fermisolve_resident_occupy(resident, results, occupations) bind(c)
+      import
+      type(c_ptr), value :: resident
+      type(fermisolve_result), intent(out) :: results(*)
+      real(c_double), intent(out) :: occupations(*)
+    end function
+
+    integer(c_int) function fermisolve_resident_occupy_device(resident, results, occupations, stream) bind(c)
+      import
+      type(c_ptr), value :: resident, occupations, stream
       type(fermisolve_result), intent(out) :: results(*)
     end function
 

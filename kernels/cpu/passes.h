@@ -15,11 +15,11 @@
 #include "numerics/passes/survey.h"
 
 static void fs_range_of_tile(const fs_run *run, const fs_tile *tile, double *totals) {
-  (void)run;
+  const fs_range_pass pass = *(const fs_range_pass *)run->arguments;
   _Alignas(64) double sums[FS_RANGE_SUMS * FS_LANES];
   fs_start_lanes(sums, FS_RANGE_SUMS, FS_RANGE_MINIMA);
   FS_FOR_EACH_LANE (tile)
-    fs_add_to_range(tile->levels[start + lane], tile->weights[start + lane], sums + lane);
+    fs_add_to_range(&pass, tile->levels[start + lane], tile->weights[start + lane], sums + lane);
   fs_join_lanes(sums, FS_RANGE_SUMS, FS_RANGE_MINIMA, totals);
 }
 
@@ -182,33 +182,75 @@ static void fs_occupations_of_tile(const fs_run *run, const fs_tile *tile, doubl
   FS_WITH_FAMILY(((const fs_occupy_pass *)run->arguments)->family, fs_occupations_in_family, run, tile);
 }
 
-static void fs_estimate_of_tile(const fs_run *run, const fs_tile *tile, double *totals) {
+/* The levels become floats first, padded to whole vectors of those. */
+FS_INLINE void fs_estimate_in_family(fs_family family, const fs_run *run, const fs_tile *tile,
+                                     double *totals) {
   const fs_estimate_pass pass = *(const fs_estimate_pass *)run->arguments;
-  float rough[FS_ESTIMATE_SUMS * FS_LANES] = {0};
-  double sums[FS_ESTIMATE_SUMS * FS_LANES];
-  FS_FOR_EACH_LANE (tile)
-    fs_add_to_estimate(&pass, tile->levels[start + lane], (float)tile->weights[start + lane], rough + lane);
-  for (int k = 0; k < FS_ESTIMATE_SUMS * FS_LANES; k++) sums[k] = rough[k];
-  fs_join_lanes(sums, FS_ESTIMATE_SUMS, 0, totals);
+  _Alignas(64) float distances[FS_TILE + FS_LANES];
+  _Alignas(64) float weights[FS_TILE + FS_LANES];
+  FS_FOR_EACH_LANE (tile) {
+    distances[start + lane] = fs_rough_distance(&pass, tile->levels[start + lane]);
+    weights[start + lane] = (float)tile->weights[start + lane];
+  }
+  const int64_t padded = fs_divide_up(tile->count, FS_LANES) * FS_LANES;
+  memset(distances + padded, 0, FS_LANES * sizeof(float));
+  memset(weights + padded, 0, FS_LANES * sizeof(float));
+
+  _Alignas(64) float lanes[FS_MOST_MOMENTS * FS_FLOAT_LANES];
+  memset(lanes, 0, (size_t)fs_moment_count(family) * FS_FLOAT_LANES * sizeof(float));
+  for (int start = 0; start < tile->count; start += FS_FLOAT_LANES) {
+    FS_SIMD
+    for (int lane = 0; lane < FS_FLOAT_LANES; lane++)
+      fs_add_to_moments(family, distances[start + lane], weights[start + lane], lanes + lane);
+  }
+
+  float moments[FS_MOST_MOMENTS];
+  FS_UNROLL
+  for (int k = 0; k < fs_moment_count(family); k++)
+    moments[k] = fs_sum_of_float_lanes(lanes + (ptrdiff_t)k * FS_FLOAT_LANES);
+  fs_add_moments_to_estimate(family, run->method, moments, totals);
 }
 
-FS_INLINE void fs_expansion_with_weights(bool weighted, const fs_run *run, const fs_tile *tile,
-                                         double *totals) {
+static void fs_estimate_of_tile(const fs_run *run, const fs_tile *tile, double *totals) {
+  FS_WITH_SMEARED_FAMILY(((const fs_estimate_pass *)run->arguments)->family, fs_estimate_in_family, run, tile,
+                         totals);
+}
+
+FS_INLINE void fs_fermi_dirac_expansion(bool weighted, const fs_run *run, const fs_tile *tile, double *sums) {
   const fs_expand_pass pass = *(const fs_expand_pass *)run->arguments;
+  FS_FOR_EACH_LANE (tile)
+    fs_add_to_fermi_dirac_expansion(weighted, &pass, tile->levels[start + lane], tile->weights[start + lane],
+                                    sums + lane);
+  for (int lane = 0; lane < FS_LANES; lane++) fs_finish_fermi_dirac_expansion(weighted, &pass, sums + lane);
+}
+
+FS_INLINE void fs_hermite_expansion(fs_family family, const fs_run *run, const fs_tile *tile, double *sums) {
+  const fs_expand_pass pass = *(const fs_expand_pass *)run->arguments;
+  fs_smeared_tile smeared;
+  fs_smear_tile(family, &pass.centre, fs_unscaled(), false, tile, &smeared);
+  FS_FOR_EACH_LANE (tile) {
+    const int i = start + lane;
+    fs_add_smeared_to_expansion(family, run->method, &pass, tile->levels[i], tile->weights[i],
+                                smeared.distance[i], smeared.decay[i], smeared.ratio[i], sums + lane);
+  }
+}
+
+FS_INLINE void fs_expansion_in_family(fs_family family, const fs_run *run, const fs_tile *tile,
+                                      double *totals) {
   _Alignas(64) double sums[FS_EXPAND_SUMS * FS_LANES];
   fs_start_lanes(sums, FS_EXPAND_SUMS, FS_EXPAND_MINIMA);
-  FS_FOR_EACH_LANE (tile)
-    fs_add_to_expansion(weighted, &pass, tile->levels[start + lane], tile->weights[start + lane],
-                        sums + lane);
-  for (int lane = 0; lane < FS_LANES; lane++) fs_finish_expansion(weighted, sums + lane);
+  if (family != FS_FERMI)
+    fs_hermite_expansion(family, run, tile, sums);
+  else if (run->system->weights)
+    fs_fermi_dirac_expansion(true, run, tile, sums);
+  else
+    fs_fermi_dirac_expansion(false, run, tile, sums);
   fs_join_lanes(sums, FS_EXPAND_SUMS, FS_EXPAND_MINIMA, totals);
 }
 
 static void fs_expansion_of_tile(const fs_run *run, const fs_tile *tile, double *totals) {
-  if (run->system->weights)
-    fs_expansion_with_weights(true, run, tile, totals);
-  else
-    fs_expansion_with_weights(false, run, tile, totals);
+  FS_WITH_SMEARED_FAMILY(((const fs_expand_pass *)run->arguments)->family, fs_expansion_in_family, run, tile,
+                         totals);
 }
 
 #endif

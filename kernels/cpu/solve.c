@@ -25,10 +25,13 @@ static bool compression_pays(const fs_batch *batch, const fs_system *system) {
 static int compress(fs_cpu_spectrum *list, const fs_batch *batch, int64_t system, const fs_point *point,
                     compressed_window *compressed) {
   fs_selection *selection = &compressed->selection;
-  const fs_outline outline = fs_take_outline(&list->spectrum);
+
   selection->kT_class = fs_kT_class(point->kT);
-  selection->width = FS_USUAL_WIDTH;
-  fs_select_with_shell(&list->spectrum, batch, system, &outline, point->electrons, selection);
+  for (selection->width = FS_USUAL_WIDTH;; selection->width++) {
+    fs_select_window(&list->spectrum, batch, system, point->electrons, false, selection);
+    if (fs_select_shell(&list->spectrum, point->electrons, selection)) break;
+  }
+  selection->window = fs_smeared_window(&selection->window);
   const fs_system *window = selection->window.source == FS_KEPT_LEVELS ? &list->kept : &list->spectrum.system;
   selection->window.source = FS_KEPT_LEVELS;
 
@@ -47,6 +50,7 @@ static int compress(fs_cpu_spectrum *list, const fs_batch *batch, int64_t system
   if (!selection->window.status && !isnan(edges.least))
     count = fs_compress(window, edges, coldest, nodes->window, nodes->window + nodes->room);
   fs_keep_levels(nodes, count);
+  nodes->spectrum.kept = (int)count;
   return 0;
 }
 
@@ -54,9 +58,16 @@ static int compress(fs_cpu_spectrum *list, const fs_batch *batch, int64_t system
 static bool solve_compressed(compressed_window *compressed, const fs_batch *batch, int64_t system,
                              const fs_point *point, int64_t row) {
   if (!compressed->nodes.kept.length) return false;
+  fs_spectrum *nodes = &compressed->nodes.spectrum;
+  const fs_hint hint = fs_no_hint();
   fs_balance balance;
-  return fs_solve_on_window(&compressed->nodes.spectrum, batch, system, row, &compressed->selection, point,
-                            FS_COMPRESSION_NOISE, &balance) == FERMISOLVE_STATUS_OK;
+  fs_results results;
+  fs_reset_cost(nodes);
+  if (fs_solve_on_window(nodes, &compressed->selection, point, &hint, FS_COMPRESSION_NOISE, &balance,
+                         &results))
+    return false;
+  fs_put_results(nodes, batch, system, row, point, results);
+  return true;
 }
 
 static int solve_system(fs_cpu_spectrum *list, compressed_window *compressed, const fs_batch *batch,

@@ -37,12 +37,14 @@ static int fs_reserve_window(fs_cpu_spectrum *list, int64_t levels) {
 /* Makes it the spectrum of another system. */
 static int fs_set_cpu_system(fs_cpu_spectrum *list, const fs_method *method, fs_system system) {
   const int64_t length = system.length;
+  const bool is_long = length > FS_LONGEST_SHORT_SYSTEM;
   const int64_t nested_terms = FS_TILE / FS_LANES + FS_SEGMENT / FS_TILE + length / FS_SEGMENT;
   list->spectrum = (fs_spectrum){.team = fs_team_of_one(),
                                  .method = method,
                                  .system = system,
-                                 .is_long = length > FS_LONGEST_SHORT_SYSTEM,
+                                 .is_long = is_long,
                                  .bins = (int)fs_smaller(FS_MOST_BINS, 48 + length / 8),
+                                 .capacity = is_long ? (int)fs_window_capacity(length) : INT32_MAX,
                                  .terms_per_lane = (int)fs_smaller(nested_terms, length / FS_LANES)};
 
   /* Without spare memory, the calling thread does all the work. */
@@ -104,7 +106,7 @@ static void fs_sum_in_segments(const fs_cpu_spectrum *list, const fs_run *run, d
   const bool selects = run->kept_levels != NULL;
   const bool on_pool = list->spare && run->end >= FS_LEAST_FOR_POOL && !run->bins;
   const int64_t at_once = on_pool ? FS_SEGMENTS_AT_ONCE : 1;
-  const int64_t capacity = fs_window_capacity(list->spectrum.system.length);
+  const int64_t capacity = list->spectrum.capacity;
   fs_segments segments;
   segments.run = *run;
   fs_start_sums(sums, run->sums, run->minima);
@@ -154,8 +156,8 @@ FS_INLINE fs_run fs_run_of(const fs_spectrum *spectrum, int source,
                   .weight = spectrum->system.weight};
 }
 
-FS_STEP void fs_run_range(fs_spectrum *spectrum, int source, double *sums) {
-  fs_run run = fs_run_of(spectrum, source, fs_range_of_tile, NULL, FS_RANGE_SUMS);
+FS_STEP void fs_run_range(fs_spectrum *spectrum, int source, const fs_range_pass *pass, double *sums) {
+  fs_run run = fs_run_of(spectrum, source, fs_range_of_tile, pass, FS_RANGE_SUMS);
   run.minima = FS_RANGE_MINIMA;
   fs_run_on_cpu(spectrum, &run, sums);
 }
@@ -185,7 +187,7 @@ FS_STEP void fs_run_select(fs_spectrum *spectrum, int source, const fs_select_pa
   run.kept_levels = list->window;
   run.kept_weights = list->window + list->room;
   fs_run_on_cpu(spectrum, &run, sums);
-  if (spectrum->is_long && sums[FS_SELECT_KEPT] > (double)fs_window_capacity(spectrum->system.length))
+  if (sums[FS_SELECT_KEPT] > spectrum->capacity)
     sums[FS_SELECT_KEPT] = FS_INFINITY;
   else
     fs_keep_levels(list, (int64_t)sums[FS_SELECT_KEPT]);
@@ -217,17 +219,17 @@ FS_STEP void fs_run_occupy(fs_spectrum *spectrum, const fs_occupy_pass *pass) {
   fs_run_on_cpu(spectrum, &run, NULL);
 }
 
-FS_STEP void fs_run_estimate(fs_spectrum *spectrum, const fs_estimate_pass *pass, double *sums) {
-  fs_run run = fs_run_of(spectrum, FS_EVERY_LEVEL, fs_estimate_of_tile, pass, FS_ESTIMATE_SUMS);
+FS_STEP void fs_run_estimate(fs_spectrum *spectrum, int source, const fs_estimate_pass *pass, double *sums) {
+  fs_run run = fs_run_of(spectrum, source, fs_estimate_of_tile, pass, FS_ESTIMATE_SUMS);
   run.weight = 1;
-  run.padding = pass->padding;
   fs_run_on_cpu(spectrum, &run, sums);
 }
 
-FS_STEP void fs_run_expand(fs_spectrum *spectrum, const fs_expand_pass *pass, double *sums) {
-  fs_run run = fs_run_of(spectrum, FS_EVERY_LEVEL, fs_expansion_of_tile, pass, FS_EXPAND_SUMS);
+FS_STEP void fs_run_expand(fs_spectrum *spectrum, int source, const fs_expand_pass *pass, double *sums) {
+  fs_run run = fs_run_of(spectrum, source, fs_expansion_of_tile, pass, FS_EXPAND_SUMS);
   run.minima = FS_EXPAND_MINIMA;
-  run.padding = pass->mu + pass->reach;
+  run.weight = 1;
+  run.padding = pass->centre.anchor + pass->reach;
   fs_run_on_cpu(spectrum, &run, sums);
 }
 

@@ -112,6 +112,14 @@ FS_INLINE void fs_join_lanes(const double *sums, int count, int minima, double *
   }
 }
 
+/* The sum of a vector of floats, pairwise. */
+FS_INLINE float fs_sum_of_float_lanes(const float *lanes) {
+  float quarters[4];
+  for (int lane = 0; lane < 4; lane++)
+    quarters[lane] = (lanes[lane] + lanes[lane + 8]) + (lanes[lane + 4] + lanes[lane + 12]);
+  return (quarters[0] + quarters[2]) + (quarters[1] + quarters[3]);
+}
+
 /* Runs the next statement for each level of a tile, padding included, a vector at a time. It declares `lane`,
  * and `start` for the index of the vector's first level. */
 #define FS_FOR_EACH_LANE(tile)                                                                               \

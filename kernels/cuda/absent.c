@@ -43,7 +43,8 @@ void fs_gpu_free(void *memory) {
 void *fs_gpu_own_stream(void) {
   return NULL;
 }
-int fs_gpu_copy(void *to, const void *from, int64_t bytes) {
+int fs_gpu_copy(void *to, const void *from, int64_t bytes, void *stream) {
+  (void)stream;
   (void)to;
   (void)from;
   (void)bytes;

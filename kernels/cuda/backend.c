@@ -2,7 +2,7 @@
  * stream downloads; events order them. The engine frees a slot only after its last event, so nothing is
  * overwritten early. */
 #include "cuda/state.h"
-#include "engine/steps.h"
+
 #include "engine/trace.h"
 
 /* Up to this many items, the kernel reads its scalars from pinned memory and writes its results there, which
@@ -110,7 +110,7 @@ static size_t pack_scalars(fs_batch *batch, int64_t systems, char *host, const c
   for (fermisolve_values *column = batch->inputs; column < batch->inputs + FS_INPUTS; column++) {
     if (!column->data) continue;
     for (int64_t s = 0; s < systems; s++) ((double *)(host + used))[s] = fs_value_at(column, s);
-    *column = (fermisolve_values){(const double *)(target + used), 1, 0};
+    *column = (fermisolve_values){.data = (const double *)(target + used), .stride = 1};
     used += (size_t)systems * sizeof(double);
   }
   return used;
@@ -132,7 +132,8 @@ static int queue_compute(const fs_engine *engine, const fs_slot *slot, bool dire
     FS_CUDA(cudaMemcpyAsync(held->scalars, held->host_scalars, bytes, cudaMemcpyHostToDevice, stream));
   if (owner != held) FS_CUDA(cudaStreamWaitEvent(stream, owner->loaded, 0));
   FS_TRY(fs_span_start(&held->compute, stream, slot->solitary));
-  FS_TRY(fs_process(&(fs_processor){.steps = &fs_gpu_steps, .stream = stream}, &batch));
+  const fs_processor processor = {.steps = &fs_gpu_steps, .stream = stream, .scratch = &held->scratch};
+  FS_TRY(fs_process(&processor, &batch));
   return fs_span_stop(&held->compute, stream);
 }
 

@@ -77,7 +77,7 @@ void *fs_gpu_own_stream(void) {
   return cudaStreamPerThread;
 }
 
-int fs_gpu_copy(void *to, const void *from, int64_t bytes) {
-  FS_CUDA(cudaMemcpyAsync(to, from, (size_t)bytes, cudaMemcpyDefault, cudaStreamPerThread));
-  return FS_CUDA_CODE(cudaStreamSynchronize(cudaStreamPerThread));
+int fs_gpu_copy(void *to, const void *from, int64_t bytes, void *stream) {
+  FS_CUDA(cudaMemcpyAsync(to, from, (size_t)bytes, cudaMemcpyDefault, stream));
+  return FS_CUDA_CODE(cudaStreamSynchronize(stream));
 }

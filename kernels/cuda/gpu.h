@@ -18,8 +18,8 @@ void fs_gpu_free(void *memory);
 /* The calling thread's own stream. */
 void *fs_gpu_own_stream(void);
 
-/* Copies in any direction, after the work on the thread's own stream, and waits. */
-int fs_gpu_copy(void *to, const void *from, int64_t bytes);
+/* Copies in any direction, after the work on that stream, and waits. */
+int fs_gpu_copy(void *to, const void *from, int64_t bytes, void *stream);
 
 /* Queues the kernels for a batch in device memory. Their scratch memory is kept for later launches. */
 int fs_gpu_solve(const fs_batch *batch, void *stream);

@@ -4,7 +4,7 @@
 
 namespace {
 constexpr int threads = FS_WARP;
-constexpr int bins_per_lane = 16;
+constexpr int bins_per_lane = FS_BINS_PER_LANE;
 
 struct lane_spectrum : fs_spectrum {
   fs_portion<true> portion;

@@ -2,15 +2,16 @@
 #ifndef FS_LAUNCH_H
 #define FS_LAUNCH_H
 
+#include "cuda/teams.h"
 #include "defects/charge.h"
 #include "numerics/correction.h"
-#include "numerics/spectrum.h"
+
 #include "tetrahedra/mesh.h"
 #include <cuda_runtime_api.h>
 
 /* The warps of each kernel that a multiprocessor holds, which set how many registers a thread has. */
 enum { FS_LANE_WARPS = 12, FS_BLOCK_WARPS = 32 };
-enum { FS_MESH_THREADS = 256, FS_BLOCK_BINS = 1024, FS_EXCHANGED_SUMS = 16 };
+enum { FS_MESH_THREADS = 256, FS_EXCHANGED_SUMS = 16 };
 
 /* What a team of several blocks shares. It starts zeroed, and the counters only grow. */
 typedef struct {

@@ -14,8 +14,6 @@
 #include "numerics/passes/survey.h"
 #include <type_traits>
 
-struct fs_range_pass {}; /* it has no arguments */
-
 /* How many sums a pass has, and how many of those are minima. */
 template <int count_of_sums, int count_of_minima = 0> struct fs_has_sums {
   static constexpr int sums = count_of_sums;
@@ -55,9 +53,9 @@ FS_INLINE void fs_for_window_tiles(const Portion &portion, const fs_pass_input &
 template <class Portion> constexpr int fs_smearing_depth = Portion::is_short ? 2 : 1;
 
 template <class Portion>
-FS_INLINE void fs_sum_portion(Portion &portion, const fs_pass_input &input, const fs_range_pass &,
+FS_INLINE void fs_sum_portion(Portion &portion, const fs_pass_input &input, const fs_range_pass &pass,
                               double *sums) {
-  const auto add = [&](double level, double weight) { fs_add_to_range(level, weight, sums); };
+  const auto add = [&](double level, double weight) { fs_add_to_range(&pass, level, weight, sums); };
   fs_for_system_tiles<4, FS_MAY_SAMPLE>(portion, input.system, input.source, input.defaults(),
                                         fs_for_each_level(add));
 }
@@ -219,11 +217,17 @@ FS_INLINE void fs_sum_portion(Portion &portion, const fs_pass_input &input, cons
 template <class Portion>
 FS_INLINE void fs_occupy_in_family(fs_family family, Portion &portion, const fs_pass_input &input,
                                    const fs_occupy_pass &pass) {
-  fs_for_system_tiles<1, FS_UNWEIGHTED>(
-      portion, input.system, input.source, input.defaults(), [&](const fs_tile<1> &tile) {
-        if (tile.first < input.system.length)
-          input.system.occupations[tile.first] = fs_occupation(family, &input.method, &pass, tile.levels[0]);
-      });
+  constexpr int depth = Portion::is_short ? 2 : 4;
+  const auto body = [&](const fs_tile<depth> &tile) {
+    FS_UNROLL
+    for (int j = 0; j < depth; j++) {
+      const int index = tile.first + j * portion.lanes.size;
+      const double occupation = fs_occupation(family, &input.method, &pass, tile.levels[j]);
+      if (index < input.system.length) __stcs(input.system.occupations + index, occupation);
+    }
+  };
+  fs_for_system_tiles<depth, FS_STREAMED | FS_LAST_READ | FS_BACKWARD | FS_UNWEIGHTED>(
+      portion, input.system, input.source, input.defaults(), body);
 }
 
 template <class Portion>
@@ -232,46 +236,64 @@ FS_INLINE void fs_sum_portion(Portion &portion, const fs_pass_input &input, cons
   FS_WITH_FAMILY(pass.family, fs_occupy_in_family, portion, input, pass);
 }
 
+/* The estimate and the expansion are often a system's only passes, so they stream it. Fermi-Dirac is cheap
+ * enough to gain from a loop of its own for a system without weights. */
+template <class Portion>
+FS_INLINE void fs_sum_in_family(fs_family family, Portion &portion, const fs_pass_input &input,
+                                const fs_estimate_pass &pass, double *sums) {
+  constexpr unsigned how = FS_STREAMED | FS_BACKWARD;
+  const fs_defaults defaults = {.weight = 1, .padding = pass.padding};
+  float moments[FS_MOST_MOMENTS] = {};
+  const auto weighted = fs_for_each_level([&](double level, double weight) {
+    fs_add_to_moments(family, fs_rough_distance(&pass, level), float(weight), moments);
+  });
+  const auto unweighted = fs_for_each_level([&](double level, double) {
+    fs_add_to_moments(family, fs_rough_distance(&pass, level), 1.0F, moments);
+  });
+  if (input.source == FS_KEPT_LEVELS)
+    fs_for_kept_tiles<Portion::is_short ? 2 : FS_LIST_DEPTH>(portion, weighted);
+  else if (family == FS_FERMI && !input.system.weights)
+    fs_for_system_tiles<12, how | FS_UNWEIGHTED>(portion, input.system, input.source, defaults, unweighted);
+  else
+    fs_for_system_tiles<4, how>(portion, input.system, input.source, defaults, weighted);
+  fs_add_moments_to_estimate(family, &input.method, moments, sums);
+}
+
 template <class Portion>
 FS_INLINE void fs_sum_portion(Portion &portion, const fs_pass_input &input, const fs_estimate_pass &pass,
                               double *sums) {
-  constexpr unsigned how = FS_STREAMED | FS_BACKWARD;
-  const fs_defaults defaults = {.weight = 1, .padding = pass.padding};
-  float rough[FS_ESTIMATE_SUMS] = {};
-  const auto add_weighted = [&](double level, double weight) {
-    fs_add_to_estimate(&pass, level, float(weight), rough);
-  };
-  const auto add_unweighted = [&](double level, double) { fs_add_to_estimate(&pass, level, 1.0F, rough); };
-  if (input.system.weights)
-    fs_for_system_tiles<4, how>(portion, input.system, input.source, defaults,
-                                fs_for_each_level(add_weighted));
-  else
-    fs_for_system_tiles<12, how | FS_UNWEIGHTED>(portion, input.system, input.source, defaults,
-                                                 fs_for_each_level(add_unweighted));
-  FS_UNROLL
-  for (int k = 0; k < FS_ESTIMATE_SUMS; k++) sums[k] = rough[k];
+  FS_WITH_SMEARED_FAMILY(pass.family, fs_sum_in_family, portion, input, pass, sums);
 }
 
-template <bool weighted, class Portion>
-FS_INLINE void fs_expand_portion(Portion &portion, const fs_pass_input &input, const fs_expand_pass &pass,
-                                 double *sums) {
-  constexpr unsigned how = FS_STREAMED | FS_LAST_READ | (weighted ? 0 : FS_UNWEIGHTED);
-  const fs_defaults defaults = {.weight = 1, .padding = pass.mu + pass.reach};
-  const auto add = [&](double level, double weight) {
-    fs_add_to_expansion(weighted, &pass, level, weight, sums);
-  };
-  fs_for_system_tiles<weighted ? 4 : 8, how>(portion, input.system, input.source, defaults,
-                                             fs_for_each_level(add));
-  fs_finish_expansion(weighted, sums);
+template <class Portion>
+FS_INLINE void fs_sum_in_family(fs_family family, Portion &portion, const fs_pass_input &input,
+                                const fs_expand_pass &pass, double *sums) {
+  constexpr unsigned how = FS_STREAMED | FS_LAST_READ;
+  const fs_defaults defaults = {.weight = 1, .padding = pass.centre.anchor + pass.reach};
+  const bool has_weights = input.source == FS_KEPT_LEVELS || input.system.weights;
+  const auto weighted = fs_for_each_level([&](double level, double weight) {
+    if (family == FS_FERMI)
+      fs_add_to_fermi_dirac_expansion(true, &pass, level, weight, sums);
+    else
+      fs_add_to_hermite_expansion(family, &input.method, &pass, level, weight, sums);
+  });
+  const auto unweighted = fs_for_each_level(
+      [&](double level, double) { fs_add_to_fermi_dirac_expansion(false, &pass, level, 1, sums); });
+  if (input.source == FS_KEPT_LEVELS)
+    fs_for_kept_tiles<fs_smearing_depth<Portion>>(portion, weighted);
+  else if (family != FS_FERMI)
+    fs_for_system_tiles<2, how>(portion, input.system, input.source, defaults, weighted);
+  else if (has_weights)
+    fs_for_system_tiles<4, how>(portion, input.system, input.source, defaults, weighted);
+  else
+    fs_for_system_tiles<8, how | FS_UNWEIGHTED>(portion, input.system, input.source, defaults, unweighted);
+  if (family == FS_FERMI) fs_finish_fermi_dirac_expansion(has_weights, &pass, sums);
 }
 
 template <class Portion>
 FS_INLINE void fs_sum_portion(Portion &portion, const fs_pass_input &input, const fs_expand_pass &pass,
                               double *sums) {
-  if (input.system.weights)
-    fs_expand_portion<true>(portion, input, pass, sums);
-  else
-    fs_expand_portion<false>(portion, input, pass, sums);
+  FS_WITH_SMEARED_FAMILY(pass.family, fs_sum_in_family, portion, input, pass, sums);
 }
 
 template <class Portion, class Pass>

@@ -99,6 +99,7 @@ void fs_cuda_release(fs_slot *slot) {
   fs_cuda_slot *held = slot->buffers;
   if (!held) return;
   cudaFree(held->device_block);
+  cudaFree(held->scratch.memory);
   cudaFreeHost(held->pinned_block);
   if (held->stream) cudaStreamDestroy(held->stream);
   if (held->loaded) cudaEventDestroy(held->loaded);
@@ -146,7 +147,7 @@ static int upload_constants(fs_cuda_state *state, const fs_batch *whole) {
   double *next = state->constants;
   for (int i = 0; i <= FS_CONSTANTS; i++) {
     if (!*arrays[i].values) continue;
-    FS_TRY(fs_gpu_copy(next, *arrays[i].values, arrays[i].count * 8));
+    FS_TRY(fs_gpu_copy(next, *arrays[i].values, arrays[i].count * 8, fs_gpu_own_stream()));
     *arrays[i].values = next;
     next += arrays[i].count;
   }

@@ -3,32 +3,12 @@
 #include "engine/steps.h"
 #include <pthread.h>
 
-enum { MOST_DEVICES = 64, EVERY_BLOCK = INT32_MAX };
-
-/* The teams, by the longest system that they take. Up to 32 lanes are part of a warp, and keep their window
- * in shared memory. More are the working lanes of a block. */
-static const struct {
-  int64_t longest;
-  int lanes, blocks;
-} teams[] = {
-    {.longest = 256, .lanes = 4, .blocks = 1},
-    {.longest = 768, .lanes = 8, .blocks = 1},
-    {.longest = 2048, .lanes = 16, .blocks = 1},
-    {.longest = 8192, .lanes = 32, .blocks = 1},
-    {.longest = 32768, .lanes = 96, .blocks = 1},
-    {.longest = 131072, .lanes = 224, .blocks = 1},
-    {.longest = 1 << 20, .lanes = 992, .blocks = 1},
-    {.longest = 1 << 23, .lanes = 992, .blocks = 8},
-    {.longest = FERMISOLVE_MAX_LEVELS, .lanes = 992, .blocks = EVERY_BLOCK},
-};
-
-/* What shared memory holds for each lane, with FS_LANE_WARPS warps on a multiprocessor. */
-enum { KEPT_PER_LANE = 28 };
+enum { MOST_DEVICES = 64 };
 
 /* The pool keeps what a launch frees for the next one. */
 typedef struct {
   cudaMemPool_t pool;
-  int multiprocessors, resident_blocks[FS_COUNT_OF(teams)];
+  int multiprocessors, resident_blocks[FS_COUNT_OF(fs_gpu_teams)];
 } device_facts;
 
 static pthread_mutex_t facts_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -38,8 +18,8 @@ static int learn_facts(int device, device_facts *facts) {
   struct cudaMemPoolProps where = {.allocType = cudaMemAllocationTypePinned,
                                    .location = {.type = cudaMemLocationTypeDevice, .id = device}};
   FS_CUDA(cudaDeviceGetAttribute(&facts->multiprocessors, cudaDevAttrMultiProcessorCount, device));
-  for (int t = 0; t < FS_COUNT_OF(teams); t++) {
-    FS_CUDA(fs_resident_blocks(teams[t].lanes, &facts->resident_blocks[t]));
+  for (int t = 0; t < FS_COUNT_OF(fs_gpu_teams); t++) {
+    FS_CUDA(fs_resident_blocks(fs_gpu_teams[t].lanes, &facts->resident_blocks[t]));
     facts->resident_blocks[t] *= facts->multiprocessors;
   }
   FS_CUDA(cudaMemPoolCreate(&facts->pool, &where));
@@ -70,8 +50,30 @@ static void cut_into_runs(const fs_batch *batch, int64_t resident_teams, fs_laun
   launch->runs = (int)fs_divide_up(points, launch->run_points);
 }
 
-static int launch_blocks(const fs_batch *batch, const device_facts *facts, int resident, fs_launch *launch,
-                         cudaStream_t stream) {
+/* Taking memory from the pool and giving it back costs as much as a small launch, and makes streams wait for
+ * each other. So a small launch uses the processor's scratch memory, if it has any. */
+static int take_scratch(const fs_processor *processor, const device_facts *facts, size_t bytes,
+                        void **memory) {
+  fs_scratch *scratch = processor->scratch;
+  if (!scratch || bytes > 4 * FS_MIB)
+    return FS_CUDA_CODE(cudaMallocFromPoolAsync(memory, bytes, facts->pool, processor->stream));
+  if (bytes > scratch->bytes) {
+    if (scratch->memory) FS_CUDA(cudaFreeAsync(scratch->memory, processor->stream));
+    *scratch = (fs_scratch){0};
+    FS_CUDA(cudaMallocFromPoolAsync(&scratch->memory, bytes, facts->pool, processor->stream));
+    scratch->bytes = bytes;
+  }
+  *memory = scratch->memory;
+  return 0;
+}
+
+static void return_scratch(const fs_processor *processor, void *memory) {
+  if (!processor->scratch || memory != processor->scratch->memory) cudaFreeAsync(memory, processor->stream);
+}
+
+static int launch_blocks(const fs_processor *processor, const fs_batch *batch, const device_facts *facts,
+                         int resident, fs_launch *launch) {
+  cudaStream_t stream = processor->stream;
   launch->blocks = (int)fs_smaller(launch->blocks, resident);
   cut_into_runs(batch, resident / launch->blocks, launch);
   launch->teams =
@@ -87,13 +89,13 @@ static int launch_blocks(const fs_batch *batch, const device_facts *facts, int r
   const size_t zeroed = (size_t)meetings * sizeof(fs_meeting) + (listed ? sizeof(fs_listed_systems) : 0);
   const size_t list_bytes = listed ? (size_t)launch->systems * sizeof(int) : 0;
   const size_t bytes = (size_t)(windows + sums) * sizeof(double) + zeroed + list_bytes;
-  FS_CUDA(cudaMallocFromPoolAsync((void **)&launch->windows, bytes, facts->pool, stream));
+  FS_TRY(take_scratch(processor, facts, bytes, (void **)&launch->windows));
   launch->sums = launch->windows + windows;
   launch->meetings = (fs_meeting *)(launch->sums + sums);
   launch->listed = listed ? (fs_listed_systems *)(launch->meetings + meetings) : NULL;
   int error = zeroed ? FS_CUDA_CODE(cudaMemsetAsync(launch->meetings, 0, zeroed, stream)) : 0;
   if (!error) error = FS_CUDA_CODE(fs_launch_blocks(batch, launch, stream));
-  cudaFreeAsync(launch->windows, stream);
+  return_scratch(processor, launch->windows);
   return error;
 }
 
@@ -149,29 +151,34 @@ static int launch_defects(const fs_batch *batch, const device_facts *facts, fs_l
   return error;
 }
 
-int fs_gpu_solve(const fs_batch *batch, void *stream) {
+static int queue_solve(const fs_processor *processor, const fs_batch *batch) {
+  cudaStream_t stream = processor->stream;
   const device_facts *facts;
   FS_TRY(current_facts(&facts));
   const fs_range systems = fs_systems_of(batch);
   const fs_launch whole = {.first_system = systems.first, .systems = (int)systems.count};
   if (batch->defects.rows) return launch_defects(batch, facts, whole, stream);
   if (batch->method.mesh) return launch_mesh(batch, facts, whole, stream);
-  for (int t = 0; t < FS_COUNT_OF(teams); t++) {
+  for (int t = 0; t < FS_COUNT_OF(fs_gpu_teams); t++) {
     fs_launch launch = whole;
-    launch.shortest = t ? teams[t - 1].longest + 1 : 0;
-    launch.longest = teams[t].longest;
-    launch.lanes = teams[t].lanes;
-    launch.blocks = teams[t].blocks;
+    launch.shortest = t ? fs_gpu_teams[t - 1].longest + 1 : 0;
+    launch.longest = fs_gpu_teams[t].longest;
+    launch.lanes = fs_gpu_teams[t].lanes;
+    launch.blocks = fs_gpu_teams[t].blocks;
     if (batch->shortest > launch.longest || batch->length < launch.shortest) continue;
-    if (launch.lanes > 32) {
-      FS_TRY(launch_blocks(batch, facts, facts->resident_blocks[t], &launch, stream));
+    if (launch.lanes > FS_MOST_LANES_OF_WARP) {
+      FS_TRY(launch_blocks(processor, batch, facts, facts->resident_blocks[t], &launch));
     } else {
-      launch.capacity = KEPT_PER_LANE;
+      launch.capacity = FS_KEPT_PER_LANE;
       cut_into_runs(batch, (int64_t)facts->multiprocessors * FS_LANE_WARPS * 32 / launch.lanes, &launch);
       FS_CUDA(fs_launch_lanes(batch, &launch, stream));
     }
   }
   return 0;
+}
+
+int fs_gpu_solve(const fs_batch *batch, void *stream) {
+  return queue_solve(&(fs_processor){.stream = stream}, batch);
 }
 
 static int allocate_on_stream(const fs_processor *processor, int64_t doubles, double **memory) {
@@ -187,10 +194,6 @@ static void release_on_stream(const fs_processor *processor, double *memory) {
 
 static int queue_move(const fs_processor *processor, const fs_batch *batch, const fs_correction *correction) {
   return FS_CUDA_CODE(fs_launch_move_levels(batch, correction, processor->stream));
-}
-
-static int queue_solve(const fs_processor *processor, const fs_batch *batch) {
-  return fs_gpu_solve(batch, processor->stream);
 }
 
 static int queue_observe(const fs_processor *processor, const fs_batch *batch) {

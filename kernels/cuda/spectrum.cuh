@@ -16,8 +16,8 @@ FS_INLINE void fs_run_and_note(fs_spectrum *spectrum, int source, const Pass &pa
   fs_run_on_gpu(spectrum, source, pass, sums);
 }
 
-FS_STEP void fs_run_range(fs_spectrum *spectrum, int source, double *sums) {
-  fs_run_and_note(spectrum, source, fs_range_pass{}, sums);
+FS_STEP void fs_run_range(fs_spectrum *spectrum, int source, const fs_range_pass *pass, double *sums) {
+  fs_run_and_note(spectrum, source, *pass, sums);
 }
 FS_STEP void fs_run_histogram(fs_spectrum *spectrum, int source, const fs_histogram_pass *pass,
                               double *bins_short) {
@@ -41,11 +41,11 @@ FS_STEP void fs_run_observe(fs_spectrum *spectrum, int source, const fs_observe_
 FS_STEP void fs_run_occupy(fs_spectrum *spectrum, const fs_occupy_pass *pass) {
   fs_run_and_note(spectrum, FS_EVERY_LEVEL, *pass, nullptr);
 }
-FS_STEP void fs_run_estimate(fs_spectrum *spectrum, const fs_estimate_pass *pass, double *sums) {
-  fs_run_and_note(spectrum, FS_EVERY_LEVEL, *pass, sums);
+FS_STEP void fs_run_estimate(fs_spectrum *spectrum, int source, const fs_estimate_pass *pass, double *sums) {
+  fs_run_and_note(spectrum, source, *pass, sums);
 }
-FS_STEP void fs_run_expand(fs_spectrum *spectrum, const fs_expand_pass *pass, double *sums) {
-  fs_run_and_note(spectrum, FS_EVERY_LEVEL, *pass, sums);
+FS_STEP void fs_run_expand(fs_spectrum *spectrum, int source, const fs_expand_pass *pass, double *sums) {
+  fs_run_and_note(spectrum, source, *pass, sums);
 }
 
 /* Solves one run of a system's points, if the launch takes systems of that length. `lanes` is how many share
@@ -56,6 +56,7 @@ FS_STEP void fs_solve_run(fs_spectrum *spectrum, const fs_batch &batch, const fs
   const int64_t length = max(int64_t(0), min(spectrum->system.length, batch.length));
   if (length < launch.shortest || length > launch.longest) return;
   spectrum->terms_per_lane = int(length) / lanes;
+  spectrum->capacity = fs_team_capacity(length, lanes);
 
   const fs_range points = fs_points_of_run(&batch, &launch, system, run);
   const int end = int(points.first + points.count);

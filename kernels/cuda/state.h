@@ -4,6 +4,7 @@
 
 #include "cuda/span.h"
 #include "engine/backend.h"
+#include "engine/steps.h"
 
 enum { FS_MOST_PIECES = 8, FS_RING_BYTES = 4 << 20 };
 
@@ -32,6 +33,7 @@ typedef struct {
 
 typedef struct {
   char *device_block, *pinned_block;
+  fs_scratch scratch;
   char *arrays[FS_LEVEL_ARRAYS]; /* these and the occupations are pinned memory if the transfer is mapped */
   double *occupations, *host_occupations;
   char *scalars, *host_scalars;

@@ -17,11 +17,18 @@ typedef struct {
   int (*observe)(const fs_processor *processor, const fs_batch *batch);
 } fs_steps;
 
+/* GPU memory that one launch after another may use. It starts zeroed, and its owner frees it. */
+typedef struct {
+  void *memory;
+  size_t bytes;
+} fs_scratch;
+
 struct fs_processor {
   const fs_steps *steps;
-  fs_pool *pool; /* on the host: threads for a very long system, or NULL */
-  fs_stop *stop; /* on the host, or NULL */
-  void *stream;  /* on a GPU */
+  fs_pool *pool;       /* on the host: threads for a very long system, or NULL */
+  fs_stop *stop;       /* on the host, or NULL */
+  void *stream;        /* on a GPU */
+  fs_scratch *scratch; /* on a GPU, or NULL */
 };
 
 extern const fs_steps fs_cpu_steps, fs_reference_steps, fs_gpu_steps;

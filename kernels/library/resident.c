@@ -8,6 +8,7 @@ struct fermisolve_resident {
   fs_batch batch; /* its arrays are parts of `memory` */
   char *memory;
   double *columns, *gathered; /* [FS_INPUTS][systems] in `memory`, and one column on the host */
+  double *occupations;        /* NULL, or GPU memory for those that go to the host */
   int64_t levels;
 };
 
@@ -16,7 +17,7 @@ static bool on_gpu(const fermisolve_resident *resident) {
 }
 
 static int copy(const fermisolve_resident *resident, const void *to, const void *from, int64_t bytes) {
-  if (bytes && on_gpu(resident)) return fs_gpu_copy((void *)to, from, bytes);
+  if (bytes && on_gpu(resident)) return fs_gpu_copy((void *)to, from, bytes, fs_gpu_own_stream());
   if (bytes) memcpy((void *)to, from, (size_t)bytes);
   return 0;
 }
@@ -24,8 +25,8 @@ static int copy(const fermisolve_resident *resident, const void *to, const void 
 static int set_column(fermisolve_resident *resident, int column, const fermisolve_values *values) {
   int64_t systems = resident->batch.items;
   if (!values) return 0;
-  resident->batch.inputs[column] =
-      (fermisolve_values){values->data ? resident->columns + column * systems : NULL, 1, values->value};
+  const double *data = values->data ? resident->columns + column * systems : NULL;
+  resident->batch.inputs[column] = (fermisolve_values){.data = data, .stride = 1, .value = values->value};
   if (!values->data) return 0;
   for (int64_t s = 0; s < systems; s++) resident->gathered[s] = fs_value_at(values, s);
   return copy(resident, resident->batch.inputs[column].data, resident->gathered, systems * 8);
@@ -33,12 +34,17 @@ static int set_column(fermisolve_resident *resident, int column, const fermisolv
 
 static int move_in(fermisolve_resident *resident, const fs_batch *host) {
   fs_batch *batch = &resident->batch;
-  int64_t systems = host->items;
-  int64_t levels = resident->levels = fs_first_level(host, systems);
-  int64_t weights = !host->weights ? 0 : host->shared_weights ? host->length : levels;
+  const int64_t systems = host->items;
+  resident->levels = fs_first_level(host, systems);
+  const int64_t weights = host->shared_weights ? host->length : resident->levels;
+
+  /* Each part starts at a multiple of 256 bytes. */
   enum { LEVELS, WEIGHTS, OFFSETS, COLUMNS, RESULTS, PARTS };
-  int64_t bytes[PARTS] = {levels * fs_level_size(host), weights * 8, host->offsets ? (systems + 1) * 8 : 0,
-                          FS_INPUTS * systems * 8, systems * (int64_t)sizeof *batch->outputs.records};
+  const int64_t bytes[PARTS] = {[LEVELS] = resident->levels * fs_level_size(host),
+                                [WEIGHTS] = host->weights ? weights * 8 : 0,
+                                [OFFSETS] = host->offsets ? (systems + 1) * 8 : 0,
+                                [COLUMNS] = FS_INPUTS * systems * 8,
+                                [RESULTS] = systems * (int64_t)sizeof(fermisolve_result)};
   int64_t at[PARTS + 1] = {0};
   for (int part = 0; part < PARTS; part++) at[part + 1] = at[part] + (bytes[part] / 256 + 1) * 256;
   if (on_gpu(resident))
@@ -100,20 +106,39 @@ static int enter(const fermisolve_resident *resident, fs_caller *caller) {
   return resident ? error : fs_refuse("the resident batch is NULL");
 }
 
-static int update(fermisolve_resident *resident, int64_t first, int64_t count, const void *levels) {
-  int64_t size = fs_level_size(&resident->batch);
-  if (first < 0 || count < 0 || count > resident->levels - first)
-    return fs_refuse("cannot update %lld levels from index %lld: the batch has %lld", (long long)count,
-                     (long long)first, (long long)resident->levels);
-  if (!levels && count) return fs_refuse("levels is NULL");
-  return copy(resident, (const char *)resident->batch.levels + first * size, levels, count * size);
+static int require_gpu(const fermisolve_resident *resident) {
+  return on_gpu(resident) ? 0 : fs_refuse("GPU memory needs a resident batch on the GPU backend");
+}
+
+static int update(fermisolve_resident *resident, fs_range range, const void *levels, void *stream) {
+  if (range.first < 0 || range.count < 0 || range.count > resident->levels - range.first)
+    return fs_refuse("cannot update %lld levels from index %lld: the batch has %lld", (long long)range.count,
+                     (long long)range.first, (long long)resident->levels);
+  if (!range.count) return 0;
+  if (!levels) return fs_refuse("levels is NULL");
+  const int64_t size = fs_level_size(&resident->batch);
+  char *place = (char *)resident->batch.levels + range.first * size;
+  if (on_gpu(resident)) return fs_gpu_copy(place, levels, range.count * size, stream);
+  memcpy(place, levels, (size_t)(range.count * size));
+  return 0;
 }
 
 int fermisolve_resident_update(fermisolve_resident *resident, int64_t first, int64_t count,
                                const void *levels) {
   fs_caller caller;
   int error = enter(resident, &caller);
-  return fs_leave(&caller, error ? error : update(resident, first, count, levels));
+  if (!error)
+    error = update(resident, (fs_range){.first = first, .count = count}, levels, fs_gpu_own_stream());
+  return fs_leave(&caller, error);
+}
+
+int fermisolve_resident_update_device(fermisolve_resident *resident, int64_t first, int64_t count,
+                                      const void *levels, void *stream) {
+  fs_caller caller;
+  int error = enter(resident, &caller);
+  if (!error) error = require_gpu(resident);
+  if (!error) error = update(resident, (fs_range){.first = first, .count = count}, levels, stream);
+  return fs_leave(&caller, error);
 }
 
 int fermisolve_resident_set(fermisolve_resident *resident, const fermisolve_values *electrons,
@@ -126,32 +151,65 @@ int fermisolve_resident_set(fermisolve_resident *resident, const fermisolve_valu
   return fs_leave(&caller, error);
 }
 
-static int solve(fermisolve_resident *resident, fermisolve_result *results) {
-  fs_batch *batch = &resident->batch;
+/* `occupations` is NULL or in the backend's memory. */
+static int solve(fermisolve_resident *resident, fermisolve_result *results, double *occupations,
+                 void *stream) {
   if (!results) return fs_refuse("results is NULL");
-  FS_TRY(on_gpu(resident) ? fs_gpu_process_with_constants(*batch, fs_gpu_own_stream())
-                          : fs_host_solve_batch(batch, NULL, resident->context->backend,
-                                                fs_engine_pool(resident->context->engine), NULL));
-  FS_TRY(copy(resident, results, batch->outputs.records, batch->items * (int64_t)sizeof *results));
-  batch->inputs[FS_GUESS] =
-      (fermisolve_values){&batch->outputs.records->mu, sizeof *results / sizeof(double), 0};
+  fs_batch batch = resident->batch;
+  batch.occupations = occupations;
+  const int64_t bytes = batch.items * (int64_t)sizeof *results;
+  if (on_gpu(resident)) {
+    FS_TRY(fs_gpu_process_with_constants(batch, stream));
+    FS_TRY(fs_gpu_copy(results, batch.outputs.records, bytes, stream));
+  } else {
+    fs_pool *pool = fs_engine_pool(resident->context->engine);
+    FS_TRY(fs_host_solve_batch(&batch, NULL, resident->context->backend, pool, NULL));
+    FS_TRY(copy(resident, results, batch.outputs.records, bytes));
+  }
+  resident->batch.inputs[FS_GUESS] =
+      (fermisolve_values){.data = &batch.outputs.records->mu, .stride = sizeof *results / sizeof(double)};
   return 0;
 }
 
 int fermisolve_resident_solve(fermisolve_resident *resident, fermisolve_result *results) {
+  return fermisolve_resident_occupy(resident, results, NULL);
+}
+
+static int solve_to_host(fermisolve_resident *resident, fermisolve_result *results, double *occupations) {
+  if (!occupations || !on_gpu(resident)) return solve(resident, results, occupations, fs_gpu_own_stream());
+  const int64_t bytes = resident->levels * (int64_t)sizeof *occupations;
+  if (!resident->occupations) FS_TRY(fs_gpu_allocate((void **)&resident->occupations, bytes));
+  FS_TRY(solve(resident, results, resident->occupations, fs_gpu_own_stream()));
+  return copy(resident, occupations, resident->occupations, bytes);
+}
+
+int fermisolve_resident_occupy(fermisolve_resident *resident, fermisolve_result *results,
+                               double *occupations) {
   fs_caller caller;
   int error = enter(resident, &caller);
-  return fs_leave(&caller, error ? error : solve(resident, results));
+  if (!error) error = solve_to_host(resident, results, occupations);
+  return fs_leave(&caller, error);
+}
+
+int fermisolve_resident_occupy_device(fermisolve_resident *resident, fermisolve_result *results,
+                                      double *occupations, void *stream) {
+  fs_caller caller;
+  int error = enter(resident, &caller);
+  if (!error) error = require_gpu(resident);
+  if (!error) error = solve(resident, results, occupations, stream);
+  return fs_leave(&caller, error);
 }
 
 void fermisolve_resident_destroy(fermisolve_resident *resident) {
   fs_caller caller;
   if (!resident) return;
   enter(resident, &caller);
-  if (on_gpu(resident))
+  if (on_gpu(resident)) {
     fs_gpu_free(resident->memory);
-  else
+    fs_gpu_free(resident->occupations);
+  } else {
     free(resident->memory);
+  }
   fs_leave(&caller, 0);
   free(resident->gathered);
   free(resident);

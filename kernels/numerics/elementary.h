@@ -77,6 +77,14 @@ FS_INLINE double fs_scaled_erfc(double a) {
   return r * fs_polynomial(fs_erfc_table, 23, (a - 4.0) * r);
 }
 
+/* The same in single precision, for 0 <= a <= 7. */
+FS_INLINE float fs_scaled_erfc_float(float a) {
+  const float r = fs_reciprocal_float(a + 4.0F);
+  const float t = (a - 4.0F) * r;
+  const float upper = ((-0.020110644F * t + 0.032353921F) * t - 0.088763805F) * t + 0.16564571F;
+  return r * ((((upper * t - 0.27023624F) * t + 0.38661358F) * t - 0.48827836F) * t + 0.54799772F);
+}
+
 /* ln a from the bits of a >= 0, read as a fixed-point log2. It is never too high. Zero and subnormal numbers
  * give about -709. */
 FS_INLINE double fs_rough_log(double a) {

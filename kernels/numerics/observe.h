@@ -67,8 +67,11 @@ FS_INLINE double fs_dn_dmu(const fs_observe_pass *pass, const double *sums) {
   return has_level_at_mu ? FS_INFINITY : 0.0;
 }
 
-/* The width of a gap whose shell `electrons` misses by under 1e-6 of itself, as rounded weights would make
- * it; else 0. The gap must be wide beside kT, and the level next to it far from filled in part on purpose. */
+/* Rounded weights miss a shell by under this fraction of the electrons. */
+#define FS_NEARLY_CLOSED 1e-6
+
+/* The width of a gap whose shell is only nearly closed; else 0. The gap must be wide beside kT, and the level
+ * next to it far from filled in part on purpose. */
 FS_INLINE double fs_missed_gap(const fs_shell *shell, const fs_point *point) {
   const fs_target neutral = fs_target_from_bottom(point->electrons, 0);
   const fs_split *lower = &shell->crossing.lower;
@@ -77,7 +80,7 @@ FS_INLINE double fs_missed_gap(const fs_shell *shell, const fs_point *point) {
   const double too_few = fs_surplus(upper, &neutral);
   const double miss = fs_min(too_many, too_few);
   const double gap = too_many < too_few ? lower->above - lower->below : upper->above - upper->below;
-  const bool near = miss < 1e-6 * point->electrons && miss < 0.1 * fs_max(too_many, too_few);
+  const bool near = miss < FS_NEARLY_CLOSED * point->electrons && miss < 0.1 * fs_max(too_many, too_few);
   return near && !fs_closes(shell) && gap > 4 * point->kT && fs_is_finite(gap) ? gap : 0.0;
 }
 

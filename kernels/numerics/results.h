@@ -35,7 +35,8 @@
   ROW(FS_RESULT_N_PER_VOLUME, "n_per_volume", "1/volume", DERIVED)                                           \
   ROW(FS_RESULT_P_PER_VOLUME, "p_per_volume", "1/volume", DERIVED)                                           \
   ROW(FS_RESULT_N_PER_AREA, "n_per_area", "1/area", DERIVED)                                                 \
-  ROW(FS_RESULT_P_PER_AREA, "p_per_area", "1/area", DERIVED)
+  ROW(FS_RESULT_P_PER_AREA, "p_per_area", "1/area", DERIVED)                                                 \
+  ROW(FS_RESULT_BYTES_READ, "bytes_read", NULL, DIAGNOSTIC)
 
 #define FS_NUMBER_OF_ROW(number, name, unit, kind) number,
 enum { FS_RESULT_TABLE(FS_NUMBER_OF_ROW) FS_RESULTS, FS_RECORD_RESULTS = FS_RESULT_P + 1 };
@@ -79,6 +80,7 @@ FS_INLINE fs_results fs_blank_results(int status) {
   FS_UNROLL
   for (int c = 0; c < FS_RESULTS; c++)
     results.of[c] = c >= FS_RESULT_MISSED_GAP && c <= FS_RESULT_OCCUPATION_AT_MU ? 0.0 : FS_NAN;
+  results.of[FS_RESULT_BYTES_READ] = 0;
   results.of[FS_RESULT_STATUS] = fs_from_bits((uint64_t)status);
   return results;
 }

@@ -64,6 +64,26 @@ FS_STEP bool fs_start_balance(fs_spectrum *spectrum, const fs_window *window, co
   return true;
 }
 
+/* What is known of mu = anchor + offset before the search. With a NaN anchor, nothing is. */
+typedef struct {
+  double anchor, offset;
+  bool is_answer; /* the search then only anchors it at the filling, for the observe step */
+} fs_hint;
+
+FS_INLINE fs_hint fs_no_hint(void) {
+  const fs_hint none = {.anchor = FS_NAN, .offset = 0, .is_answer = false};
+  return none;
+}
+
+/* Starts the balance at the hint, if a root could be there: within reach of the anchor. */
+FS_INLINE void fs_take_hint(const fs_spectrum *spectrum, const fs_hint *hint, double kT,
+                            fs_balance *balance) {
+  const double offset = (hint->anchor - balance->anchor) + hint->offset;
+  const double reach = fs_reach(spectrum->method, spectrum->system.length) * kT;
+  if (hint->is_answer || (fabs(offset) < reach && fs_is_monotone(spectrum->method->family)))
+    balance->offset = offset;
+}
+
 /* The root of the monotone count: Fermi-Dirac's or the Gaussian's, or the step function's at kT = 0. Returns
  * a status or FS_TOO_NARROW.
  *
@@ -73,7 +93,9 @@ FS_STEP bool fs_start_balance(fs_spectrum *spectrum, const fs_window *window, co
  *
  * With `noise` (see fs_solve_balance) the window's levels are quadrature nodes, which cannot be counted. */
 FS_STEP int fs_search_monotone(fs_spectrum *spectrum, const fs_window *window, const fs_shell *shell,
-                               const fs_point *point, double noise, fs_balance *balance) {
+                               const fs_point *point, const fs_hint *hint, double noise,
+                               fs_balance *balance) {
+  const fs_window smeared = fs_smeared_window(window);
   const bool countable = !(noise > 0);
   const fs_split *at_shell = &shell->crossing.lower;
   const bool closing_changes_count = at_shell->high - point->electrons != -at_shell->low;
@@ -84,7 +106,9 @@ FS_STEP int fs_search_monotone(fs_spectrum *spectrum, const fs_window *window, c
       if (closed) continue; /* the levels on that side cannot hold the excess */
       return fs_is_finite(edge) ? FERMISOLVE_STATUS_OK : FERMISOLVE_STATUS_NOT_CONVERGED;
     }
-    if (point->kT > 0) FS_TRY(fs_solve_balance(spectrum, window, point, noise, balance));
+    fs_take_hint(spectrum, hint, point->kT, balance);
+    if (hint->is_answer) break;
+    if (point->kT > 0) FS_TRY(fs_solve_balance(spectrum, &smeared, point, noise, balance));
 
     const bool in_closed_range = fs_is_closed_at(shell, balance->anchor, balance->offset);
     if (closed && (in_closed_range || !closing_changes_count)) break;

@@ -12,13 +12,18 @@
 /* What a window is to serve: counts, or given values of mu, or both. NaN stands for none. */
 typedef struct {
   fs_interval count, mu;
-  double reach;           /* how far the window extends past them, as an energy */
-  double standard_errors; /* of the sample, that the bracket allows for */
+  double kT;    /* the highest */
+  double reach; /* how far the window extends past them, as an energy */
+  int width;
+  bool for_series; /* the series will be tried first, and it can do without a selection */
 } fs_demand;
 
 /* What a few levels say about all. */
 typedef struct {
   fs_interval range;
+  double guess;           /* the caller's, or NaN */
+  fs_interval neighbours; /* the nearest levels either side of it, or infinities */
+  double levels_read;
   double mean_weight;
   double mean_square; /* of the weights, in units of their mean */
 } fs_outline;
@@ -37,15 +42,19 @@ FS_INLINE int fs_sample_of(int64_t length) {
 }
 
 /* Reads an eighth of a long system's sample, or from 16 to 256 levels of a short system. */
-FS_STEP fs_outline fs_take_outline(fs_spectrum *spectrum) {
+FS_STEP fs_outline fs_take_outline(fs_spectrum *spectrum, double guess) {
   const int64_t length = spectrum->system.length;
   int bits = fs_floor_log2(length + 128 < 2048 ? length + 128 : 2048) - 3;
   if (spectrum->is_long) bits = fs_sample_of(length) - FS_SAMPLE - 3;
+  const fs_range_pass pass = {.guess = guess};
   double sums[FS_RANGE_SUMS];
-  fs_run_range(spectrum, length ? FS_SAMPLE + bits : FS_EVERY_LEVEL, sums);
+  fs_run_range(spectrum, length ? FS_SAMPLE + bits : FS_EVERY_LEVEL, &pass, sums);
 
   fs_outline outline;
   outline.range = fs_between(sums[FS_RANGE_LOWEST], -sums[FS_RANGE_MINUS_HIGHEST]);
+  outline.guess = guess;
+  outline.neighbours = fs_between(-sums[FS_RANGE_MINUS_BELOW_GUESS], sums[FS_RANGE_ABOVE_GUESS]);
+  outline.levels_read = fs_power_of_two(bits);
   outline.mean_weight = sums[FS_RANGE_WEIGHT] * fs_power_of_two(-bits);
   outline.mean_square =
       sums[FS_RANGE_SQUARED_WEIGHT] * fs_reciprocal(sums[FS_RANGE_WEIGHT] * outline.mean_weight);
@@ -59,16 +68,23 @@ FS_INLINE double fs_sampling_error(const fs_outline *outline, double fraction, d
   return sqrtf((float)fabs(likely * (outline->mean_square - likely) * per_level_read));
 }
 
+typedef struct {
+  fs_interval energies;
+  double blur; /* how wide they might be in a metal, from the bins and the sampling alone */
+} fs_bracket;
+
 /* The energies between which `count` probably ends at kT = 0, among the `levels` levels that `source` holds
  * or samples. `range` is where to resolve it, and an end that lies outside that is infinite. */
-FS_STEP fs_interval fs_bracket(fs_spectrum *spectrum, int source, double levels, const fs_outline *outline,
-                               fs_interval range, fs_interval count, double standard_errors) {
+FS_STEP fs_bracket fs_bracket_count(fs_spectrum *spectrum, int source, double levels,
+                                    const fs_outline *outline, fs_interval range, fs_interval count,
+                                    double standard_errors) {
   const double all_ticks = 0x1p24; /* so a level may weigh 128 times the mean before a sum could overflow */
   const double rounding = 0.001;   /* in bins: far more than rounding moves a level's place */
   const int bins = spectrum->bins;
   const double bin_width = (range.most - range.least) * (1 + rounding) * fs_reciprocal(bins - 2);
   const bool resolvable = bin_width > 1e-300 && bin_width < 1e300 && outline->mean_weight > 1e-290;
-  if (!(resolvable && count.most >= count.least)) return fs_everywhere();
+  fs_bracket bracket = {.energies = fs_everywhere(), .blur = 0};
+  if (!(resolvable && count.most >= count.least)) return bracket;
 
   const bool sampled = source >= FS_SAMPLE;
   const double levels_read = sampled ? fs_power_of_two(source - FS_SAMPLE) : levels;
@@ -89,11 +105,30 @@ FS_STEP fs_interval fs_bracket(fs_spectrum *spectrum, int source, double levels,
   double bins_short[2];
   fs_run_histogram(spectrum, source, &pass, bins_short);
 
-  fs_interval bracket = fs_everywhere();
   if (bins_short[0] >= 1)
-    bracket.least = range.least + (fs_min(bins_short[0], bins - 1) - (1 + rounding)) * bin_width;
-  if (bins_short[1] < bins - 1) bracket.most = range.least + (bins_short[1] + rounding) * bin_width;
+    bracket.energies.least = range.least + (fs_min(bins_short[0], bins - 1) - (1 + rounding)) * bin_width;
+  if (bins_short[1] < bins - 1) bracket.energies.most = range.least + (bins_short[1] + rounding) * bin_width;
+
+  /* Three bins, and the weight between the thresholds at a quarter of the mean density. */
+  bracket.blur = bin_width * (3 + 4 * bins * (pass.thresholds[1] - pass.thresholds[0]) * (1 / all_ticks));
   return bracket;
+}
+
+/* Sampled levels lie over 8 times their mean spacing apart only once in 300 times. */
+FS_INLINE fs_bracket fs_bracket_guess(const fs_outline *outline) {
+  const double spacing = (outline->range.most - outline->range.least) * fs_reciprocal(outline->levels_read);
+  const fs_bracket bracket = {.energies = outline->neighbours, .blur = 8 * spacing};
+  return bracket;
+}
+
+/* Notes what a bracket says about mu. A gap matters once it is over 4 kT wide. */
+FS_INLINE void fs_set_bracket(fs_window *window, const fs_bracket *bracket, const fs_outline *outline,
+                              double kT) {
+  const double least = fs_max(bracket->energies.least, outline->range.least);
+  const double most = fs_min(bracket->energies.most, outline->range.most);
+  window->bracket = bracket->energies;
+  window->likely_mu = window->is_guessed ? outline->guess : fs_midpoint(least, most);
+  window->may_be_gap = most - least - bracket->blur > 4 * kT;
 }
 
 /* Sets the window's status, which tells bad weights from bad levels, and makes its total weight exact. */
@@ -110,45 +145,71 @@ FS_STEP void fs_survey(fs_spectrum *spectrum, fs_window *window) {
 }
 
 /* The energies that serve the demand, as far as the window still has them. */
-FS_INLINE fs_interval fs_edges_for(const fs_demand *demand, const fs_window *window) {
+FS_INLINE fs_interval fs_edges_for(const fs_demand *demand, const fs_window *window, double reach) {
   const fs_interval bracket = isnan(demand->count.least) ? fs_nowhere() : window->bracket;
-  const double least = fs_min(demand->mu.least, bracket.least) - demand->reach;
-  const double most = fs_max(demand->mu.most, bracket.most) + demand->reach;
+  const double least = fs_min(demand->mu.least, bracket.least) - reach;
+  const double most = fs_max(demand->mu.most, bracket.most) + reach;
   return fs_between(fs_max(least, window->edges.least), fs_min(most, window->edges.most));
 }
 
-/* A long system is selected twice: by its sample, and then by all that the first round kept. If the levels do
- * not fit, the window stays the whole system. */
+/* A bracket of 2.5 standard errors misses one time in 80, and the reach makes up for most of those. */
+FS_INLINE double fs_standard_errors(const fs_demand *demand, const fs_window *window) {
+  if (demand->width > FS_USUAL_WIDTH) return 7.5;
+  return window->smears_all ? 3.5 : 2.5;
+}
+
+/* Keeps the levels that serve the demand.
+ *
+ * A long system is selected twice: by its sample, and then by all that the first round kept. A guess takes
+ * the place of both brackets. If the levels do not fit, the window stays the whole system. */
 FS_STEP fs_window fs_select(fs_spectrum *spectrum, const fs_outline *outline, const fs_demand *demand) {
   const int64_t length = spectrum->system.length;
+  fs_interval range = outline->range;
+  double levels = (int)length;
+
+  /* The share of the levels in reach of mu, if they lie evenly. Writing them and reading them back for the
+   * series costs more than it saves from a quarter on, or from half on if they stay in the cache. */
+  const double share_in_reach = 2 * demand->reach * fs_reciprocal(range.most - range.least);
+  const bool fits = !(fs_min(share_in_reach, 2) * levels > 0.8 * spectrum->capacity);
+  const bool repays = fits && share_in_reach < (spectrum->is_long ? 0.25 : 0.5);
+
   fs_window window = fs_whole_system();
   window.rounder = fs_rounder(fs_max(demand->count.most, 0));
-  fs_interval range = outline->range;
+  window.smears_all = !fits && demand->width < FS_FULL_WIDTH;
+  window.is_guessed =
+      fs_contains(fs_between(range.least - demand->reach, range.most + demand->reach), outline->guess);
+  const double reach = window.smears_all ? 0.0 : demand->reach;
   double width_tried = FS_INFINITY;
-  double levels = (int)length;
   bool may_be_bad = false;
   for (int round = 0; round < (spectrum->is_long ? 2 : 1); round++) {
     const double dropped = window.below_high + window.below_low;
     const fs_interval count = fs_between(demand->count.least - dropped, demand->count.most - dropped);
     const int source = round == 0 && spectrum->is_long ? fs_sample_of(length) : window.source;
-    window.bracket = fs_bracket(spectrum, source, levels, outline, range, count, demand->standard_errors);
+    const fs_bracket bracket = window.is_guessed
+                                   ? fs_bracket_guess(outline)
+                                   : fs_bracket_count(spectrum, source, levels, outline, range, count,
+                                                      fs_standard_errors(demand, &window));
+    fs_set_bracket(&window, &bracket, outline, demand->kT);
+    if (round == 0 && demand->for_series && !repays && !window.may_be_gap) return window;
 
-    /* After an overflow, only a clearly narrower window is worth another read. */
-    const fs_select_pass pass = {.window = fs_edges_for(demand, &window), .rounder = window.rounder};
+    /* Only a clearly narrower window is worth another read. */
+    const fs_select_pass pass = {.window = fs_edges_for(demand, &window, reach), .rounder = window.rounder};
     const double width = pass.window.most - pass.window.least;
-    const bool overflowed = round > 0 && window.source == FS_EVERY_LEVEL;
-    if (overflowed && !(width < 0.7 * width_tried)) break;
+    const bool overflowed = window.source == FS_EVERY_LEVEL;
+    if (round > 0 && !(width < (overflowed ? 0.7 : 0.5) * width_tried)) break;
     width_tried = width;
 
     double sums[FS_SELECT_SUMS];
     fs_run_select(spectrum, window.source, &pass, sums);
     window.lightest = sums[FS_SELECT_LIGHTEST];
     if (round == 0) {
+      window.is_counted = true;
       window.total_high = sums[FS_SELECT_WEIGHT];
       may_be_bad = !fs_is_finite(sums[FS_SELECT_CHECK] + sums[FS_SELECT_WEIGHT]) || window.lightest < 0;
     }
     if (fs_is_finite(sums[FS_SELECT_KEPT])) {
       levels = sums[FS_SELECT_KEPT];
+      spectrum->kept = (int)levels;
       window.source = FS_KEPT_LEVELS;
       window.edges = pass.window;
       window.below_high += sums[FS_SELECT_BELOW_HIGH];
@@ -156,7 +217,10 @@ FS_STEP fs_window fs_select(fs_spectrum *spectrum, const fs_outline *outline, co
       window.below_energy += sums[FS_SELECT_BELOW_ENERGY];
     }
     range = fs_between(fs_max(range.least, pass.window.least), fs_min(range.most, pass.window.most));
+    if (window.is_guessed) break;
   }
+  if (window.is_guessed)
+    window.bracket = fs_between(outline->guess - 2 * demand->kT, outline->guess + 2 * demand->kT);
 
   /* A plain sum of at most 1e9 weights is good to far better than 1e-6. */
   const bool may_be_full = demand->count.most >= window.total_high * (1 - 1e-6);

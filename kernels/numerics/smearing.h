@@ -32,6 +32,7 @@ typedef struct {
   double tail;
   double density;   /* df/dmu, times kT */
   double curvature; /* the density's derivative, likewise */
+  double third;     /* and the curvature's */
   double entropy;
 } fs_smeared;
 
@@ -69,12 +70,17 @@ FS_CONSTANT int fs_series_terms(fs_family family) {
   }
 }
 
+/* Only Methfessel-Paxton has many terms, and its even ones are 0. */
+FS_CONSTANT bool fs_has_term(fs_family family, int j) {
+  return family != FS_MANY_TERMS || j % 2 == 1;
+}
+
 /* A level's *distance*: its energy above the centre. */
 FS_INLINE double fs_distance_from(const fs_centre *centre, double level) {
   return (level - centre->anchor) - centre->offset;
 }
 
-/* A positive energy in units of kT, capped where H_17 of it still fits a double. So far out, rounding a level
+/* A positive energy in units of kT, capped where H_18 of it still fits a double. So far out, rounding a level
  * moves it by more than anything that the cap changes. */
 FS_INLINE double fs_in_kT(double energy, double beta) {
   return fs_capped_above(energy * beta, 1e9);
@@ -108,6 +114,7 @@ FS_INLINE fs_smeared fs_smear_fermi_dirac(double distance, double beta, double d
   smeared.tail = decay * ratio;
   smeared.density = smeared.tail * ratio;
   smeared.curvature = smeared.density * copysign(2 * ratio - 1, distance);
+  smeared.third = smeared.density * (1 - 6 * smeared.density);
   smeared.entropy = (fs_log_ratio(smeared.tail) + fs_in_kT(fabs(distance), beta)) * smeared.tail;
   return smeared;
 }
@@ -116,27 +123,34 @@ FS_INLINE fs_smeared fs_smear_fermi_dirac(double distance, double beta, double d
 FS_INLINE fs_smeared fs_smear_hermite(fs_family family, const fs_method *method, double distance, double beta,
                                       double decay, double ratio) {
   const double u = copysign(fs_in_kT(fabs(distance), beta), distance);
-  double previous = 1;    /* H_j */
-  double hermite = 2 * u; /* H_(j+1) */
+  double lowest = 1;                     /* H_j */
+  double middle = 2 * u;                 /* H_(j+1) */
+  double highest = 2 * u * middle - 2.0; /* H_(j+2) */
   double series = 0;
   double density = 1;
-  double curvature = hermite;
+  double curvature = middle;
+  double third = highest;
   double entropy = family == FS_GAUSS ? 0.5 : method->entropy[0];
   FS_UNROLL
   for (int j = 0; j < fs_series_terms(family); j++) {
-    const double next = 2 * u * hermite - 2.0 * (j + 1) * previous;
-    series += method->occupation[j] * previous;
-    density += method->occupation[j] * hermite;
-    curvature += method->occupation[j] * next;
-    entropy += method->entropy[j + 1] * hermite;
-    previous = hermite;
-    hermite = next;
+    const double next = 2 * u * highest - 2.0 * (j + 2) * middle;
+    if (fs_has_term(family, j)) {
+      series += method->occupation[j] * lowest;
+      density += method->occupation[j] * middle;
+      curvature += method->occupation[j] * highest;
+      third += method->occupation[j] * next;
+      entropy += method->entropy[j + 1] * middle;
+    }
+    lowest = middle;
+    middle = highest;
+    highest = next;
   }
   if (family != FS_GAUSS) ratio += copysign(FS_INVERSE_SQRT_PI, distance) * series;
   fs_smeared smeared;
   smeared.tail = decay * ratio;
   smeared.density = decay * FS_INVERSE_SQRT_PI * density;
   smeared.curvature = decay * FS_INVERSE_SQRT_PI * curvature;
+  smeared.third = decay * FS_INVERSE_SQRT_PI * third;
   smeared.entropy = decay * FS_INVERSE_SQRT_PI * entropy;
   return smeared;
 }

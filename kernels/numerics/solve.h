@@ -1,14 +1,12 @@
-/* One system at one point, from levels to results: select, search and observe, and again on a wider window if
- * that one proves too narrow. */
+/* One system at one point, from levels to results: select a window, and try the series on it. If that
+ * declines, search and observe. Start again on a wider window if that one proves too narrow. */
 #ifndef FS_SOLVE_H
 #define FS_SOLVE_H
 
-#include "numerics/expansion.h"
-#include "numerics/non_monotone.h"
-#include "numerics/observe.h"
 #include "numerics/passes/occupy.h"
 #include "numerics/point.h"
 #include "numerics/select.h"
+#include "numerics/series.h"
 
 /* A window with its shell. It serves all of a system's points whose kT is in one class, and depends on
  * nothing but those. So it does not matter which points a team gets. */
@@ -47,26 +45,35 @@ FS_INLINE fs_demand fs_demand_of(const fs_batch *batch, int64_t system, int64_t 
   const double slack = method->tolerance * (electrons + fs_max(excess.most, 0));
   demand.count.least = electrons + fs_min(excess.least, 0) - slack;
   demand.count.most = electrons + fs_max(excess.most, 0) + slack;
-  const double hottest = fs_class_range(batch, system, selection->kT_class).most;
-  demand.reach = fs_reach_at_width(method, length, hottest, selection->width);
-
-  /* A bracket of 2.5 standard errors misses one time in 80, and the reach makes up for most of those. */
-  demand.standard_errors = selection->width == FS_USUAL_WIDTH ? 2.5 : 7.5;
+  demand.kT = fs_class_range(batch, system, selection->kT_class).most;
+  demand.reach = fs_reach_at_width(method, length, demand.kT, selection->width);
+  demand.width = selection->width;
+  demand.for_series = false;
   return demand;
 }
 
-/* Selects for the selection's class, and widens from its width until the window holds the shell, if the
- * system has one. */
-FS_STEP void fs_select_with_shell(fs_spectrum *spectrum, const fs_batch *batch, int64_t system,
-                                  const fs_outline *outline, double electrons, fs_selection *selection) {
-  for (;; selection->width++) {
-    const fs_demand demand = fs_demand_of(batch, system, spectrum->system.length, electrons, selection);
-    selection->window = fs_select(spectrum, outline, &demand);
-    selection->shell = fs_unknown_shell();
-    if (selection->window.status || !fs_is_count(electrons)) return;
-    if (fs_find_shell(spectrum, &selection->window, electrons, &selection->shell)) return;
-    if (selection->width == FS_FULL_WIDTH) return;
-  }
+/* The caller's guess, or NaN. A sweep has no use for one. */
+FS_INLINE double fs_guess_of(const fs_batch *batch, int64_t system) {
+  const bool counts = batch->points == 1 && !batch->method.mu_given;
+  return counts ? fs_finite_or(fs_input_at(batch, FS_GUESS, system), FS_NAN) : FS_NAN;
+}
+
+/* Selects the window of the selection's class and width. Its shell is yet to be found. */
+FS_STEP void fs_select_window(fs_spectrum *spectrum, const fs_batch *batch, int64_t system, double electrons,
+                              bool for_series, fs_selection *selection) {
+  const double guess = selection->width == FS_GUESSED_WIDTH ? fs_guess_of(batch, system) : FS_NAN;
+  const fs_outline outline = fs_take_outline(spectrum, guess);
+  fs_demand demand = fs_demand_of(batch, system, spectrum->system.length, electrons, selection);
+  demand.for_series = for_series;
+  selection->window = fs_select(spectrum, &outline, &demand);
+}
+
+/* Finds the shell, if the system has one. Returns false if that needs a wider window. */
+FS_STEP bool fs_select_shell(fs_spectrum *spectrum, double electrons, fs_selection *selection) {
+  selection->shell = fs_unknown_shell();
+  if (selection->window.status || !fs_is_count(electrons)) return true;
+  return fs_find_shell(spectrum, &selection->window, electrons, &selection->shell) ||
+         selection->width == FS_FULL_WIDTH;
 }
 
 /* Makes the balance of a given mu one that counts the excess over the shell. */
@@ -78,13 +85,12 @@ FS_INLINE void fs_pivot_at_shell(const fs_method *method, const fs_shell *shell,
   balance->surplus = fs_is_closed_at(shell, point->mu, 0) ? 0.0 : at_shell.surplus;
 }
 
-/* Searches and observes on one window, and stores the results in that row. Returns the status or
- * FS_TOO_NARROW, which is stored as not converged. *balance gets mu, or NaN. See fs_solve_balance for
- * `noise`. */
-FS_STEP int fs_solve_on_window(fs_spectrum *spectrum, const fs_batch *batch, int64_t system, int64_t row,
-                               const fs_selection *selection, const fs_point *point, double noise,
-                               fs_balance *balance) {
-  const fs_method *method = &batch->method;
+/* Searches and observes on one window. Returns the status or FS_TOO_NARROW, which the results give as not
+ * converged. *balance gets mu, or NaN. See fs_solve_balance for `noise`. */
+FS_STEP int fs_solve_on_window(fs_spectrum *spectrum, const fs_selection *selection, const fs_point *point,
+                               const fs_hint *hint, double noise, fs_balance *balance, fs_results *results) {
+  const fs_method *method = spectrum->method;
+  const fs_window smeared = fs_smeared_window(&selection->window);
   const fs_window *window = &selection->window;
   const fs_shell *shell = &selection->shell;
   int status = fs_classify(method, window, point);
@@ -93,17 +99,17 @@ FS_STEP int fs_solve_on_window(fs_spectrum *spectrum, const fs_batch *batch, int
   if (status == FERMISOLVE_STATUS_OK && method->mu_given) {
     fs_pivot_at_shell(method, shell, point, balance);
   } else if (status == FERMISOLVE_STATUS_OK) {
-    status = fs_search_monotone(spectrum, window, shell, point, noise, balance);
-    if (status == FERMISOLVE_STATUS_OK && !fs_is_monotone(method->family) && point->kT > 0)
-      status = fs_search_non_monotone(spectrum, window, shell, point, balance, &condition);
+    status = fs_search_monotone(spectrum, window, shell, point, hint, noise, balance);
+    const bool must_walk = !fs_is_monotone(method->family) && point->kT > 0 && !hint->is_answer;
+    if (status == FERMISOLVE_STATUS_OK && must_walk)
+      status = fs_search_non_monotone(spectrum, &smeared, shell, point, balance, &condition);
   }
 
-  fs_results results = fs_blank_results(status);
-  results.of[FS_RESULT_CONDITION] = fs_from_bits((uint64_t)condition);
-  if (fs_is_solved(status) && !fs_observe(spectrum, window, shell, point, balance, &results))
+  *results = fs_blank_results(status);
+  results->of[FS_RESULT_CONDITION] = fs_from_bits((uint64_t)condition);
+  if (fs_is_solved(status) && !fs_observe(spectrum, &smeared, shell, point, balance, results))
     status = FS_TOO_NARROW;
-  if (status == FS_TOO_NARROW) results = fs_blank_results(FERMISOLVE_STATUS_NOT_CONVERGED);
-  fs_put_results(spectrum, batch, system, row, point, results);
+  if (status == FS_TOO_NARROW) *results = fs_blank_results(FERMISOLVE_STATUS_NOT_CONVERGED);
   if (!fs_is_solved(status)) balance->anchor = FS_NAN;
   return status;
 }
@@ -116,37 +122,88 @@ FS_STEP void fs_write_occupations(fs_spectrum *spectrum, const fs_point *point, 
   fs_run_occupy(spectrum, &pass);
 }
 
+FS_INLINE bool fs_window_suits_series(const fs_method *method, const fs_window *window,
+                                      const fs_point *point) {
+  if (window->may_be_gap) return false;
+  return !window->is_counted || fs_classify(method, window, point) == FERMISOLVE_STATUS_OK;
+}
+
+/* Finds a point's results, and its mu in *balance. `selection` serves as it is if it `is_ready`.
+ *
+ * Each step stands here once, and is reached again by going round the loop, because a GPU compiles a copy of
+ * a step wherever it is called. */
+FS_STEP void fs_find_results(fs_spectrum *spectrum, const fs_batch *batch, int64_t system,
+                             const fs_point *point, fs_selection *selection, bool is_ready,
+                             fs_balance *balance, fs_results *results) {
+  const fs_method *method = &batch->method;
+  const bool needs_band_edges = method->properties || batch->derives;
+  bool tries_series = fs_suits_series(batch, &spectrum->system, point);
+  fs_series_answer answer = {.anchor = FS_NAN};
+  for (;; is_ready = false) {
+    if (!is_ready) fs_select_window(spectrum, batch, system, point->electrons, tries_series, selection);
+
+    if (tries_series && fs_window_suits_series(method, &selection->window, point)) {
+      const fs_window smeared = fs_smeared_window(&selection->window);
+      const int outcome = fs_solve_by_series(spectrum, &smeared, point, &answer);
+      if (outcome == FS_TOO_NARROW && selection->width < FS_FULL_WIDTH) {
+        selection->width++;
+        continue;
+      }
+      tries_series = false;
+      if (outcome == 0 && !needs_band_edges) {
+        *results = fs_blank_results(FERMISOLVE_STATUS_OK);
+        break;
+      }
+      if (!selection->window.is_counted) continue;
+    }
+
+    if (!is_ready && !fs_select_shell(spectrum, point->electrons, selection)) {
+      selection->width++;
+      continue;
+    }
+    if (selection->width < selection->least_width) selection->least_width = selection->width;
+
+    const bool answered = !isnan(answer.anchor);
+    const fs_hint hint = {.anchor = answered ? answer.anchor : fs_guess_of(batch, system),
+                          .offset = answer.offset,
+                          .is_answer = answered};
+    const int status = fs_solve_on_window(spectrum, selection, point, &hint, 0, balance, results);
+    if (status != FS_TOO_NARROW || selection->width == FS_FULL_WIDTH) break;
+    selection->width++;
+  }
+
+  /* So asking for properties changes no bit of the other results. */
+  if (!isnan(answer.anchor) && fs_status_of(results) == FERMISOLVE_STATUS_OK) {
+    fs_take_series_results(&answer, point->kT, results);
+    *balance = fs_balance_at_mu(answer.anchor);
+    balance->offset = answer.offset;
+  }
+}
+
 /* Solves point number `index` of the spectrum, which is that of the batch's `system`. The selection is kept
  * from the team's last point of the same system. */
 FS_STEP void fs_solve_point(fs_spectrum *spectrum, const fs_batch *batch, int64_t system, uint32_t index,
                             fs_selection *selection) {
   const fs_point point = fs_batch_point(batch, system, index);
-  const int64_t row = fs_row_of(batch, system, index);
-  bool has_class = selection->kT_class == fs_kT_class(point.kT);
-  int width = has_class ? selection->least_width : FS_USUAL_WIDTH;
-  fs_balance balance;
-  spectrum->passes = 0;
-  for (;;) {
-    if (!has_class || selection->width != width) {
-      const fs_outline outline = fs_take_outline(spectrum);
-      fs_results results = fs_blank_results(FERMISOLVE_STATUS_OK);
-      balance = fs_balance_at_mu(fs_input_at(batch, FS_GUESS, system));
-      if (!has_class && fs_is_all_in_reach(batch, &spectrum->system, &point, &outline) &&
-          fs_solve_by_expansion(spectrum, &outline, &point, &balance, &results)) {
-        fs_put_results(spectrum, batch, system, row, &point, results);
-        *selection = fs_no_selection();
-        break;
-      }
-      selection->kT_class = fs_kT_class(point.kT);
-      selection->width = width;
-      fs_select_with_shell(spectrum, batch, system, &outline, point.electrons, selection);
-      if (!has_class) selection->least_width = selection->width;
-      has_class = true;
-    }
-    const int status = fs_solve_on_window(spectrum, batch, system, row, selection, &point, 0, &balance);
-    if (status != FS_TOO_NARROW || selection->width == FS_FULL_WIDTH) break;
-    width = selection->width + 1;
+  const bool has_class = selection->kT_class == fs_kT_class(point.kT);
+  const bool is_ready = has_class && selection->width == selection->least_width;
+  if (has_class) {
+    selection->width = selection->least_width;
+  } else {
+    selection->kT_class = fs_kT_class(point.kT);
+    selection->width = isnan(fs_guess_of(batch, system)) ? FS_USUAL_WIDTH : FS_GUESSED_WIDTH;
+    selection->least_width = FS_FULL_WIDTH;
   }
+
+  fs_balance balance;
+  fs_results results;
+  fs_reset_cost(spectrum);
+  fs_find_results(spectrum, batch, system, &point, selection, is_ready, &balance, &results);
+
+  /* The results are stored first, so that they need no registers while the occupations are written. */
+  fs_spectrum with_every_pass = *spectrum;
+  if (spectrum->system.occupations) fs_note_pass(&with_every_pass, FS_EVERY_LEVEL, false);
+  fs_put_results(&with_every_pass, batch, system, fs_row_of(batch, system, index), &point, results);
   if (spectrum->system.occupations) fs_write_occupations(spectrum, &point, &balance);
 }
 

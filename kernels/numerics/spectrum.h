@@ -18,8 +18,11 @@ typedef struct {
   fs_system system;
   bool is_long;       /* it is bracketed from a sample, and selected twice */
   int bins;           /* of its histogram */
+  int capacity;       /* how many levels a selection can keep */
+  int kept;           /* how many the last one did */
   int terms_per_lane; /* the longest run of plain additions in a sum over every level */
-  int passes;         /* over every level, so far */
+  int passes;         /* for this point, so far */
+  int64_t bytes_read; /* of levels and weights, by those passes */
   bool just_binned;   /* the last pass was a histogram */
 } fs_spectrum;
 
@@ -30,12 +33,27 @@ enum { FS_EVERY_LEVEL, FS_KEPT_LEVELS, FS_SAMPLE };
 /* A CPU keeps each sum once for each lane of a vector. `sums` points at the calling lane's first one. */
 #define FS_SUM(k) sums[(ptrdiff_t)(k)*FS_LANES]
 
+/* Starts to count what a point costs. */
+FS_INLINE void fs_reset_cost(fs_spectrum *spectrum) {
+  spectrum->passes = 0;
+  spectrum->bytes_read = 0;
+}
+
+/* A kept level is two doubles, since it carries its weight. */
+FS_INLINE int64_t fs_bytes_of_source(const fs_spectrum *spectrum, int source) {
+  const fs_system *system = &spectrum->system;
+  if (source == FS_KEPT_LEVELS) return (int64_t)spectrum->kept * 16;
+  const int bytes_each = (system->single ? 4 : 8) + (system->weights ? 8 : 0);
+  return source == FS_EVERY_LEVEL ? system->length * bytes_each : (int64_t)bytes_each << (source - FS_SAMPLE);
+}
+
 /* A backend calls this for each pass. The blocks of a GPU team share one histogram that is never cleared. The
  * pass between two histograms is what keeps a fast block from adding to it while a slow one reads. */
 FS_INLINE void fs_note_pass(fs_spectrum *spectrum, int source, bool is_histogram) {
   assert(!(is_histogram && spectrum->just_binned));
   spectrum->just_binned = is_histogram;
-  spectrum->passes += source == FS_EVERY_LEVEL;
+  spectrum->passes++;
+  spectrum->bytes_read += fs_bytes_of_source(spectrum, source);
 }
 
 /* The index of level j of a sample. The system is cut into equal strata, and the sample has a run of

@@ -10,10 +10,10 @@
  * accuracy promised for mu and the energy. This is its logarithm. */
 #define FS_LOG_NEGLIGIBLE (-29.94)
 
-/* Beside the statuses, a step can return this: the window does not reach far enough to tell. The solver then
- * tries the next *width*. */
-enum { FS_TOO_NARROW = 100 };
-enum { FS_USUAL_WIDTH, FS_TRIPLE_WIDTH, FS_FULL_WIDTH };
+/* Beside the statuses, a step can return FS_TOO_NARROW: the window does not reach far enough to tell. The
+ * solver then tries the next *width*. The series can also decline, and leave the system to the search. */
+enum { FS_TOO_NARROW = 100, FS_DECLINED };
+enum { FS_GUESSED_WIDTH, FS_USUAL_WIDTH, FS_TRIPLE_WIDTH, FS_FULL_WIDTH };
 
 typedef struct {
   int source;          /* of the passes: FS_KEPT_LEVELS, or FS_EVERY_LEVEL if none was dropped */
@@ -24,6 +24,12 @@ typedef struct {
   double total_high, total_low;               /* the weight of all; exact only if a count comes near it */
   double lightest;                            /* no weight in the window is less */
   double rounder;                             /* see fs_add_exactly */
+  double likely_mu;                           /* where to start looking */
+
+  bool is_counted; /* a selection has read every level; else only the bracket is known */
+  bool smears_all; /* the levels in reach would not fit, so the kept ones serve only for counting */
+  bool may_be_gap; /* the bracket is wider than its resolution explains */
+  bool is_guessed; /* likely_mu is the caller's guess */
 } fs_window;
 
 /* A window that drops nothing, of a system about which nothing is known yet. */
@@ -33,6 +39,20 @@ FS_INLINE fs_window fs_whole_system(void) {
                             .edges = fs_everywhere(),
                             .bracket = fs_everywhere()};
   return window;
+}
+
+/* The window that smeared sums run over. */
+FS_INLINE fs_window fs_smeared_window(const fs_window *window) {
+  fs_window smeared = *window;
+  if (window->smears_all) {
+    smeared.source = FS_EVERY_LEVEL;
+    smeared.edges = fs_everywhere();
+    smeared.below_high = 0;
+    smeared.below_low = 0;
+    smeared.below_energy = 0;
+    smeared.smears_all = false;
+  }
+  return smeared;
 }
 
 FS_INLINE bool fs_drops_levels(const fs_window *window) {

@@ -122,7 +122,7 @@ FS_STEP void fs_solve_mesh_point(fs_node_spectrum *nodes, const fs_batch *batch,
   const fs_mesh *mesh = on_mesh->mesh;
   const fs_filling *neutral = &state->neutral;
   const fs_point point = fs_batch_point(batch, system, index);
-  on_mesh->spectrum.passes = 0;
+  fs_reset_cost(&on_mesh->spectrum);
   int status = fs_classify_on_mesh(nodes, &point, state);
   const bool warm = status == FERMISOLVE_STATUS_OK && fs_is_warm(point.kT, fs_largest_level(on_mesh));
 

@@ -57,7 +57,9 @@ library.fermisolve_solve_columns_device.argtypes = (*library.fermisolve_solve_co
 library.fermisolve_resident_create.argtypes = (c_void_p, c_void_p, POINTER(c_void_p))
 library.fermisolve_resident_update.argtypes = (c_void_p, c_int64, c_int64, c_void_p)
 library.fermisolve_resident_set.argtypes = (c_void_p, POINTER(Values), POINTER(Values), POINTER(Values))
-library.fermisolve_resident_solve.argtypes = (c_void_p, c_void_p)
+library.fermisolve_resident_update_device.argtypes = (c_void_p, c_int64, c_int64, c_void_p, c_void_p)
+library.fermisolve_resident_occupy.argtypes = (c_void_p, c_void_p, c_void_p)
+library.fermisolve_resident_occupy_device.argtypes = (c_void_p, c_void_p, c_void_p, c_void_p)
 library.fermisolve_resident_destroy.argtypes = (c_void_p,)
 
 

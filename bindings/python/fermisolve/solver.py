@@ -23,7 +23,7 @@ class _Shaped(Protocol):
 _Array = TypeVar("_Array", bound=_Shaped)
 
 
-def _shaped_like_levels(filled: Any, levels: Any, offsets: Any, prepared: Prepared) -> Any:
+def shaped_like_levels(filled: Any, levels: Any, offsets: Any, prepared: Prepared) -> Any:
     starts = prepared.batch.offsets
     leading = filled.shape[:-1]
     if starts is None or offsets is not None:
@@ -37,7 +37,7 @@ def _results(prepared: Prepared, levels: Any, offsets: Any) -> dict[str, Any]:
     columns = prepared.arrays.solve(prepared.request, prepared.batch)
     results = {DENSITIES.get(name, name): values for name, values in columns.items() if name != "warnings"}
     if results["occupations"] is not None:
-        results["occupations"] = _shaped_like_levels(results["occupations"], levels, offsets, prepared)
+        results["occupations"] = shaped_like_levels(results["occupations"], levels, offsets, prepared)
     return results
 
 

@@ -1,46 +1,106 @@
-/* The pass that sums the Fermi-Dirac count and what gives five of its derivatives, in single precision. A
- * system without weights is summed with weight 1. */
+/* The pass that sums the count and five of its derivatives in single precision, which costs little more than
+ * reading the levels. A system without weights is summed with weight 1.
+ *
+ * A lane adds up *moments*, which are cheaper than the derivatives, and of which those are linear sums. */
 #ifndef FS_PASSES_ESTIMATE_H
 #define FS_PASSES_ESTIMATE_H
 
-#include "numerics/elementary.h"
+#include "numerics/smearing.h"
 #include "numerics/spectrum.h"
 
 typedef struct {
-  double mu, beta;
-  double padding; /* a level so far above mu that it adds nothing, whatever its weight */
+  fs_family family; /* any but FS_UNSMEARED */
+  double centre, beta;
+  double padding; /* a level so far above the centre that it adds nothing, whatever its weight */
 } fs_estimate_pass;
 
-/* With g = f (1 - f) and h = 1 - 2 f. */
-enum {
-  FS_ESTIMATE_F,
-  FS_ESTIMATE_G,
-  FS_ESTIMATE_GH,
-  FS_ESTIMATE_GG,
-  FS_ESTIMATE_GGH,
-  FS_ESTIMATE_GGG,
-  FS_ESTIMATE_SUMS
-};
+/* Sum k is the count's k-th derivative in mu / kT. */
+enum { FS_ESTIMATE_SUMS = 6, FS_MOST_MOMENTS = FS_ESTIMATE_SUMS + FS_MAX_TERMS };
 
-/* It reads every level. */
-FS_STEP void fs_run_estimate(fs_spectrum *spectrum, const fs_estimate_pass *pass, double *sums);
+FS_STEP void fs_run_estimate(fs_spectrum *spectrum, int source, const fs_estimate_pass *pass, double *sums);
 
-/* The distance is capped before g^3 would underflow, and a NaN level counts as a far one. */
-FS_INLINE void fs_add_to_estimate(const fs_estimate_pass *pass, double level, float weight, float *sums) {
-  const float exponent = (float)(level - pass->mu) * (float)(pass->beta * FS_LOG2E);
-  const float growth = fs_exp2_float(fs_capped_float(exponent, 36.0F));
+/* A CPU's vector holds twice as many floats as doubles. */
+enum { FS_FLOAT_LANES = FS_LANES == 1 ? 1 : 2 * FS_LANES };
+#define FS_MOMENT(k) moments[(ptrdiff_t)(k)*FS_FLOAT_LANES]
+
+FS_CONSTANT int fs_moment_count(fs_family family) {
+  return FS_ESTIMATE_SUMS + fs_series_terms(family);
+}
+
+/* A level's distance in kT. */
+FS_INLINE float fs_rough_distance(const fs_estimate_pass *pass, double level) {
+  return (float)(level - pass->centre) * (float)pass->beta;
+}
+
+/* With g = f (1 - f) and h = 1 - 2 f, the moments are f, g, g h, g^2, g^2 h and g^3. The distance is capped
+ * before g^3 would underflow, and a NaN counts as far. */
+FS_INLINE void fs_add_fermi_dirac_moments(float x, float weight, float *moments) {
+  const float growth = fs_exp2_float(fs_capped_float(x * (float)FS_LOG2E, 36.0F));
   const float f = fs_reciprocal_float(1.0F + growth);
   const float vacancy = growth * f;
   const float g = f * vacancy;
   const float h = vacancy - f;
   const float weighted_g = weight * g;
   const float weighted_gg = weighted_g * g;
-  FS_SUM(FS_ESTIMATE_F) += weight * f;
-  FS_SUM(FS_ESTIMATE_G) += weighted_g;
-  FS_SUM(FS_ESTIMATE_GH) += weighted_g * h;
-  FS_SUM(FS_ESTIMATE_GG) += weighted_gg;
-  FS_SUM(FS_ESTIMATE_GGH) += weighted_gg * h;
-  FS_SUM(FS_ESTIMATE_GGG) += weighted_gg * g;
+  FS_MOMENT(0) += weight * f;
+  FS_MOMENT(1) += weighted_g;
+  FS_MOMENT(2) += weighted_g * h;
+  FS_MOMENT(3) += weighted_gg;
+  FS_MOMENT(4) += weighted_gg * h;
+  FS_MOMENT(5) += weighted_gg * g;
+}
+
+/* Moment 0 is the Gaussian's count, and moment k + 1 is H_k(u) e^(-u^2) / 2^k. At the cap, no term of any
+ * smearing adds over 1e-9 of its weight. */
+FS_INLINE void fs_add_hermite_moments(fs_family family, float x, float weight, float *moments) {
+  const float u = fs_capped_float(x, 7.0F);
+  const float decay = weight * fs_exp2_float(u * u * (float)-FS_LOG2E);
+  const float tail = decay * fs_scaled_erfc_float(fabsf(u));
+  FS_MOMENT(0) += u < 0 ? weight - tail : tail;
+  float previous = 0;
+  float moment = decay;
+  FS_UNROLL
+  for (int k = 0; k + 1 < fs_moment_count(family); k++) {
+    FS_MOMENT(k + 1) += moment;
+    const float next = k ? u * moment - 0.5F * (float)k * previous : u * moment;
+    previous = moment;
+    moment = next;
+  }
+}
+
+/* `family` is the pass's, as a constant, and x the level's fs_rough_distance. */
+FS_INLINE void fs_add_to_moments(fs_family family, float x, float weight, float *moments) {
+  if (family == FS_FERMI)
+    fs_add_fermi_dirac_moments(x, weight, moments);
+  else
+    fs_add_hermite_moments(family, x, weight, moments);
+}
+
+/* The sum of H_k(u) e^(-u^2) / sqrt(pi) over the levels. */
+FS_INLINE double fs_hermite_sum(const float *moments, int k) {
+  return moments[k + 1] * (FS_INVERSE_SQRT_PI * (1 << k));
+}
+
+/* Adds the derivatives that neighbouring moments make to the pass's sums. Each derivative raises the index of
+ * every Hermite polynomial by one. */
+FS_INLINE void fs_add_moments_to_estimate(fs_family family, const fs_method *method, const float *moments,
+                                          double *sums) {
+  sums[0] += moments[0];
+  if (family == FS_FERMI) {
+    sums[1] += moments[1];
+    sums[2] += moments[2];
+    sums[3] += moments[1] - 6 * moments[3];
+    sums[4] += moments[2] - 12 * moments[4];
+    sums[5] += moments[1] - 30 * moments[3] + 120 * moments[5];
+    return;
+  }
+  FS_UNROLL
+  for (int k = 0; k < FS_ESTIMATE_SUMS; k++) {
+    if (k > 0) sums[k] += fs_hermite_sum(moments, k - 1);
+    FS_UNROLL
+    for (int j = 0; j < fs_series_terms(family); j++)
+      if (fs_has_term(family, j)) sums[k] += method->occupation[j] * fs_hermite_sum(moments, j + k);
+  }
 }
 
 #endif
