@@ -13,6 +13,7 @@ int fs_solve_command(int argc, char **argv);
 
 int fs_generate_command(int argc, char **argv);
 int fs_import_command(int argc, char **argv);
+int fs_refine_command(int argc, char **argv);
 int fs_show_command(int argc, char **argv);
 int fs_bench_command(int argc, char **argv);
 

@@ -15,7 +15,9 @@ static const char usage[] =
     "  --kT X            use this width, in eV, instead of the files' own\n"
     "  --temperature X   the same in kelvin\n"
     "  --spinors N       1 or 2, for an EIGENVAL that does not tell\n"
-    "  --threads N       (every core)\n"
+    "  --with FILE       add the levels of an extra run, at the k-points that refine listed; may be "
+    "repeated\n"
+    "  --threads N        (every core)\n"
     "For a DOS:\n"
     "  --fermi X         fill it up to X eV instead of the file's Fermi level\n"
     "  --electrons N     scale it so that this filling is N electrons\n"
@@ -74,14 +76,14 @@ static int import(const char *output, fs_importer *importer, char **paths, int c
 
 int fs_import_command(int argc, char **argv) {
   static const char *const options[] = {
-      "output=",  "smearing=", "order=", "kT=",        "temperature=", "skip-bad", "steps",    "any-kpoints",
-      "spinors=", "threads=",  "fermi=", "electrons=", "volume=",      "area=",    "columns=", "unit=",
-      "s=",       "t=",        NULL};
+      "output=",     "smearing=", "order=",   "kT=",    "temperature=", "skip-bad", "steps",
+      "any-kpoints", "spinors=",  "threads=", "fermi=", "electrons=",   "volume=",  "area=",
+      "columns=",    "unit=",     "with=",    "s=",     "t=",           NULL};
   import_settings settings = {.importer = fs_default_importer()};
-  FS_TRY(fs_parse_options(argc, argv, options, usage, take, &settings));
-  if (!settings.output || optind == argc)
-    return fs_refuse("import needs -o FILE and at least one file to read");
-  const int error = import(settings.output, &settings.importer, argv + optind, argc - optind);
+  int error = fs_parse_options(argc, argv, options, usage, take, &settings);
+  if (!error && (!settings.output || optind == argc))
+    error = fs_refuse("import needs -o FILE and at least one file to read");
+  if (!error) error = import(settings.output, &settings.importer, argv + optind, argc - optind);
   fs_importer_free(&settings.importer);
   return error;
 }

@@ -13,6 +13,7 @@ static const char usage[] =
     "usage:\n"
     "  [mpirun -np N] fermisolve CONFIG [section.key=value ...]   solve\n"
     "  fermisolve import -o FILE FILE_OR_FOLDER... DFT output or a DOS to an input file\n"
+    "  fermisolve refine CONFIG --mesh N,N,N -o FILE   the k-points that would improve a fit\n"
     "  fermisolve generate -o FILE [OPTION...]    seeded synthetic input\n"
     "  fermisolve show REPORT [--csv | --fe-v]    a report as text\n"
     "  fermisolve bench [OPTION...]               measure this machine\n"
@@ -28,6 +29,7 @@ static const struct {
   int (*run)(int argc, char **argv);
 } commands[] = {{"generate", fs_generate_command},
                 {"import", fs_import_command},
+                {"refine", fs_refine_command},
                 {"show", fs_show_command},
                 {"bench", fs_bench_command}};
 

@@ -69,7 +69,8 @@ static const struct {
               {"p_cm2"},
               {"smearing", PER_SYSTEM, .text = true},
               {"defects/total_cm3", .titles = "defects/names", "", "_cm3"},
-              {"defects/state_cm3", .titles = "defects/state_names", "", "_cm3"}};
+              {"defects/state_cm3", .titles = "defects/state_names", "", "_cm3"},
+              {"mesh_error"}};
 
 typedef struct {
   const char *name;

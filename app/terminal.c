@@ -42,7 +42,9 @@ void fs_print_banner(const fs_report *report, const fs_placement *placements, in
            (long long)problem->defects->defects, (long long)problem->defects->rows,
            problem->defects->dilute ? "dilute" : "exclusion");
   const fs_setting *weights = &input->config->of[FS_KEY_WEIGHTS];
-  if (!input->own_smearings && fs_is_tetrahedral(problem->smearing))
+  if (problem->interpolation)
+    printf("\nlevels   from a fit of each run, on the mesh %s", input->config->of[FS_KEY_MESH].text);
+  else if (!input->own_smearings && fs_is_tetrahedral(problem->smearing))
     printf("\nweights  from the mesh");
   else if (weights->dataset)
     printf("\nweights  from %s%s", weights->dataset, input->weights.rounded ? ", in single precision" : "");

@@ -29,6 +29,9 @@ typedef enum {
   FS_KEY_TOLERANCE,
   FS_KEY_DIAGONAL,
   FS_KEY_SHARE_WITHIN,
+  FS_KEY_MESH,
+  FS_KEY_MESH_TOLERANCE,
+  FS_KEY_MULTIPLIER,
   FS_KEY_SWEEP_TEMPERATURE,
   FS_KEY_SWEEP_KT,
   FS_KEY_SWEEP_EXCESS_CM3,
@@ -97,6 +100,9 @@ int fs_config_override(fs_config *config, const char *setting);
  * file. The config starts zeroed, and is to be freed after an error too. */
 int fs_config_load(fs_config *config, const char *path, int override_count, char *const *overrides);
 void fs_config_free(fs_config *config);
+
+/* Reads three divisions, as in "48, 48, 48" or "48x48x48", into an empty list. */
+int fs_parse_mesh(const char *text, fs_list *divisions);
 
 /* Sets a key from text, as a default that was resolved. */
 int fs_config_set(fs_config *config, fs_key key, const char *text);

@@ -5,7 +5,19 @@
 #include <strings.h>
 #include <zlib.h>
 
-typedef enum { PATH, DATASET, DATASET_OR_NUMBER, NUMBER, INTEGER, NAME, TRUTH, SIZE, LIST, TEXT } value_kind;
+typedef enum {
+  PATH,
+  DATASET,
+  DATASET_OR_NUMBER,
+  NUMBER,
+  INTEGER,
+  NAME,
+  TRUTH,
+  SIZE,
+  LIST,
+  MESH,
+  TEXT
+} value_kind;
 
 const char *fs_transfer_name(int transfer) {
   static const char *const names[] = {"auto", "copy", "mapped"};
@@ -74,6 +86,9 @@ static const struct {
     [FS_KEY_TOLERANCE] = {"solver", "closed_shell_tolerance", .kind = NUMBER, .nonnegative = true},
     [FS_KEY_DIAGONAL] = {"solver", "diagonal", .kind = NAME, .names = diagonal_name},
     [FS_KEY_SHARE_WITHIN] = {"solver", "share_within", .kind = NUMBER, .nonnegative = true},
+    [FS_KEY_MESH] = {"interpolate", "mesh", .kind = MESH, .automatic = true, .optional = true},
+    [FS_KEY_MESH_TOLERANCE] = {"interpolate", "tolerance", .kind = NUMBER, .nonnegative = true},
+    [FS_KEY_MULTIPLIER] = {"interpolate", "multiplier", .kind = NUMBER, .nonnegative = true},
     [FS_KEY_SWEEP_TEMPERATURE] = {"sweep", "temperature", .kind = LIST, .nonnegative = true,
                                   .group = FS_SWEPT_WIDTHS},
     [FS_KEY_SWEEP_KT] = {"sweep", "kT", .kind = LIST, .nonnegative = true, .group = FS_SWEPT_WIDTHS},
@@ -144,6 +159,20 @@ static bool take_special_word(fs_key key, fs_setting *setting) {
   return true;
 }
 
+int fs_parse_mesh(const char *text, fs_list *divisions) {
+  const char *rest = text;
+  while (*rest && divisions->count < 3) {
+    char *end;
+    const long count = strtol(rest, &end, 10);
+    if (count < 1) break;
+    FS_TRY(fs_list_append(divisions, (double)count));
+    rest = end + strspn(end, " \t,xX");
+    if (strncmp(rest, "\u00d7", 2) == 0) rest += 2;
+  }
+  if (!*rest && divisions->count == 3) return 0;
+  return fs_refuse("\"%.60s\" is not three positive whole numbers, such as 48, 48, 48", text);
+}
+
 static int parse(fs_key key, fs_setting *setting) {
   const char *text = setting->text;
   const value_kind kind = keys[key].kind;
@@ -162,6 +191,7 @@ static int parse(fs_key key, fs_setting *setting) {
     return fs_refuse("%s%s", fermisolve_last_error(),
                      kind == NUMBER || strchr(text, ',') ? "" : ", nor a dataset, which starts with /");
   case INTEGER: return fs_parse_integer(text, keys[key].least, keys[key].most, &setting->integer);
+  case MESH: return fs_parse_mesh(text, &setting->list);
   case SIZE: return fs_parse_size(text, &setting->integer);
   case NAME:
     FS_TRY(fs_parse_name(text, keys[key].names, &number));
@@ -267,7 +297,7 @@ void fs_config_fingerprint(const fs_config *config, FILE *out) {
       fprintf(out, "%s\n", keys[key].names((int)setting->integer));
     else if (kind == TRUTH)
       fputs(setting->integer ? "true\n" : "false\n", out);
-    else if (kind == LIST)
+    else if (kind == LIST || kind == MESH)
       fprintf(out, "%lld values with checksum %08lx\n", (long long)setting->list.count,
               crc32(0, (const Bytef *)setting->list.values, (uInt)setting->list.count * 8));
     else

@@ -55,6 +55,43 @@ typedef struct {
 /* Reads DFT runs and densities of states into an input file, which keeps their warnings. */
 FERMISOLVE_API int fermisolve_import(const fermisolve_import_request *request);
 
+/* A DFT run, as a fit needs it. Start from zeros. Lengths are in angstroms, and energies in eV. */
+typedef struct {
+  double lattice[9]; /* the basis vectors, as rows */
+  int64_t atoms;
+  const double *positions; /* [atoms][3] in that basis */
+  const double *kinds;     /* [atoms]: equal for like atoms, as their atomic numbers are */
+  const double *moments;   /* NULL, or [atoms][3] in Cartesian axes; a collinear moment lies along any one */
+
+  int64_t spins, spinors; /* 0 counts as 1 */
+  double degeneracy;      /* the electrons in a full band of one spin; 0 means 2 / (spins * spinors) */
+  int64_t magnetic;       /* nonzero: spinors that have moments, although `moments` does not give them */
+
+  /* The k-points and their images must cover a regular mesh. */
+  int64_t kpoint_count, bands;
+  const double *kpoints; /* [kpoint_count][3] in the reciprocal basis */
+  const double *weights; /* NULL, or [kpoint_count]: a point of weight 0 is left out */
+  const double *levels;  /* [spins][kpoint_count][bands] */
+
+  /* What the run's program says of its mesh and its group, if anything; see fermisolve_bands. */
+  int64_t mesh[3];
+  int64_t rotation_count;
+  const double *rotations;
+
+  /* True levels at some points of a finer mesh through k = 0. A NaN stands for a band that is not known. */
+  int64_t extra_count;
+  const double *extra_kpoints; /* [extra_count][3] */
+  const double *extra_levels;  /* [extra_count][spins][bands] */
+} fermisolve_dft_run;
+
+/* Fits a series through the run's levels, with about `multiplier` stars for each k-point; 0 means 5. It loads
+ * spglib, and for a mesh that lacks some of the crystal's symmetry LAPACK. Many threads may call it at once.
+ */
+FERMISOLVE_API int fermisolve_fit(const fermisolve_dft_run *run, double multiplier, fermisolve_bands **model);
+
+/* Frees a model that this library made. NULL is allowed. */
+FERMISOLVE_API void fermisolve_fit_free(fermisolve_bands *model);
+
 /* An open input file with its settings, or a table of defects with its own. One thread may call on it at a
  * time. */
 typedef struct fermisolve_input fermisolve_input;
@@ -74,6 +111,16 @@ FERMISOLVE_API void fermisolve_input_close(fermisolve_input *input);
 /* These two are the arguments of fermisolve_job_create. Volumes are in cm^3, and areas in cm^2. */
 FERMISOLVE_API const fermisolve_problem *fermisolve_input_problem(const fermisolve_input *input);
 FERMISOLVE_API const fermisolve_source *fermisolve_input_source(const fermisolve_input *input);
+
+/* Fits one system of an imported file, with the input's interpolate.multiplier. */
+FERMISOLVE_API int fermisolve_input_fit(const fermisolve_input *input, int64_t system,
+                                        fermisolve_bands **model);
+
+/* Lists the k-points that `fermisolve refine` would, as [count][3]. They are valid until the next call of
+ * this function or of fermisolve_input_array. The input must have interpolate.mesh, whose value does not
+ * matter. */
+FERMISOLVE_API int fermisolve_input_refine(fermisolve_input *input, const int64_t mesh[3], double share,
+                                           const double **kpoints, int64_t *count);
 
 /* The text that a key such as "input.unit" came to, or NULL if it is not set. */
 FERMISOLVE_API const char *fermisolve_input_setting(const fermisolve_input *input, const char *key);

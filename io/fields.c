@@ -32,6 +32,14 @@ static void add_defect_fields(fs_places *places, const fs_input *input) {
     add_densities(places, "defects/state_cm3", "state_densities", FS_OF_STATES, defects->rows);
 }
 
+static void add_interpolation_fields(fs_places *places, const fs_input *input) {
+  add_field(places, "mesh_error", "mesh_error", fermisolve_unit_name(fs_input_unit(input)));
+  fs_field *mesh = add_field(places, "interpolation/mesh", "mesh", "1");
+  mesh->kind = FS_DIVISIONS;
+  mesh->last_axis = FS_OF_AXES;
+  mesh->entries = 3;
+}
+
 static bool is_reported(const fs_input *input, const fermisolve_column_info *column) {
   if (!column->unit) return false;
   switch (column->kind) {
@@ -68,17 +76,15 @@ static void add_column(fs_places *places, const fs_input *input, const fermisolv
 
 fs_places fs_choose_fields(const fs_input *input) {
   fs_places places = {0};
-  if (input->defects) {
-    add_defect_fields(&places, input);
-    return places;
-  }
-  for (int c = 0; fermisolve_describe_column(c); c++)
+  if (input->defects) add_defect_fields(&places, input);
+  for (int c = 0; !input->defects && fermisolve_describe_column(c); c++)
     if (is_reported(input, fermisolve_describe_column(c)))
       add_column(&places, input, fermisolve_describe_column(c));
+  if (input->problem.interpolation) add_interpolation_fields(&places, input);
   return places;
 }
 
 int64_t fs_field_bytes(const fs_input *input, const fs_field *field) {
-  const int64_t rows = field->kind == FS_ABOVE_VBM ? input->problem.systems : fs_input_items(input);
+  const int64_t rows = fs_is_per_system(field) ? input->problem.systems : fs_input_items(input);
   return 8 * rows * field->entries;
 }

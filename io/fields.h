@@ -8,13 +8,14 @@
 typedef enum {
   FS_AS_SOLVED,
   FS_IN_EV,
-  FS_ABOVE_VBM /* in eV from where the formation energies count, and stored once for each system */
+  FS_ABOVE_VBM, /* in eV from where the formation energies count, and stored once for each system */
+  FS_DIVISIONS  /* of a mesh: integers, once for each system */
 } fs_field_kind;
 
 /* What a field's own last axis counts. */
-typedef enum { FS_NO_LAST_AXIS, FS_OF_DEFECTS, FS_OF_STATES } fs_last_axis;
+typedef enum { FS_NO_LAST_AXIS, FS_OF_DEFECTS, FS_OF_STATES, FS_OF_AXES, FS_LAST_AXES } fs_last_axis;
 
-/* A dataset of float64. */
+/* A dataset of 8-byte numbers. */
 typedef struct {
   char name[32], unit[16];
   char column[32]; /* the library's */
@@ -23,6 +24,10 @@ typedef struct {
   int entries; /* for each item: the length of the last axis, or 1 */
   int64_t at;  /* its place in the file */
 } fs_field;
+
+static inline bool fs_is_per_system(const fs_field *field) {
+  return field->kind == FS_ABOVE_VBM || field->kind == FS_DIVISIONS;
+}
 
 enum { FS_MOST_FIELDS = 40 };
 

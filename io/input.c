@@ -180,6 +180,7 @@ static int inspect_systems(fs_input *input) {
   FS_TRY(find_systems(input));
   FS_TRY(check_names(input));
   FS_TRY(fs_input_read_smearings(input));
+  FS_TRY(fs_input_find_models(input));
   FS_TRY(fs_input_read_meshes(input));
   if (!input->own_smearings && fs_is_tetrahedral(problem->smearing))
     fs_config_unset(input->config, FS_KEY_WEIGHTS);
@@ -209,6 +210,7 @@ int fs_input_open(fs_input *input, fs_config *config) {
 void fs_input_close(fs_input *input) {
   fs_dataset_close(&input->levels);
   fs_dataset_close(&input->weights);
+  fs_close_run_records(&input->records);
   for (int c = 0; c < FS_INPUT_COLUMNS; c++) {
     fs_dataset_close(&input->columns[c].dataset);
     free(input->columns[c].values);

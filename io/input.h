@@ -4,6 +4,7 @@
 
 #include "io/broadcast.h"
 #include "io/defects.h"
+#include "io/run_record.h"
 
 #define FS_MAX_SYSTEMS 1000000000
 #define FS_MAX_RESULTS 1e10
@@ -63,6 +64,8 @@ typedef struct {
   fermisolve_method *methods;
   fermisolve_mesh *meshes; /* NULL, or one for each method. They own their arrays */
   int64_t method_count;
+  fs_stored_records records; /* these two only if it interpolates */
+  fermisolve_interpolation interpolation;
 } fs_input;
 
 /* Completes the config with the defaults that depend on the file, and adds to its warnings. The input starts
@@ -102,9 +105,26 @@ static inline int fs_input_unit(const fs_input *input) {
   return (int)input->config->of[FS_KEY_UNIT].integer;
 }
 
+static inline bool fs_input_interpolates(const fs_input *input) {
+  return fs_is_set(&input->config->of[FS_KEY_MESH]);
+}
+
+/* One system of an input that interpolates, as a DFT run. */
+typedef struct {
+  fermisolve_dft_run run;
+  fs_run_record record;
+  double *levels;
+} fs_input_run;
+
+/* input_models.c. What was read is to be freed after an error too, and a model with fs_fit_free. */
+int fs_input_read_run(const fs_input *input, int64_t system, fs_input_run *read);
+void fs_input_run_free(fs_input_run *read);
+int fs_input_fit(const fs_input *input, int64_t system, fermisolve_bands **model);
+
 /* The steps of fs_input_open that have files of their own, in their order. */
 int fs_input_resolve_settings(fs_input *input); /* input_settings.c */
 int fs_input_read_smearings(fs_input *input);   /* input_methods.c */
+int fs_input_find_models(fs_input *input);      /* input_models.c */
 int fs_input_read_meshes(fs_input *input);      /* input_mesh.c */
 int fs_input_find_numbers(fs_input *input);     /* input_numbers.c */
 int fs_input_find_sweep(fs_input *input);

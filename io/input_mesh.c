@@ -170,11 +170,12 @@ int fs_input_read_meshes(fs_input *input) {
   bool needed = false;
   for (int64_t m = 0; m < input->method_count; m++)
     if (fs_is_tetrahedral(input->methods[m].smearing)) needed = true;
-  if (needed)
+  if (needed && !fs_input_interpolates(input))
     FS_TRY(read_meshes(input));
   else if (of[FS_KEY_DIAGONAL].integer || of[FS_KEY_SHARE_WITHIN].number > 0)
     fs_warn(&input->config->warnings, NULL,
-            "solver.diagonal and solver.share_within apply only to tetrahedra; set solver.smearing");
+            "solver.diagonal and solver.share_within apply only to tetrahedra on a run's own mesh; set "
+            "solver.smearing");
   input->problem.mesh = input->methods[0].mesh;
   input->problem.methods = input->methods;
   input->problem.method_of = input->method_of;

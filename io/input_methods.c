@@ -14,10 +14,23 @@ static int take_files_smearing(fs_input *input) {
   return fs_blame(error, "attribute \"smearing\" of /");
 }
 
+/* Whether the width is the file's, and import was given that as a temperature. */
+static bool has_kelvin_width(const fs_input *input) {
+  const fs_config *config = input->config;
+  if (fs_config_chosen(config, FS_WIDTHS) != FS_KEYS || fs_config_axis(config, FS_SWEPT_WIDTHS).count)
+    return false;
+  return fs_hdf5_has(input->file, "/kT") &&
+         H5Aexists_by_name(input->file, "/kT", "from_kelvin", H5P_DEFAULT) > 0;
+}
+
 int fs_input_resolve_smearing(fs_input *input) {
   fs_config *config = input->config;
   const fs_setting *smearing = &config->of[FS_KEY_SMEARING];
   const fs_setting *order = &config->of[FS_KEY_ORDER];
+  const bool is_thermal =
+      fs_config_uses_kelvin(config) || has_kelvin_width(input) || config->of[FS_KEY_DEFECTS_FILE].text;
+  if (!smearing->text && fs_input_interpolates(input) && is_thermal)
+    FS_TRY(fs_config_set(config, FS_KEY_SMEARING, "fermi-dirac"));
   if (!smearing->text) FS_TRY(take_files_smearing(input));
   if (!smearing->text && order->text)
     return fs_refuse("its systems have their own smearings, so solver.order needs solver.smearing");

@@ -31,8 +31,7 @@ void fs_attach_scales(hid_t file, const char *path, const fs_axes *axes, int ran
   if (axes->scales[FS_SYSTEM_AXIS] <= 0 || !fs_hdf5_has(file, path)) return;
   const hid_t dataset = H5Dopen2(file, path, H5P_DEFAULT);
   for (int axis = 0; axis < rank; axis++) H5DSattach_scale(dataset, axes->scales[axis], (unsigned)axis);
-  if (last != FS_NO_LAST_AXIS)
-    H5DSattach_scale(dataset, last == FS_OF_DEFECTS ? axes->of_defects : axes->of_states, (unsigned)rank);
+  if (last != FS_NO_LAST_AXIS) H5DSattach_scale(dataset, axes->of_last[last], (unsigned)rank);
   fs_hdf5_close(dataset);
 }
 
@@ -136,8 +135,8 @@ static int write_defect_axes(hid_t file, const fs_input *input, fs_axes *axes) {
   axes->shape[FS_POINT_AXIS] = (hsize_t)defects->points;
   FS_TRY(write_anneal_axis(file, input, &axes->scales[FS_ANNEAL_AXIS]));
   FS_TRY(make_blank_scale(file, "point", defects->points, &axes->scales[FS_POINT_AXIS]));
-  FS_TRY(make_blank_scale(file, "defect", defects->table.names.count, &axes->of_defects));
-  FS_TRY(make_blank_scale(file, "state", defects->table.rows, &axes->of_states));
+  FS_TRY(make_blank_scale(file, "defect", defects->table.names.count, &axes->of_last[FS_OF_DEFECTS]));
+  FS_TRY(make_blank_scale(file, "state", defects->table.rows, &axes->of_last[FS_OF_STATES]));
   FS_TRY(write_potentials(file, defects));
   return write_table(file, &defects->table);
 }
@@ -152,11 +151,11 @@ int fs_write_axes(hid_t file, const fs_input *input, fs_axes *axes) {
   FS_TRY(make_blank_scale(file, "system", problem->systems, &axes->scales[FS_SYSTEM_AXIS]));
   FS_TRY(write_width_axis(file, input, &axes->scales[FS_WIDTH_AXIS]));
   FS_TRY(write_filling_axis(file, input, &axes->scales[FS_FILLING_AXIS]));
+  if (problem->interpolation) FS_TRY(make_blank_scale(file, "axis", 3, &axes->of_last[FS_OF_AXES]));
   return input->defects ? write_defect_axes(file, input, axes) : 0;
 }
 
 void fs_close_axes(const fs_axes *axes) {
   for (int axis = 0; axis < FS_MOST_AXES; axis++) fs_hdf5_close(axes->scales[axis]);
-  fs_hdf5_close(axes->of_defects);
-  fs_hdf5_close(axes->of_states);
+  for (int last = 0; last < FS_LAST_AXES; last++) fs_hdf5_close(axes->of_last[last]);
 }

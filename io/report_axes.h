@@ -11,7 +11,7 @@ typedef struct {
   int rank;
   hsize_t shape[FS_MOST_AXES];
   hid_t scales[FS_MOST_AXES];
-  hid_t of_defects, of_states; /* the scales of the fields' last axes */
+  hid_t of_last[FS_LAST_AXES]; /* the scales of the fields' last axes */
 } fs_axes;
 
 /* Writes the sweep's values and their scales. The axes are to be closed after an error too. */

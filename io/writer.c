@@ -89,10 +89,27 @@ static int write_above_vbm(const fs_writer *writer, const fs_field *field,
   return 0;
 }
 
+/* Likewise. */
+static int write_divisions(const fs_writer *writer, const fs_field *field,
+                           const fermisolve_delivery *delivery, const double *column) {
+  const int64_t points = writer->input->problem.points;
+  const fs_range items = delivery->items;
+  for (int64_t system = fs_divide_up(items.first, points); system * points < items.first + items.count;
+       system++) {
+    int64_t divisions[3];
+    for (int axis = 0; axis < 3; axis++)
+      divisions[axis] = (int64_t)column[axis * delivery->entry_stride + system * points - items.first];
+    FS_TRY(writer->sink.write(writer->sink.target, divisions, sizeof divisions,
+                              field->at + system * (int64_t)sizeof divisions));
+  }
+  return 0;
+}
+
 static int write_field(const fs_writer *writer, int number, const fermisolve_delivery *delivery) {
   const fs_field *field = &writer->places.fields[number];
   const double *column = delivery->columns[FS_FIELD_COLUMNS + number].data;
   if (field->kind == FS_ABOVE_VBM) return write_above_vbm(writer, field, delivery, column);
+  if (field->kind == FS_DIVISIONS) return write_divisions(writer, field, delivery, column);
   if (field->kind == FS_IN_EV || field->entries > 1) return write_converted(writer, field, delivery, column);
   return write_values(writer, field, column, delivery->items);
 }

@@ -94,6 +94,22 @@ static inline int64_t fs_divide_up(int64_t a, int64_t b) {
   return (a + b - 1) / b;
 }
 
+static inline double fs_determinant(const double *m) {
+  return m[0] * (m[4] * m[8] - m[5] * m[7]) - m[1] * (m[3] * m[8] - m[5] * m[6]) +
+         m[2] * (m[3] * m[7] - m[4] * m[6]);
+}
+
+/* The basis whose rows have a product of 1 with the same row of `lattice`, and of 0 with the others. */
+static inline void fs_reciprocal_basis(const double *lattice, double *reciprocal) {
+  for (int axis = 0; axis < 3; axis++) {
+    const double *u = lattice + (ptrdiff_t)3 * ((axis + 1) % 3);
+    const double *v = lattice + (ptrdiff_t)3 * ((axis + 2) % 3);
+    for (int x = 0; x < 3; x++)
+      reciprocal[3 * axis + x] =
+          (u[(x + 1) % 3] * v[(x + 2) % 3] - u[(x + 2) % 3] * v[(x + 1) % 3]) / fs_determinant(lattice);
+  }
+}
+
 /* Uninitialised, aligned to a cache line, and not NULL for a count of 0. */
 static inline void *fs_allocate(int64_t count, int64_t size) {
   return aligned_alloc(64, (size_t)(count * size / 64 + 1) * 64);

@@ -15,6 +15,7 @@
 #ifndef FERMISOLVE_H
 #define FERMISOLVE_H
 
+#include "fermisolve/bands.h"
 #include "fermisolve/base.h"
 #include "fermisolve/defects.h"
 #include "fermisolve/mesh.h"
@@ -109,7 +110,9 @@ typedef enum {
   FERMISOLVE_WARNING_VBM_ELSEWHERE = 2,
   FERMISOLVE_WARNING_BROADENED_GAP = 3,
   FERMISOLVE_WARNING_FITTED_EDGE = 4,
-  FERMISOLVE_WARNING_COARSE_MESH = 5
+  FERMISOLVE_WARNING_COARSE_MESH = 5,
+  FERMISOLVE_WARNING_MESH_ERROR = 6,
+  FERMISOLVE_WARNING_MESH_LIMIT = 7
 } fermisolve_warning;
 
 /* A batch of systems. Start from FERMISOLVE_PROBLEM_INIT. The caller owns every array. */
@@ -177,6 +180,8 @@ typedef struct {
    * between two systems or points. */
   int (*poll)(void *state);
   void *poll_state;
+
+  const fermisolve_interpolation *interpolation; /* or NULL */
 } fermisolve_problem;
 
 /* A column of results, with one value for each system and point. Those without a unit hold int64_t, and the

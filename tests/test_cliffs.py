@@ -6,6 +6,7 @@ import functools
 import fermisolve
 import numpy as np
 import pytest
+from columns import solve_columns
 from fermisolve._batches import HostProblem
 from fermisolve._structures import ResultRecord
 from fermisolve.solver import prepare
@@ -30,3 +31,52 @@ def cost(levels, electrons, **options):
 @functools.cache
 def uniform_levels(length):
     return np.random.default_rng(length).random((max(12, 100000 // length), length))
+
+
+# For each length and kind of smearing: the most passes and reads without a guess, and with one.
+LIMITS = {
+    (64000, "monotone"): ((7.5, 3.2), (4.5, 1.9)),
+    (64000, "other"): ((8.5, 4.3), (5.5, 3.2)),
+    (4000, "monotone"): ((6.0, 3.3), (4.8, 2.4)),
+    (4000, "other"): ((7.0, 4.3), (6.0, 3.3)),
+    (500, "monotone"): ((7.5, 3.6), (4.8, 2.1)),
+    (500, "other"): ((9.8, 4.4), (7.2, 3.4)),
+}
+
+
+@pytest.mark.parametrize("length", [500, 4000, 64000])
+@pytest.mark.parametrize("smearing", ["fermi-dirac", "gaussian", "cold", "methfessel-paxton"])
+def test_no_width_is_a_cliff(length, smearing):
+    levels = uniform_levels(length)
+    plain_limits, guessed_limits = LIMITS[length, "monotone" if smearing in ("fermi-dirac", "gaussian") else "other"]
+    for kT in WIDTHS:
+        system = {"electrons": length / 2 + 0.25, "kT": kT, "smearing": smearing}
+        *plain, mu = cost(levels, **system)
+        *guessed, guessed_mu = cost(levels, guess=mu + 1e-6, **system)
+        assert np.less_equal(plain, plain_limits).all(), kT
+        assert np.less_equal(guessed, guessed_limits).all(), kT
+        assert np.less(guessed, plain).all(), kT
+        right = fermisolve.solve(levels[0], backend="reference", **system).mu
+        np.testing.assert_allclose([mu[0], guessed_mu[0]], right, rtol=1e-12)
+
+
+@pytest.mark.parametrize("excess", [0, 1e-5, -1e-3])
+@pytest.mark.parametrize(("kpoints", "most_reads"), [(40, 3.2), (4000, 1.9)])
+def test_a_guess_helps_a_semiconductor(kpoints, most_reads, excess):
+    rng = np.random.default_rng(kpoints)
+    bands = 1.5 * np.arange(16) + 3 * rng.beta(1.5, 1.5, (12, kpoints, 16)) + 2.6 * (np.arange(16) >= 4)
+    weights = np.repeat(rng.choice([6, 24, 48], kpoints), 16)
+    system = {"electrons": 8, "excess": excess, "kT": 0.025, "weights": 32 * weights / weights.sum()}
+    *plain, mu = cost(bands.reshape(12, -1), **system)
+    *guessed, guessed_mu = cost(bands.reshape(12, -1), guess=mu + rng.uniform(-1e-4, 1e-4, 12), **system)
+    assert plain[0] <= 15 and plain[1] <= most_reads
+    assert guessed[0] <= plain[0] and guessed[1] < 0.95 * plain[1]
+    np.testing.assert_allclose(guessed_mu, mu, rtol=1e-12)
+
+
+def test_the_columns_count_every_pass(backend):
+    """With a good guess a hot metal is outlined from 256 levels, and then read once."""
+    levels = uniform_levels(64000)[0]
+    system = {"electrons": 32000.25, "kT": 0.05, "guess": fermisolve.solve(levels, 32000.25, kT=0.05).mu}
+    got = solve_columns(backend, ("status", "passes", "bytes_read"), levels, 1, **system)
+    assert (got["passes"], got["bytes_read"]) == (2, 16 * (256 + 64000))

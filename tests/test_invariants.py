@@ -4,6 +4,7 @@ import fermisolve
 import numpy as np
 import pytest
 import spectra
+from columns import solve_columns
 from support import SMEARINGS
 
 pytestmark = pytest.mark.parametrize(("smearing", "order"), SMEARINGS)
@@ -60,6 +61,22 @@ def test_a_level_may_be_split_in_two(solve):
     split = [(np.append(e, e[0]), np.concatenate([w[:1] / 2, w[1:], w[:1] / 2]), *rest) for e, w, *rest in systems]
     batch = spectra.join(systems)
     assert_same_mu(solve(spectra.join(split)).mu, solve(batch).mu, batch)
+
+
+@pytest.mark.parametrize("length", [300, 20000])
+@pytest.mark.parametrize("gap", [0, 0.3])
+def test_a_guess_changes_the_work_and_not_the_answer(backend, smearing, order, length, gap):
+    levels = np.random.default_rng(length).random(length)
+    levels[: length // 2] -= gap * 4
+    system = {"smearing": smearing, "order": order, "electrons": length // 2, "kT": 0.01}
+    names = "status", "mu", "energy", "bytes_read"
+    plain = solve_columns(backend, names, levels, 1, **system)
+    for distance in 0, 1e-5, -0.3, 0.8, -2, 5, 30:
+        guessed = solve_columns(backend, names, levels, 1, guess=plain["mu"] + distance * 0.01, **system)
+        assert guessed["bytes_read"] != plain["bytes_read"] or distance == 30
+        assert guessed["status"] == plain["status"]
+        assert guessed["mu"] == pytest.approx(plain["mu"], rel=2e-12, abs=2e-14)
+        assert guessed["energy"] == pytest.approx(plain["energy"], rel=2e-12)
 
 
 def test_a_guess_never_changes_the_answer(solve):

@@ -110,7 +110,7 @@ int fs_measure(fs_bench *bench, const char *name, const char *baseline, double b
 }
 
 int fs_measure_ceiling(fs_bench *bench, const char *name, double bytes, fs_trial trial, void *context) {
-  enum { REPEATS = 20 };
+  enum { REPEATS = 100 };
   double seconds[REPEATS];
   for (int i = 0; i < REPEATS; i++) FS_TRY(trial(context, &seconds[i], NULL));
   qsort(seconds, REPEATS, sizeof *seconds, rising);

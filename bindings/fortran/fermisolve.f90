@@ -93,6 +93,40 @@ module fermisolve
     integer(c_int64_t) :: function = 0
   end type
 
+  type, bind(c) :: fermisolve_bands
+    real(c_double) :: lattice(9) = 0
+    integer(c_int64_t) :: spins = 1, bands = 0
+    real(c_double) :: degeneracy = 2
+    integer(c_int64_t) :: vector_count = 0, star_count = 0
+    type(c_ptr) :: vectors = c_null_ptr, stars = c_null_ptr, coefficients = c_null_ptr, doubts = c_null_ptr
+    integer(c_int64_t) :: rotation_count = 0
+    type(c_ptr) :: rotations = c_null_ptr
+    integer(c_int64_t) :: run_mesh(3) = 0
+  end type
+
+  type, bind(c) :: fermisolve_interpolation
+    integer(c_int64_t) :: mesh(3) = 0
+    real(c_double) :: tolerance = 0
+    type(c_ptr) :: models = c_null_ptr
+    type(c_funptr) :: make = c_null_funptr, release = c_null_funptr
+    type(c_ptr) :: state = c_null_ptr
+  end type
+
+  ! From fermisolve_io.h. A program that fits a run links libfermisolve_io too.
+  type, bind(c) :: fermisolve_dft_run
+    real(c_double) :: lattice(9) = 0
+    integer(c_int64_t) :: atoms = 0
+    type(c_ptr) :: positions = c_null_ptr, kinds = c_null_ptr, moments = c_null_ptr
+    integer(c_int64_t) :: spins = 1, spinors = 1
+    real(c_double) :: degeneracy = 0
+    integer(c_int64_t) :: magnetic = 0, kpoint_count = 0, bands = 0
+    type(c_ptr) :: kpoints = c_null_ptr, weights = c_null_ptr, levels = c_null_ptr
+    integer(c_int64_t) :: mesh(3) = 0, rotation_count = 0
+    type(c_ptr) :: rotations = c_null_ptr
+    integer(c_int64_t) :: extra_count = 0
+    type(c_ptr) :: extra_kpoints = c_null_ptr, extra_levels = c_null_ptr
+  end type
+
   type, bind(c) :: fermisolve_problem
     integer(c_size_t) :: size = 0
     integer(c_int64_t) :: systems, length
@@ -121,6 +155,7 @@ module fermisolve
     type(fermisolve_origin) :: origin = fermisolve_origin()
     type(c_funptr) :: poll = c_null_funptr
     type(c_ptr) :: poll_state = c_null_ptr
+    type(c_ptr) :: interpolation = c_null_ptr
   end type
 
   type, bind(c) :: fermisolve_result
@@ -176,6 +211,28 @@ module fermisolve
       type(fermisolve_problem), intent(in) :: problem
       type(fermisolve_column), intent(in) :: columns(*)
       integer(c_int), value :: count
+    end function
+
+    ! A model is a c_ptr to a fermisolve_bands.
+    integer(c_int) function fermisolve_fit(run, multiplier, model) bind(c)
+      import
+      type(fermisolve_dft_run), intent(in) :: run
+      real(c_double), value :: multiplier
+      type(c_ptr), intent(out) :: model
+    end function
+
+    subroutine fermisolve_fit_free(model) bind(c)
+      import
+      type(c_ptr), value :: model
+    end subroutine
+
+    integer(c_int) function fermisolve_bands_at(model, count, kpoints, levels, slopes) bind(c)
+      import
+      type(c_ptr), value :: model
+      integer(c_int64_t), value :: count
+      real(c_double), intent(in) :: kpoints(3, *)
+      real(c_double), intent(out) :: levels(*)
+      real(c_double), intent(out), optional :: slopes(3, *)
     end function
 
     integer(c_int) function fermisolve_resident_create(context, problem, resident) bind(c)

@@ -73,17 +73,16 @@ static int read_bands(int file, fs_native *run) {
 static int read_structure(int file, fs_native *run) {
   char symbols[512];
   double vectors[9] = {NAN};
-  fs_list species = {0};
   FS_TRY(fs_netcdf_numbers(file, "primitive_vectors", vectors, 9));
   fs_set_cell(run, vectors, bohr);
   fs_netcdf_text(file, "chemical_symbols", symbols, sizeof symbols);
-  int error = fs_netcdf_list(file, "atom_species", &species, NULL);
+  FS_TRY(fs_netcdf_list(file, "atom_species", &run->kinds, NULL));
+  const fs_list species = run->kinds;
   for (int64_t i = 0; i < species.count && species.values[i] >= 1 && species.values[i] < 256; i++) {
     const char *symbol = symbols + 2 * ((ptrdiff_t)species.values[i] - 1);
     fs_add_atoms(run, (char[]){symbol[0], symbol[1], 0}, 1);
   }
-  free(species.values);
-  return error;
+  return fs_netcdf_list(file, "reduced_atom_positions", &run->positions, NULL);
 }
 
 static void set_smearing(const double *of, fs_native *run) {

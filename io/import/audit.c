@@ -166,7 +166,7 @@ static int audit_tetrahedra(const fs_reading *reading, fermisolve_context *solve
                                      1, NULL);
   fs_imported_mesh_free(&mesh);
   if (excess[0] > 1e-3 || excess[1] < -1e-3) warn_of_count(reading, name, 0.5 * (excess[0] + excess[1]));
-  return error == FERMISOLVE_ERROR_ARGUMENT ? 0 : error;
+  return error == FERMISOLVE_ERROR_ARGUMENT || error == FERMISOLVE_ERROR_UNAVAILABLE ? 0 : error;
 }
 
 /* One result of a run with one Fermi level: at `mu`, or if that is NaN, at its count. */

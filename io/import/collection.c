@@ -88,6 +88,15 @@ static int write_texts(const fs_collection *c, hid_t file, char **texts) {
   return c->differ ? fs_hdf5_write_strings(file, "smearing", c->count, texts) : 0;
 }
 
+static int write_records(const fs_collection *c, hid_t file) {
+  const fs_run_record **records = fs_allocate(c->count, sizeof(void *));
+  if (!records) return fs_out_of_memory("the runs' structures");
+  for (int64_t s = 0; s < c->count; s++) records[s] = &c->systems[s]->record;
+  const int error = fs_write_run_records(file, records, c->count);
+  free(records);
+  return error;
+}
+
 int fs_collection_write(const fs_collection *c, hid_t file) {
   void *buffer = fs_allocate(fs_larger(c->levels, c->count + 1), 8);
   int error = buffer ? write_levels(c, file, false, buffer) : fs_out_of_memory("levels");
@@ -99,6 +108,7 @@ int fs_collection_write(const fs_collection *c, hid_t file) {
   FS_TRY(error);
   for (int64_t s = 0; s < c->count; s++)
     if (fs_is_tetrahedral(c->systems[s]->smearing)) FS_TRY(fs_write_mesh(file, s, &c->systems[s]->mesh));
+  FS_TRY(write_records(c, file));
   FS_TRY(fs_warnings_write(file, &c->warnings));
   if (c->kelvin) FS_TRY(fs_hdf5_set_integer(file, "kT", "from_kelvin", 1));
   FS_TRY(fs_hdf5_set_text(file, "levels", "unit", "eV"));

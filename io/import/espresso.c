@@ -96,7 +96,8 @@ typedef struct {
   char words[ITEMS][48], version[32];
   bool seen[ITEMS];
   int64_t per_kpoint;
-  bool reversed; /* whether the symmetry being read includes time reversal */
+  fs_strings labels; /* of the species */
+  bool reversed;     /* whether the symmetry being read includes time reversal */
 } state;
 
 void fs_set_espresso_smearing(fs_native *run, const char *name) {
@@ -132,12 +133,24 @@ static int number_attribute(const char **attributes, const char *name, double *v
   return text ? fs_line_numbers(text, value, 1) : fs_refuse("the attribute %s is missing", name);
 }
 
+/* Unlike labels make unlike atoms, as Fe1 and Fe2 do in an antiferromagnet. */
+static int take_label(state *s, const char *label) {
+  int64_t kind = 0;
+  while (kind < s->labels.count && strcmp(s->labels.items[kind], label) != 0) kind++;
+  if (kind == s->labels.count) FS_TRY(fs_strings_add(&s->labels, label));
+  fs_add_atoms(s->run, label, 1);
+  return fs_list_append(&s->run->kinds, (double)kind);
+}
+
 static int on_open(void *context, const char *path, const char **attributes, int *wanted) {
   state *s = context;
   const char *label = fs_path_after(path, paths[ATOM]);
   const char *version = fs_xml_attribute(attributes, "VERSION");
   double weight;
-  if (label && *label == '[') fs_add_atoms(s->run, label + 1, 1);
+  if (label && *label == '[') {
+    *wanted = ATOM;
+    return take_label(s, label + 1);
+  }
   if (strcmp(path, "output/atomic_structure") == 0) number_attribute(attributes, "alat", &s->alat);
   const char *reversed = fs_xml_attribute(attributes, "time_reversal");
   if (fs_path_after(path, paths[SYMMETRY])) s->reversed = reversed && strcmp(reversed, "true") == 0;
@@ -145,8 +158,6 @@ static int on_open(void *context, const char *path, const char **attributes, int
   for (int axis = 0; (*wanted == MESH || *wanted == INPUT_MESH) && axis < 3; axis++) {
     fs_native_mesh *mesh = &s->run->mesh;
     number_attribute(attributes, (char[]){'n', 'k', (char)('1' + axis), 0}, &mesh->divisions[axis]);
-    if (!number_attribute(attributes, (char[]){'k', (char)('1' + axis), 0}, &weight))
-      mesh->shift[axis] = weight / 2;
   }
   if (*wanted == CREATOR && version) snprintf(s->version, sizeof s->version, "%s", version);
   if (*wanted == SMEARING || *wanted == INPUT_SMEARING)
@@ -161,6 +172,10 @@ static int on_text(void *context, int wanted, char *text) {
   fs_native *run = s->run;
   s->seen[wanted] = true;
   if (wanted == KPOINT) return fs_xml_numbers(text, &run->kpoints);
+  if (wanted == ATOM) {
+    if (fs_xml_numbers(text, &run->positions)) run->positions.count = 0; /* the run is of use without them */
+    return 0;
+  }
   if (wanted == ROTATION) {
     double matrix[9];
     if ((double)run->mesh.rotations.count >= 9 * s->values[SYMMETRIES][0] || fs_line_numbers(text, matrix, 9))
@@ -271,7 +286,9 @@ static void describe_outcome(const state *s, fs_native *run) {
 static int read_espresso(fs_reading *reading) {
   fs_native *run = &reading->run;
   state s = {.run = run};
-  FS_TRY(fs_read_xml(&reading->source, &(fs_xml_reader){.open = on_open, .text = on_text}, &s));
+  const int error = fs_read_xml(&reading->source, &(fs_xml_reader){.open = on_open, .text = on_text}, &s);
+  fs_strings_free(&s.labels);
+  FS_TRY(error);
   if (!run->levels.count || !s.seen[NELEC]) return fs_refuse("it holds no band structure");
   run->spins = s.values[LSDA][0] != 0 ? 2 : 1;
   run->spinors = s.values[NONCOLIN][0] != 0 ? 2 : 1;
@@ -286,6 +303,8 @@ static int read_espresso(fs_reading *reading) {
   double cell[9];
   memcpy(cell, &s.values[A1], sizeof cell);
   if (s.seen[A3]) fs_set_cell(run, cell, FS_BOHR_ANGSTROM);
+  fs_reduce_positions(&run->positions, cell);
+  run->magnetic = s.values[MAGNETIZED][0] != 0;
   fs_reduce_kpoints(run, s.alat * FS_BOHR_ANGSTROM);
   FS_TRY(set_smearing(&s, run));
   if (s.seen[FERMI]) run->fermi[0] = s.values[FERMI][0] * FS_HARTREE_EV;

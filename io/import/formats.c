@@ -60,6 +60,7 @@ int fs_read_native(fs_reading *reading, const char *path) {
   if (!error && !format)
     error = fs_refuse("the file is of no known kind; import takes vasprun.xml, vaspout.h5, OUTCAR, EIGENVAL, "
                       "DOSCAR, data-file-schema.xml, pw.x's output, GSR.nc, and a DOS table in UTF-8");
+  if (!error) reading->program = format->program;
   if (!error) error = format->read(reading);
   char line[32] = "";
   if (reading->source.line) snprintf(line, sizeof line, "line %ld: ", reading->source.line);

@@ -1,4 +1,5 @@
 #include "io/import/importer.h"
+#include "io/import/extras.h"
 #include "io/import/formats.h"
 #include "io/write_input.h"
 #include <pthread.h>
@@ -188,9 +189,17 @@ int fs_import(fs_importer *importer, const char *output, const char *const *path
     if (fs_draft_threatens(&draft, importer->files.files[i].path))
       return fs_refuse("the output %s is one of the files to import", output);
 
+  for (int64_t i = 0; i < importer->extra_runs.count; i++)
+    if (fs_draft_threatens(&draft, importer->extra_runs.items[i]))
+      return fs_refuse("the output %s is one of the files to import", output);
+  if (importer->extra_runs.count && (importer->files.count != 1 || importer->options.steps))
+    return fs_refuse("--with adds to one run, so name one file, and do not give --steps");
+
   FS_TRY(read_files(importer));
   if (!importer->collection.count)
     return fs_refuse("none of the %lld files can be imported", (long long)importer->files.count);
+  if (importer->extra_runs.count)
+    FS_TRY(fs_add_extra_runs(&importer->extra_runs, &importer->options, &importer->outcomes[0].content));
   fs_hdf5_lock();
   const int error = fs_write_input(&draft, fs_collection_version(&importer->collection), write_collection,
                                    &importer->collection);
@@ -206,6 +215,7 @@ void fs_importer_free(fs_importer *importer) {
   free(importer->outcomes);
   fs_collection_free(&importer->collection);
   fs_found_files_free(&importer->files);
+  fs_strings_free(&importer->extra_runs);
 
   fs_pool_destroy(importer->pool);
 }

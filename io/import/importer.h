@@ -16,6 +16,7 @@ typedef struct {
 typedef struct {
   fs_import_options options;
   bool skip_bad;
+  fs_strings extra_runs;
   int threads;
   void (*progress)(int64_t done, int64_t files, double seconds); /* called now and then, or NULL */
   void (*skipped)(void *state, const char *line); /* these three are as in fermisolve_import_request */

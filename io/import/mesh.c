@@ -1,4 +1,6 @@
 #include "io/import/mesh.h"
+#include "io/fit/symmetry.h"
+#include "io/import/record.h"
 
 enum { MOST_POINTS = 1 << 27 };
 
@@ -12,7 +14,7 @@ static int take_list(const fs_native *run, fermisolve_mesh *mesh) {
   if (!corners || !multiplicity) return fs_out_of_memory("the tetrahedra");
   if (run->smearing == FERMISOLVE_TETRAHEDRA_OPTIMIZED)
     return fs_refuse(
-        "the optimized method needs the run's symmetries, and the file has only a list of tetrahedra");
+        "the optimized method needs the run's structure, and the file has only a list of tetrahedra");
   for (int64_t i = 0; i < list->count; i++) {
     if (list->count % 5 ||
         !(list->values[i] >= 1 && (i % 5 == 0 || list->values[i] <= (double)run->weights.count)))
@@ -25,49 +27,19 @@ static int take_list(const fs_native *run, fermisolve_mesh *mesh) {
   return 0;
 }
 
-/* The mesh point at the image of k under a rotation, or -1 if that is off the mesh. */
-static int64_t image_of(const fs_native_mesh *grid, const double *k, const double *rotation, double sign) {
-  int64_t point = 0;
-  for (int axis = 0; axis < 3; axis++) {
-    double n = grid->divisions[axis];
-    double place =
-        sign * (k[0] * rotation[axis] + k[1] * rotation[3 + axis] + k[2] * rotation[6 + axis]) * n -
-        grid->shift[axis];
-    if (!(fabs(place - round(place)) <= 1e-5 * n && fabs(place) < 1e9)) return -1;
-    point = point * (int64_t)n + (int64_t)(round(place) - n * floor(round(place) / n));
-  }
-  return point;
-}
-
-/* Each point belongs to the first k-point that has an image there. Returns how many are left without one. */
-static int64_t map_points(const fs_native *run, int64_t points, bool reversal, int64_t *kmap) {
-  static const double identity[9] = {1, 0, 0, 0, 1, 0, 0, 0, 1};
-  const fs_list *rotations = &run->mesh.rotations;
-  int64_t left = points;
-  for (int64_t i = 0; i < points; i++) kmap[i] = -1;
-  for (int64_t k = 0; k < run->weights.count; k++)
-    for (int64_t r = 0; r < fs_larger(1, rotations->count / 9); r++)
-      for (int turn = 0; turn <= reversal; turn++) {
-        int64_t point = image_of(&run->mesh, run->kpoints.values + 3 * k,
-                                 rotations->count >= 9 ? rotations->values + 9 * r : identity, turn ? -1 : 1);
-        if (point < 0 || kmap[point] >= 0) continue;
-        kmap[point] = k;
-        left--;
-      }
-  return left;
-}
-
 /* A shifted mesh can lack some of its lattice's symmetry, and Quantum ESPRESSO then adds k-points that lie
  * off it. */
-static int check_all_used(const fs_native *run, int64_t points, const int64_t *kmap) {
-  bool *used = calloc((size_t)run->weights.count, sizeof *used);
-  int64_t unused = run->weights.count;
-  if (!used) return fs_out_of_memory("the mesh");
-  for (int64_t i = 0; i < points; i++) {
-    if (!used[kmap[i]]) unused--;
-    used[kmap[i]] = true;
+static int check_all_used(const fs_native *run, const fs_symmetry *symmetry) {
+  int64_t unused = 0;
+  for (int64_t k = 0; k < run->weights.count; k++) {
+    bool is_used = run->weights.values[k] == 0;
+    for (int r = 0; r < symmetry->group.count && !is_used; r++) {
+      double image[3];
+      fs_rotate_kpoint(run->kpoints.values + 3 * k, symmetry->group.rotations[r], image);
+      is_used = fs_point_at(&symmetry->mesh, image) >= 0;
+    }
+    unused += !is_used;
   }
-  free(used);
   return unused
              ? fs_refuse("%lld of its k-points are on no point of its mesh, so tetrahedra cannot use them; "
                          "run it on a mesh without a shift, or name a smearing with --smearing and --kT",
@@ -75,36 +47,46 @@ static int check_all_used(const fs_native *run, int64_t points, const int64_t *k
              : 0;
 }
 
-static int take_regular(const fs_native *run, fermisolve_mesh *mesh) {
-  const double *n = run->mesh.divisions;
-  const double *a = run->cell;
-  const double points = n[0] * n[1] * n[2];
-  if (!(n[0] >= 1 && n[1] >= 1 && n[2] >= 1 && points <= MOST_POINTS) ||
-      run->kpoints.count != 3 * run->weights.count || isnan(*a))
-    return fs_refuse("tetrahedra need the k-point mesh and its symmetries, or a list of tetrahedra, and the "
-                     "file has neither; import the run's vasprun.xml or data-file-schema.xml, or name a "
-                     "smearing with --smearing and --kT");
-  int64_t *kmap = fs_allocate((int64_t)points, sizeof *kmap);
-  mesh->kmap = kmap;
-  if (!mesh->kmap) return fs_out_of_memory("the mesh");
-  /* A whole mesh needs no symmetry, and may have been run because there is none. */
-  int64_t left =
-      map_points(run, (int64_t)points, run->mesh.time_reversal && (double)run->weights.count < points, kmap);
-  if (left)
+/* Without the atoms, the file's own symmetries may do, or none. */
+static fermisolve_dft_run without_structure(const fs_native *run) {
+  fermisolve_dft_run bare = {.spins = run->spins,
+                             .spinors = run->spinors,
+                             .magnetic = !run->mesh.time_reversal,
+                             .kpoint_count = run->weights.count,
+                             .bands = run->bands,
+                             .kpoints = run->kpoints.values,
+                             .levels = run->levels.values};
+  for (int axis = 0; axis < 3; axis++)
+    bare.mesh[axis] = (int64_t)fmin(fmax(run->mesh.divisions[axis], 0), MOST_POINTS);
+  return bare;
+}
+
+static int take_regular(const fs_native *run, const fermisolve_dft_run *recorded, fermisolve_mesh *mesh) {
+  if (run->kpoints.count != 3 * run->weights.count || isnan(run->cell[0]))
     return fs_refuse(
-        "%lld of its mesh's points are no image of a k-point%s; name a smearing with --smearing and --kT",
-        (long long)left,
-        run->mesh.rotations.count ? "" : ", since the file has neither symmetries nor a list of tetrahedra");
-  FS_TRY(check_all_used(run, (int64_t)points, kmap));
-  for (int axis = 0; axis < 3; axis++) {
-    const double *u = a + (ptrdiff_t)3 * ((axis + 1) % 3);
-    const double *v = a + (ptrdiff_t)3 * ((axis + 2) % 3);
-    mesh->divisions[axis] = (int64_t)n[axis];
-    for (int x = 0; x < 3; x++)
-      mesh->reciprocal[3 * axis + x] =
-          (u[(x + 1) % 3] * v[(x + 2) % 3] - u[(x + 2) % 3] * v[(x + 1) % 3]) / run->volume;
-  }
-  return 0;
+        "tetrahedra need the k-points and the structure, or a list of tetrahedra, and the file has "
+        "neither; import the run's vasprun.xml or data-file-schema.xml, or name a smearing with "
+        "--smearing and --kT");
+  const fermisolve_dft_run bare = without_structure(run);
+  fs_symmetry symmetry;
+  const int error = fs_find_symmetry(recorded ? recorded : &bare, &symmetry);
+  if (error)
+    return fs_fail(error, "tetrahedra need a mesh, and %s; or name a smearing with --smearing and --kT",
+                   fermisolve_last_error());
+  mesh->kmap = symmetry.kmap;
+  memcpy(mesh->divisions, symmetry.mesh.divisions, sizeof mesh->divisions);
+  fs_reciprocal_basis(run->cell, mesh->reciprocal);
+  return check_all_used(run, &symmetry);
+}
+
+/* A list of tetrahedra is the program's own, but only a regular mesh serves the optimized method. */
+static int take_list_or_regular(const fs_native *run, const fs_run_record *record, fermisolve_mesh *mesh) {
+  fermisolve_dft_run recorded;
+  const int64_t length = mesh->spins * run->weights.count * run->bands;
+  const bool has_structure = fs_run_of_record(record, run->levels.values, length, &recorded) == 0;
+  const bool prefers_list = run->smearing != FERMISOLVE_TETRAHEDRA_OPTIMIZED || !has_structure;
+  if (run->mesh.tetrahedra.count && prefers_list) return take_list(run, mesh);
+  return take_regular(run, has_structure ? &recorded : NULL, mesh);
 }
 
 int fs_find_mesh(const fs_native *run, fermisolve_mesh *mesh) {
@@ -116,7 +98,11 @@ int fs_find_mesh(const fs_native *run, fermisolve_mesh *mesh) {
   mesh->degeneracy = 2.0 / (double)(run->spins * run->spinors);
   mesh->diagonal = run->mesh.diagonal;
   mesh->share_within = run->mesh.share_within;
-  return run->mesh.tetrahedra.count ? take_list(run, mesh) : take_regular(run, mesh);
+  fs_run_record record = {0};
+  int error = fs_make_run_record(run, NULL, &record);
+  if (!error) error = take_list_or_regular(run, &record, mesh);
+  fs_run_record_free(&record);
+  return error;
 }
 
 void fs_imported_mesh_free(fermisolve_mesh *mesh) {

@@ -26,6 +26,9 @@ void fs_native_free(fs_native *run) {
   free(run->weights.values);
   free(run->kpoints.values);
   free(run->other_widths.values);
+  free(run->positions.values);
+  free(run->kinds.values);
+  free(run->moments.values);
   free(run->mesh.rotations.values);
   free(run->mesh.tetrahedra.values);
   *run = fs_blank_native();
@@ -34,8 +37,7 @@ void fs_native_free(fs_native *run) {
 void fs_set_cell(fs_native *run, const double *vectors, double scale) {
   double *v = run->cell;
   for (int i = 0; i < 9; i++) v[i] = vectors[i] * scale;
-  run->volume = fabs(v[0] * (v[4] * v[8] - v[5] * v[7]) - v[1] * (v[3] * v[8] - v[5] * v[6]) +
-                     v[2] * (v[3] * v[7] - v[4] * v[6]));
+  run->volume = fabs(fs_determinant(v));
 }
 
 void fs_add_atoms(fs_native *run, const char *label, double count) {
@@ -49,6 +51,22 @@ void fs_add_atoms(fs_native *run, const char *label, double count) {
   if (i == run->elements) run->atoms[run->elements++].count = 0;
   memcpy(run->atoms[i].symbol, symbol, sizeof symbol);
   run->atoms[i].count += count;
+}
+
+void fs_reduce_positions(fs_list *positions, const double *cell) {
+  double reciprocal[9];
+  fs_reciprocal_basis(cell, reciprocal);
+  for (int64_t first = 0; first + 2 < positions->count; first += 3) {
+    double reduced[3] = {0};
+    for (int i = 0; i < 9; i++) reduced[i / 3] += reciprocal[i] * positions->values[first + i % 3];
+    memcpy(positions->values + first, reduced, sizeof reduced);
+  }
+}
+
+int fs_copy_list(fs_list *to, const fs_list *from) {
+  to->count = 0;
+  for (int64_t i = 0; i < from->count; i++) FS_TRY(fs_list_append(to, from->values[i]));
+  return 0;
 }
 
 void fs_set_neutral_count(fs_native *run, double neutral, double rounding) {

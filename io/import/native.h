@@ -9,9 +9,9 @@
 enum { FS_FOREIGN = -1, FS_FIXED = -2 };
 enum { FS_MOST_ELEMENTS = 24 };
 
-/* What the file says of its mesh, if anything. Point i of an axis lies at (i + shift) / divisions. */
+/* What the file says of its mesh, if anything.  */
 typedef struct {
-  double divisions[3], shift[3];
+  double divisions[3];
   fs_list rotations;  /* [symmetry][3][3]: the row vector k goes to k times the matrix */
   bool time_reversal; /* and so does its negative */
   fs_list tetrahedra; /* VASP's [tetrahedron][5]: a multiplicity and four k-points from 1 */
@@ -60,6 +60,11 @@ typedef struct {
     char symbol[3];
     double count;
   } atoms[FS_MOST_ELEMENTS];
+
+  /* For the symmetry, as in fermisolve_dft_run. Each may be empty. */
+  fs_list positions, kinds;
+  fs_list moments; /* one number or three for each atom */
+  bool magnetic;
 } fs_native;
 
 /* What the user asked for. Numbers that were not given are NaN. */
@@ -77,6 +82,7 @@ typedef struct {
 typedef struct fs_reading {
   fs_source source;
   const fs_import_options *options;
+  const char *program; /* as in fs_format */
   fs_native run;
   fs_warnings *warnings, *notes;
   int (*take)(struct fs_reading *reading);
@@ -103,6 +109,11 @@ void fs_set_cell(fs_native *run, const double *vectors, double scale);
 
 /* The label may go on past the element, as in Fe1 or Ti_pv. */
 void fs_add_atoms(fs_native *run, const char *label, double count);
+
+/* Turns positions from Cartesian axes into the basis of that cell, which has their unit of length. */
+void fs_reduce_positions(fs_list *positions, const double *cell);
+
+int fs_copy_list(fs_list *to, const fs_list *from);
 
 /* Sets the excess from the neutral count, unless they differ only by that count's rounding. */
 void fs_set_neutral_count(fs_native *run, double neutral, double rounding);

@@ -1,6 +1,7 @@
 /* The netCDF library brings some forty others with it, and clusters' compute nodes often lack it. So it is
  * loaded when a file needs it, and no solve pays for it. */
 #include "io/import/netcdf.h"
+#include "io/shared_library.h"
 #include <dlfcn.h>
 #include <netcdf.h>
 #include <netcdf_mem.h>
@@ -22,18 +23,13 @@ static struct { CALLS(POINTER) } nc;
  * value of a file that is cut short. */
 enum { PADDING = 16384, PAD = 0xa5 };
 
-static void *open_library(int flags) {
-  void *library = dlopen(FS_NETCDF_PATH, flags);
-  return library ? library : dlopen(strrchr(FS_NETCDF_PATH, '/') + 1, flags);
-}
-
 static int load(void) {
   if (nc.nc_open_mem) return 0;
-  void *library = open_library(RTLD_LAZY);
+  void *library = fs_open_shared_library(FS_NETCDF_PATH, RTLD_LAZY);
   /* If it brings another HDF5 than the program's, their functions must not mix. */
   if (library && dlsym(library, "H5open") != dlsym(RTLD_DEFAULT, "H5open")) {
     dlclose(library);
-    library = open_library(RTLD_LAZY | RTLD_DEEPBIND);
+    library = fs_open_shared_library(FS_NETCDF_PATH, RTLD_LAZY | RTLD_DEEPBIND);
   }
   if (!library)
     return fs_fail(FERMISOLVE_ERROR_UNAVAILABLE,

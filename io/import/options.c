@@ -65,6 +65,7 @@ int fs_set_import_option(fs_importer *importer, const char *name, const char *va
   if (!value) return set_switch(importer, name);
   if (strcmp(name, "smearing") == 0)
     return fs_parse_name(value, fermisolve_smearing_name, &options->smearing);
+  if (strcmp(name, "with") == 0) return fs_strings_add(&importer->extra_runs, value);
   if (strcmp(name, "order") == 0) return parse_count(value, FERMISOLVE_MAX_ORDER, &options->order);
   if (strcmp(name, "kT") == 0) return parse_width(value, false, options);
   if (strcmp(name, "temperature") == 0) return parse_width(value, true, options);

@@ -173,6 +173,22 @@ static int read_cell(state *s) {
   return 0;
 }
 
+/* Reads the first three numbers of each line of a table, after any rule. */
+static int read_positions(state *s, bool cartesian) {
+  fs_list *positions = &s->run->positions;
+  positions->count = 0;
+  for (;;) {
+    char *line;
+    double values[3];
+    FS_TRY(fs_source_needed_line(&s->reading->source, &line));
+    if (!positions->count && strstr(line, "---")) continue;
+    if (fs_scan_numbers(&(const char *){line}, values, 3) < 3) break;
+    for (int i = 0; i < 3; i++) FS_TRY(fs_list_append(positions, values[i]));
+  }
+  if (cartesian) fs_reduce_positions(positions, s->latest_cell);
+  return 0;
+}
+
 static void end_step(state *s, bool last) {
   if (s->levels_step != s->tags.ionic_steps) return;
   fs_set_cell(s->run, s->step_has_energy ? s->step_cell : s->latest_cell, 1);
@@ -197,7 +213,7 @@ static int set_width(const state *s) {
 static int offer(state *s, bool last) {
   FS_TRY(fs_check_vasp_tags(&s->tags));
   fs_apply_vasp_tags(&s->tags, s->run);
-  fs_set_vasp_species(&s->species, 0.005, s->run);
+  FS_TRY(fs_set_vasp_species(&s->species, 0.005, s->run));
   FS_TRY(set_width(s));
   s->run->resolution = 1e-4;
   s->has_levels = false;
@@ -292,6 +308,9 @@ static int take_line(state *s, const char *line) {
   if (fs_starts_with(line, "k-points in reciprocal lattice and weights") && !s->listed.count)
     return read_kpoint_list(s, &s->listed);
   if (fs_starts_with(line, "direct lattice vectors")) return read_cell(s);
+  if (fs_starts_with(line, "position of ions in fractional")) return read_positions(s, false);
+  const bool in_step_of_levels = s->levels_step == s->tags.ionic_steps && !strstr(line, "(ML)");
+  if (fs_starts_with(line, "POSITION ") && in_step_of_levels) return read_positions(s, true);
 
   if (fs_starts_with(line, "total energy-change")) fs_number_after(line, "order)", &s->tags.last_change);
   if (fs_starts_with(line, "energy") && fs_number_after(line, "energy(sigma->0)", &s->energy)) {

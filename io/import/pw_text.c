@@ -141,17 +141,25 @@ static int take_kpoint(state *s, const char *line) {
   return 0;
 }
 
-static void take_atom(state *s, const char *line) {
+/* Positions are in units of alat. Those of the heading serve for later steps too, which keep their symmetry.
+ */
+static int take_atom(state *s, const char *line) {
   char label[8] = "";
   int i = 0;
-  if ((double)s->atoms_seen >= s->atoms || sscanf(line, "%*s %7s", label) != 1) return;
+  if ((double)s->atoms_seen >= s->atoms || sscanf(line, "%*s %7s", label) != 1) return 0;
   while (i < s->species_count && strcmp(s->species[i].label, label) != 0) i++;
   s->neutral += i < s->species_count ? s->species[i].valence : FS_NAN;
   s->atoms_seen++;
   fs_add_atoms(s->run, label, 1);
+  double position[3] = {NAN, NAN, NAN};
+  const char *numbers = strrchr(line, '(') + 1;
+  fs_scan_numbers(&numbers, position, 3);
+  fs_reduce_positions(&(fs_list){.values = position, .count = 3}, s->axes);
+  for (int axis = 0; axis < 3; axis++) FS_TRY(fs_list_append(&s->run->positions, position[axis]));
+  return fs_list_append(&s->run->kinds, i);
 }
 
-static void take_structure(state *s, const char *line) {
+static int take_structure(state *s, const char *line) {
   const char *text;
   double value;
   if (s->in_species && s->species_count < MOST_SPECIES &&
@@ -167,6 +175,8 @@ static void take_structure(state *s, const char *line) {
     fs_number_after(line, "=", &s->alat);
     s->atoms_seen = 0;
     s->run->elements = 0;
+    s->run->positions.count = 0;
+    s->run->kinds.count = 0;
     s->neutral = 0;
   }
   if (fs_starts_with(line, "celldm(1)") && fs_number_after(line, "=", &value) && fabs(value - s->alat) < 1e-4)
@@ -175,8 +185,8 @@ static void take_structure(state *s, const char *line) {
   if (text && *text >= '1' && *text <= '3' && fs_text_after(text, "("))
     fs_scan_numbers(&(const char *){fs_text_after(text, "(")}, s->axes + (ptrdiff_t)3 * (*text - '1'), 3);
   if (fs_starts_with(line, "a(3)")) fs_set_cell(s->run, s->axes, s->alat * FS_BOHR_ANGSTROM);
-  if (strstr(line, "tau(")) take_atom(s, line);
   fs_number_after(line, "number of atoms/cell", &s->atoms);
+  return strstr(line, "tau(") ? take_atom(s, line) : 0;
 }
 
 /* The count has two decimals in the heading, and more where the starting charge is scaled to it. */
@@ -260,7 +270,7 @@ static int take_line(state *s, const char *line, double *next_volume) {
     fs_warn(s->reading->warnings, s->reading->source.path,
             "the run read its occupations from its input, and the lowest levels are filled instead; check "
             "that this is the state you mean");
-  take_structure(s, line);
+  FS_TRY(take_structure(s, line));
   take_counts(s, line);
   return take_result(s, line);
 }

@@ -131,7 +131,7 @@ static int add_system(const fs_reading *reading, const char *name, const fs_nati
     system->levels[kept] = run->levels.values[i];
     system->weights[kept++] = weights[i];
   }
-  return 0;
+  return fs_make_run_record(run, reading->program, &system->record);
 }
 
 /* Bands are joined by their order in energy, in which VASP does not always leave them. */
@@ -227,6 +227,7 @@ void fs_imported_file_free(fs_imported_file *file) {
     free(file->systems[s].formula);
     free(file->systems[s].levels);
     fs_imported_mesh_free(&file->systems[s].mesh);
+    fs_run_record_free(&file->systems[s].record);
   }
   free(file->systems);
   fs_warnings_free(&file->warnings);

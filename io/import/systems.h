@@ -2,7 +2,7 @@
 #ifndef FS_SYSTEMS_H
 #define FS_SYSTEMS_H
 
-#include "io/import/native.h"
+#include "io/import/record.h"
 
 enum {
   FS_ELECTRONS_OF,
@@ -27,6 +27,7 @@ typedef struct {
   int smearing;             /* or FS_FIXED, which any will do for */
   fermisolve_mesh mesh;     /* for tetrahedra */
   double numbers[FS_IMPORTED_NUMBERS];
+  fs_run_record record;
 } fs_imported_system;
 
 /* What one file gave. It starts zeroed. */

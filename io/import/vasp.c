@@ -98,17 +98,21 @@ double fs_vasp_pressure_term(const fs_vasp_run *tags, double volume) {
   return tags->of[FS_PSTRESS] == 0 ? 0 : tags->of[FS_PSTRESS] * volume / kilobars_in_ev_per_cubic_angstrom;
 }
 
-void fs_set_vasp_species(const fs_vasp_species *species, double valence_rounding, fs_native *run) {
+int fs_set_vasp_species(const fs_vasp_species *species, double valence_rounding, fs_native *run) {
   double neutral = 0;
   double rounding = 1e-6;
   run->elements = 0;
+  run->kinds.count = 0;
   for (int i = 0; i < FS_MOST_SPECIES && species->ions[i] > 0; i++) {
     const double share = i < species->shares_given ? species->shares[i] : 1;
     const double valence = species->valences[i] > 0 ? species->valences[i] : FS_NAN;
     fs_add_atoms(run, species->elements[i], species->ions[i] * share);
+    for (int ion = 0; ion < species->ions[i] && run->kinds.count < run->positions.count / 3; ion++)
+      FS_TRY(fs_list_append(&run->kinds, i));
     neutral += species->ions[i] * share * valence;
     if (valence != floor(valence)) rounding += valence_rounding * species->ions[i];
     if (share != 1) rounding += valence_rounding * species->ions[i] * valence;
   }
   fs_set_neutral_count(run, neutral, rounding);
+  return 0;
 }

@@ -68,7 +68,8 @@ int fs_read_vasp_heading(fs_reading *reading, int count, fs_vasp_heading *headin
 /* The P V that VASP adds to an ionic step's energy under PSTRESS, in eV. */
 double fs_vasp_pressure_term(const fs_vasp_run *tags, double volume);
 
-/* Sets the formula and the excess. In a virtual crystal, each species counts with its share of its sites. */
-void fs_set_vasp_species(const fs_vasp_species *species, double valence_rounding, fs_native *run);
+/* Sets the formula, the atoms' kinds and the excess. In a virtual crystal, each species counts with its share
+ * of its sites. */
+int fs_set_vasp_species(const fs_vasp_species *species, double valence_rounding, fs_native *run);
 
 #endif

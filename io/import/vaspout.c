@@ -53,7 +53,7 @@ static int read_species(hid_t file, fs_native *run) {
   if (!error && fs_hdf5_has(file, "/input/potcar/content") &&
       !fs_hdf5_read_strings(file, "/input/potcar/content", &potcars) && potcars.count)
     read_valences(potcars.items[0], &species);
-  fs_set_vasp_species(&species, 0, run);
+  if (!error) error = fs_set_vasp_species(&species, 0, run);
   fs_strings_free(&elements);
   fs_strings_free(&potcars);
   free(ions.values);
@@ -68,6 +68,12 @@ static int read_structure(hid_t file, fs_native *run) {
   FS_TRY(read_numbers(file, POSITIONS "lattice_vectors", vectors, 9));
   fs_set_cell(run, vectors, 1);
   fs_set_cell(run, vectors, scale < 0 ? cbrt(-scale / run->volume) : scale); /* as in a POSCAR */
+  double direct = 1;
+  FS_TRY(read_numbers(file, POSITIONS "direct_coordinates", &direct, 1));
+  FS_TRY(read_list(file, POSITIONS "position_ions", &run->positions, &(fs_dataset){0}));
+  if (direct == 0) fs_reduce_positions(&run->positions, vectors);
+  /* MAGMOM may be kept as the user's text, which is of no use here. */
+  if (read_list(file, "/input/incar/MAGMOM", &run->moments, &(fs_dataset){0})) run->moments.count = 0;
   return read_species(file, run);
 }
 

@@ -11,6 +11,8 @@ enum {
   TETRAHEDRON,
   DIVISIONS,
   BASIS,
+  POSITION,
+  MOMENTS,
   VOLUME,
   FERMI_LEVEL,
   SPECIES,
@@ -20,19 +22,22 @@ enum {
   IONIC_FREE_ENERGY,
   ITEMS
 };
-static const char *const paths[ITEMS] = {[LEVEL] = "eigenvalues/array/set/set/set/r",
-                                         [WEIGHT] = "kpoints/varray[weights]/v",
-                                         [KPOINT] = "kpoints/varray[kpointlist]/v",
-                                         [TETRAHEDRON] = "kpoints/varray[tetrahedronlist]/v",
-                                         [DIVISIONS] = "kpoints/generation/v[divisions]",
-                                         [BASIS] = "structure/crystal/varray[basis]/v",
-                                         [VOLUME] = "structure/crystal/i[volume]",
-                                         [FERMI_LEVEL] = "dos/i[efermi]",
-                                         [SPECIES] = "atominfo/array[atomtypes]/set/rc/c",
-                                         [SPECIES_SHARES] = "incar/v[VCA]",
-                                         [ELECTRONIC_FREE_ENERGY] = "scstep/energy/i[e_fr_energy]",
-                                         [ELECTRONIC_ZERO_WIDTH_ENERGY] = "scstep/energy/i[e_0_energy]",
-                                         [IONIC_FREE_ENERGY] = "energy/i[e_fr_energy]"};
+static const char *const paths[ITEMS] = {
+    [LEVEL] = "eigenvalues/array/set/set/set/r",
+    [WEIGHT] = "kpoints/varray[weights]/v",
+    [KPOINT] = "kpoints/varray[kpointlist]/v",
+    [TETRAHEDRON] = "kpoints/varray[tetrahedronlist]/v",
+    [DIVISIONS] = "kpoints/generation/v[divisions]",
+    [BASIS] = "structure/crystal/varray[basis]/v",
+    [POSITION] = "structure/varray[positions]/v",
+    [MOMENTS] = "parameters/separator[electronic]/separator[electronic spin]/v[MAGMOM]",
+    [VOLUME] = "structure/crystal/i[volume]",
+    [FERMI_LEVEL] = "dos/i[efermi]",
+    [SPECIES] = "atominfo/array[atomtypes]/set/rc/c",
+    [SPECIES_SHARES] = "incar/v[VCA]",
+    [ELECTRONIC_FREE_ENERGY] = "scstep/energy/i[e_fr_energy]",
+    [ELECTRONIC_ZERO_WIDTH_ENERGY] = "scstep/energy/i[e_0_energy]",
+    [IONIC_FREE_ENERGY] = "energy/i[e_fr_energy]"};
 
 /* One <kpoints> element. */
 typedef struct {
@@ -67,15 +72,10 @@ typedef struct {
 
   double basis[9], volume;
   int basis_vectors;
+  fs_list positions;
   fs_vasp_species species;
   int species_count, species_cell;
 } state;
-
-static int copy_list(fs_list *to, const fs_list *from) {
-  to->count = 0;
-  for (int64_t i = 0; i < from->count; i++) FS_TRY(fs_list_append(to, from->values[i]));
-  return 0;
-}
 
 static void free_kpoints(kpoint_set *set) {
   free(set->points.values);
@@ -102,16 +102,17 @@ static void settle_pending_kpoints(state *s, bool are_own) {
 
 /* Takes what the step that has just ended says, if that has the latest levels. VASP 5 mislabels a step's
  * final energies, so the way to zero width comes from its last electronic step. */
-static void end_step(state *s, bool last) {
+static int end_step(state *s, bool last) {
   fs_native *run = s->run;
   const step_energies *energies = &s->energies;
-  if (s->levels_step != s->tags.ionic_steps) return;
+  if (s->levels_step != s->tags.ionic_steps) return 0;
   if (s->basis_vectors == 3) fs_set_cell(run, s->basis, 1);
   if (s->volume > 0) run->volume = s->volume;
   double free_energy = energies->ionic_free - fs_vasp_pressure_term(&s->tags, run->volume);
   if (isnan(free_energy)) free_energy = energies->electronic_free;
   run->total_energy = (energies->electronic_zero_width - energies->electronic_free) + free_energy;
   run->converged = s->tags.electronic_steps ? fs_vasp_converged(&s->tags, last) : FS_NAN;
+  return fs_copy_list(&run->positions, &s->positions);
 }
 
 static int offer(state *s, bool last) {
@@ -120,16 +121,15 @@ static int offer(state *s, bool last) {
   if (s->level_rows == 1) run->bands = run->levels.count;
   run->resolution = 1e-4;
   fs_apply_vasp_tags(&s->tags, run);
-  fs_set_vasp_species(&s->species, 0, run);
+  FS_TRY(fs_set_vasp_species(&s->species, 0, run));
   run->mesh.time_reversal = run->spinors == 1; /* all the symmetry that can be had without a list of it */
-  for (int axis = 0; axis < 3 && run->kpoints.count >= 3; axis++)
-    run->mesh.shift[axis] = remainder(run->kpoints.values[axis] * run->mesh.divisions[axis], 1);
+
   s->has_levels = false;
   return fs_offer(s->reading, s->levels_step, last);
 }
 
 static int begin_step(state *s) {
-  end_step(s, false);
+  FS_TRY(end_step(s, false));
   if (s->has_levels && s->reading->options->steps) FS_TRY(offer(s, false));
   s->tags.ionic_steps++;
   s->tags.electronic_steps = 0;
@@ -152,9 +152,9 @@ static int begin_levels(state *s) {
   run->on_mesh = kpoints->kind == MESH;
   run->path_sign = kpoints->kind == LINES ? "KPOINTS is in line mode" : NULL;
   memcpy(run->mesh.divisions, kpoints->divisions, sizeof kpoints->divisions);
-  FS_TRY(copy_list(&run->kpoints, &kpoints->points));
-  FS_TRY(copy_list(&run->mesh.tetrahedra, &kpoints->tetrahedra));
-  return copy_list(&run->weights, &kpoints->weights);
+  FS_TRY(fs_copy_list(&run->kpoints, &kpoints->points));
+  FS_TRY(fs_copy_list(&run->mesh.tetrahedra, &kpoints->tetrahedra));
+  return fs_copy_list(&run->weights, &kpoints->weights);
 }
 
 /* The levels of one k-point and spin follow. */
@@ -187,6 +187,7 @@ static int enter(state *s, const char *path, const char **attributes) {
     s->pending_kpoints.kind = kind && strcmp(kind, "listgenerated") == 0 ? LINES : MESH;
   }
   if (strcmp(path, "structure") == 0) s->basis_vectors = 0;
+  if (strcmp(path, "structure/varray[positions]") == 0) s->positions.count = 0;
   if (strcmp(path, "scstep") == 0) s->tags.electronic_steps++;
   if (strcmp(path, "atominfo/array[atomtypes]/set/rc") == 0) {
     s->species_count++;
@@ -214,7 +215,7 @@ static int on_open(void *context, const char *path, const char **attributes, int
     return begin_step(s);
   }
   if (fs_path_after(path, "parameters")) {
-    *wanted = tag_at(s, path);
+    *wanted = strcmp(path, paths[MOMENTS]) == 0 ? MOMENTS : tag_at(s, path);
     return 0;
   }
   char renamed[128];
@@ -272,6 +273,12 @@ static int take_tag(fs_vasp_run *tags, int tag, const char *text) {
   return 0;
 }
 
+/* The run is of use without them, so a field that overflowed only leaves the list short. */
+static int take_optional_numbers(const char *text, fs_list *list) {
+  const int error = fs_xml_numbers(text, list);
+  return error == FERMISOLVE_ERROR_ARGUMENT ? 0 : error;
+}
+
 static int on_text(void *context, int wanted, char *text) {
   state *s = context;
   const char *numbers = text;
@@ -280,6 +287,8 @@ static int on_text(void *context, int wanted, char *text) {
   case WEIGHT: return fs_xml_numbers(text, &s->pending_kpoints.weights);
   case KPOINT: return fs_xml_numbers(text, &s->pending_kpoints.points);
   case TETRAHEDRON: return fs_xml_numbers(text, &s->pending_kpoints.tetrahedra);
+  case POSITION: return take_optional_numbers(text, &s->positions);
+  case MOMENTS: return take_optional_numbers(text, &s->run->moments);
   case SPECIES: return take_species_cell(s, text);
   case BASIS:
     if (s->basis_vectors == 3) return 0;
@@ -305,12 +314,13 @@ static int on_text(void *context, int wanted, char *text) {
 static int read_vasprun(fs_reading *reading) {
   static const fs_xml_reader reader = {.open = on_open, .text = on_text, .bulky = {"projected", "partial"}};
   state s = {.reading = reading, .run = &reading->run, .tags = fs_vasp_defaults(), .energies = no_energies};
-  const int error = fs_read_xml(&reading->source, &reader, &s);
+  int error = fs_read_xml(&reading->source, &reader, &s);
+  if (!error) error = end_step(&s, true);
+  free(s.positions.values);
   free_kpoints(&s.own_kpoints);
   free_kpoints(&s.pending_kpoints);
   FS_TRY(error);
   if (!s.level_rows) return fs_refuse("it holds no eigenvalues");
-  end_step(&s, true);
   return s.has_levels ? offer(&s, true) : 0;
 }
 

@@ -153,8 +153,8 @@ typedef struct {
 static int solve_grain(void *context, int64_t index) {
   const batch_loop *loop = context;
   const fs_batch *whole = loop->batch;
-  const int64_t end = fs_smaller(whole->items, (index + 1) * loop->grain);
-  for (int64_t item = index * loop->grain; item < end;) {
+  const int64_t end = whole->first_item + fs_smaller(whole->items, (index + 1) * loop->grain);
+  for (int64_t item = whole->first_item + index * loop->grain; item < end;) {
     const int64_t system = item / whole->points;
     const int64_t same_until = fs_end_of_method(loop->methods, system, fs_divide_up(end, whole->points));
     fs_batch part = *whole;
@@ -176,7 +176,7 @@ int fs_host_solve_batch(const fs_batch *batch, const fs_system_methods *methods,
                      .methods = methods,
                      .processor = {.steps = steps_of(backend), .pool = pool, .stop = stop},
                      .grain = fs_larger(1, LEVELS_PER_GRAIN / cost)};
-  assert(batch->first_item == 0);
+
   if (batch->points > 1 && !reference)
     loop.grain = fs_larger(loop.grain, points_per_run(batch->items, fs_pool_threads(pool)));
   return fs_pool_run(pool, fs_divide_up(batch->items, loop.grain), solve_grain, &loop);

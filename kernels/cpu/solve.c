@@ -106,4 +106,5 @@ static int solve_batch(const fs_batch *batch, fs_pool *pool, fs_stop *stop) {
   return error;
 }
 
-const fs_cpu_solver FS_CPU_SOLVER = {.name = FS_VECTOR_NAME, .solve = solve_batch};
+const fs_cpu_solver FS_CPU_SOLVER = {
+    .name = FS_VECTOR_NAME, .solve = solve_batch, .make_levels = FS_CPU_BANDS};

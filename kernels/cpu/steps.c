@@ -1,6 +1,7 @@
 /* The host as a processor, with the CPU's solver or the reference. */
 #include "cpu/cpu.h"
 #include "observe/sums.h"
+#include "reference/bands.h"
 #include "reference/reference.h"
 
 const fs_cpu_solver *fs_best_cpu_solver(void) {
@@ -64,6 +65,14 @@ static int observe_on_cpu(const fs_processor *processor, const fs_batch *batch) 
   return 0;
 }
 
+static int make_levels_on_cpu(const fs_processor *processor, const fs_levels_order *order) {
+  return fs_best_cpu_solver()->make_levels(order, processor->pool, processor->stop);
+}
+
+static int make_levels_by_reference(const fs_processor *processor, const fs_levels_order *order) {
+  return fs_reference_make_levels(order, processor->pool, processor->stop);
+}
+
 static int solve_by_reference(const fs_processor *processor, const fs_batch *batch) {
   for (int64_t row = 0; row < batch->items; row++) {
     if (fs_should_stop(processor->stop)) return FERMISOLVE_STOPPED;
@@ -84,10 +93,12 @@ const fs_steps fs_cpu_steps = {.allocate = allocate,
                                .release = release,
                                .move_levels = move_levels,
                                .solve = solve_on_cpu,
-                               .observe = observe_on_cpu};
+                               .observe = observe_on_cpu,
+                               .make_levels = make_levels_on_cpu};
 
 const fs_steps fs_reference_steps = {.allocate = allocate,
                                      .release = release,
                                      .move_levels = move_levels,
                                      .solve = solve_by_reference,
-                                     .observe = observe_by_reference};
+                                     .observe = observe_by_reference,
+                                     .make_levels = make_levels_by_reference};

@@ -40,7 +40,8 @@ FS_INLINE void fs_run_on_gpu(fs_spectrum *spectrum, int source, const Pass &pass
 namespace {
 __global__ void __launch_bounds__(threads, FS_LANE_WARPS)
     solve_by_lanes(const __grid_constant__ fs_batch batch, const __grid_constant__ fs_launch launch) {
-  extern __shared__ double2 windows[];
+
+  __shared__ double2 windows[threads * (FS_KEPT_PER_LANE + 1)];
   const fs_team lanes = fs_team_of_lanes(launch.lanes);
   const int log2_of_lanes = 31 - __clz(lanes.size);
   const int64_t task = (int64_t(blockIdx.x) * threads + threadIdx.x) >> log2_of_lanes;
@@ -48,7 +49,7 @@ __global__ void __launch_bounds__(threads, FS_LANE_WARPS)
 
   /* Each team's window starts a few banks after the last one's end. Its histogram uses the same memory,
    * first. */
-  double2 *window = windows + (threadIdx.x - lanes.rank) * (launch.capacity + 1);
+  double2 *window = windows + (threadIdx.x - lanes.rank) * (FS_KEPT_PER_LANE + 1);
   lane_spectrum spectrum = {};
   spectrum.team = lanes;
   spectrum.method = &batch.method;
@@ -58,7 +59,7 @@ __global__ void __launch_bounds__(threads, FS_LANE_WARPS)
                       .index = 0,
                       .count = 1,
                       .list = window,
-                      .capacity = launch.capacity * lanes.size,
+                      .capacity = FS_KEPT_PER_LANE * lanes.size,
                       .kept = 0,
                       .bins = (unsigned *)window,
                       .bins_per_lane = bins_per_lane};
@@ -70,7 +71,7 @@ __global__ void __launch_bounds__(threads, FS_LANE_WARPS)
 cudaError_t fs_launch_lanes(const fs_batch *batch, const fs_launch *launch, cudaStream_t stream) {
   void *arguments[] = {(void *)batch, (void *)launch};
   const int64_t blocks = fs_divide_up(int64_t(launch->systems) * launch->runs * launch->lanes, threads);
-  const size_t shared_bytes = threads * (launch->capacity + 1) * sizeof(double2);
-  return cudaLaunchKernel((const void *)solve_by_lanes, unsigned(fs_larger(1, blocks)), threads, arguments,
-                          shared_bytes, stream);
+
+  return cudaLaunchKernel((const void *)solve_by_lanes, unsigned(fs_larger(1, blocks)), threads, arguments, 0,
+                          stream);
 }

@@ -2,6 +2,7 @@
 #ifndef FS_LAUNCH_H
 #define FS_LAUNCH_H
 
+#include "bands/series.h"
 #include "cuda/teams.h"
 #include "defects/charge.h"
 #include "numerics/correction.h"
@@ -10,7 +11,7 @@
 #include <cuda_runtime_api.h>
 
 /* The warps of each kernel that a multiprocessor holds, which set how many registers a thread has. */
-enum { FS_LANE_WARPS = 12, FS_BLOCK_WARPS = 32 };
+enum { FS_LANE_WARPS = 8, FS_BLOCK_WARPS = 32 };
 enum { FS_MESH_THREADS = 256, FS_EXCHANGED_SUMS = 16 };
 
 /* What a team of several blocks shares. It starts zeroed, and the counters only grow. */
@@ -31,10 +32,9 @@ typedef struct {
   int systems, runs, run_points; /* runs for each system */
   int lanes, blocks;             /* of a team: working lanes in a block, and blocks */
 
-  int capacity; /* of a list: for each lane of a team of lanes, or the longest of a block's warps */
-
   /* Only for teams of blocks. All of it is device memory. */
   int teams;
+  int capacity;    /* of the longest list of a block's warps */
   double *windows; /* [blocks of all teams][warps][capacity][2] */
   double *sums;    /* [teams][2][blocks][FS_EXCHANGED_SUMS] */
   fs_meeting *meetings;
@@ -64,6 +64,16 @@ FS_INLINE fs_range fs_points_of_run(const fs_batch *batch, const fs_launch *laun
   return points;
 }
 
+/* One axis of a band model's sums, over some planes, lines or points. All of it is device memory. */
+typedef struct {
+  fs_axis_sum axis;
+  const fs_tree_node *nodes;
+  fs_range range;           /* of the nodes */
+  const double *of_parents; /* their parents' partial sums, from parent number `first_parent` on */
+  int64_t first_parent, parent_stride;
+  double *sums; /* their own, unless they are points */
+} fs_tree_stage;
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -85,6 +95,11 @@ cudaError_t fs_launch_defects(const fs_batch *batch, const fs_launch *launch, co
 cudaError_t fs_launch_move_levels(const fs_batch *batch, const fs_correction *correction,
                                   cudaStream_t stream);
 cudaError_t fs_launch_observe(const fs_batch *batch, cudaStream_t stream);
+
+cudaError_t fs_launch_sum_groups(const fs_tree_stage *stage, cudaStream_t stream);
+cudaError_t fs_launch_sum_points(const fs_tree_stage *stage, const fs_levels_target *target,
+                                 const double *shares, cudaStream_t stream);
+cudaError_t fs_launch_sort_bands(const fs_levels_target *target, cudaStream_t stream);
 
 /* How many blocks with that many working lanes a multiprocessor holds. Fails if this build has no code for
  * the current device. */

@@ -282,7 +282,8 @@ FS_INLINE void fs_sum_in_family(fs_family family, Portion &portion, const fs_pas
   if (input.source == FS_KEPT_LEVELS)
     fs_for_kept_tiles<fs_smearing_depth<Portion>>(portion, weighted);
   else if (family != FS_FERMI)
-    fs_for_system_tiles<2, how>(portion, input.system, input.source, defaults, weighted);
+    fs_for_system_tiles<fs_smearing_depth<Portion>, how>(portion, input.system, input.source, defaults,
+                                                         weighted);
   else if (has_weights)
     fs_for_system_tiles<4, how>(portion, input.system, input.source, defaults, weighted);
   else

@@ -169,7 +169,7 @@ static int queue_solve(const fs_processor *processor, const fs_batch *batch) {
     if (launch.lanes > FS_MOST_LANES_OF_WARP) {
       FS_TRY(launch_blocks(processor, batch, facts, facts->resident_blocks[t], &launch));
     } else {
-      launch.capacity = FS_KEPT_PER_LANE;
+
       cut_into_runs(batch, (int64_t)facts->multiprocessors * FS_LANE_WARPS * 32 / launch.lanes, &launch);
       FS_CUDA(fs_launch_lanes(batch, &launch, stream));
     }
@@ -204,7 +204,8 @@ const fs_steps fs_gpu_steps = {.allocate = allocate_on_stream,
                                .release = release_on_stream,
                                .move_levels = queue_move,
                                .solve = queue_solve,
-                               .observe = queue_observe};
+                               .observe = queue_observe,
+                               .make_levels = fs_gpu_make_levels};
 
 int fs_gpu_process_with_constants(fs_batch batch, void *stream) {
   const device_facts *facts;

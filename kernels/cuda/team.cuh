@@ -78,7 +78,7 @@ FS_INLINE double fs_team_value_of(const fs_team *team, int rank, double value) {
   return __shfl_sync(team->mask, value, rank, team->size);
 }
 
-/* The sum of `own` over the team's threads up to this one. The team has from 4 lanes to a warp. */
+/* The sum of `own` over the team's threads up to this one. The team has up to a warp. */
 FS_INLINE unsigned fs_running_sum(const fs_team &team, unsigned own) {
   FS_UNROLL
   for (int distance = 1; distance < FS_WARP; distance *= 2) {

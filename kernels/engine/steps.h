@@ -3,6 +3,7 @@
 #ifndef FS_STEPS_H
 #define FS_STEPS_H
 
+#include "bands/series.h"
 #include "engine/stop.h"
 #include "numerics/correction.h"
 
@@ -15,6 +16,7 @@ typedef struct {
   int (*move_levels)(const fs_processor *processor, const fs_batch *batch, const fs_correction *correction);
   int (*solve)(const fs_processor *processor, const fs_batch *batch);
   int (*observe)(const fs_processor *processor, const fs_batch *batch);
+  int (*make_levels)(const fs_processor *processor, const fs_levels_order *order);
 } fs_steps;
 
 /* GPU memory that one launch after another may use. It starts zeroed, and its owner frees it. */
@@ -32,6 +34,9 @@ struct fs_processor {
 };
 
 extern const fs_steps fs_cpu_steps, fs_reference_steps, fs_gpu_steps;
+
+/* The step of fs_gpu_steps that has a file of its own. */
+int fs_gpu_make_levels(const fs_processor *processor, const fs_levels_order *order);
 
 /* Takes every step that the batch asks for. Its first system must be number 0. */
 int fs_process(const fs_processor *processor, const fs_batch *batch);

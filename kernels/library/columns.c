@@ -49,6 +49,16 @@ int fs_find_column(const fermisolve_problem *problem, const char *name, fs_colum
     column->shape = (fermisolve_shape){.rank = 1, .lengths = {column->width}};
     return 0;
   }
+  if (problem->interpolation && is_named("mesh_error", name)) {
+    column->number = FS_MESH_ERROR;
+    return 0;
+  }
+  if (problem->interpolation && is_named("mesh", name)) {
+    column->number = FS_MESH_USED;
+    column->width = 3;
+    column->shape = (fermisolve_shape){.rank = 1, .lengths = {3}};
+    return 0;
+  }
   for (int o = 0; o < problem->observable_count; o++) {
     if (!is_named(problem->observables[o].name, name)) continue;
     const int channel = channel_number(problem, problem->observables[o].channel);

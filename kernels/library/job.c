@@ -1,4 +1,5 @@
 /* Jobs: a source and a sink around the engine, with validation beside it. */
+#include "bands/run.h"
 #include "library/context.h"
 #include "library/validator.h"
 #include "reference/check.h"
@@ -149,6 +150,15 @@ static int poll(void *sink) {
   return running->problem->poll(running->problem->poll_state);
 }
 
+static int stream_and_validate(fs_engine *engine, running_job *running, fermisolve_timing *timing,
+                               fermisolve_validation *validation) {
+  int error = fs_validator_start(&running->validator, &running->job, running->run);
+  if (!error) error = fs_engine_run(engine, &running->job, timing);
+  error = fs_validator_finish(&running->validator, error, fs_engine_pool(engine));
+  *validation = running->validator.validation;
+  return error;
+}
+
 static int run_job(fermisolve_job *job, fermisolve_context *context, const fermisolve_run *run,
                    fermisolve_timing *timing, fermisolve_validation *validation) {
   if (!job || !run || !run->deliver) return fs_refuse("the job, the run or its deliver function is NULL");
@@ -163,11 +173,11 @@ static int run_job(fermisolve_job *job, fermisolve_context *context, const fermi
   FS_TRY(choose_ranges(run, &running.job));
 
   pthread_mutex_lock(&context->engine_lock);
-  int error = fs_validator_start(&running.validator, &running.job, run);
-  if (!error) error = fs_engine_run(context->engine, &running.job, timing);
-  error = fs_validator_finish(&running.validator, error, fs_engine_pool(context->engine));
+  const fermisolve_interpolation *how = running.problem->interpolation;
+  const int error =
+      how ? fs_run_band_models(context->engine, &running.job, how, run->validate, timing, validation)
+          : stream_and_validate(context->engine, &running, timing, validation);
   pthread_mutex_unlock(&context->engine_lock);
-  *validation = running.validator.validation;
   return error;
 }
 
@@ -186,6 +196,8 @@ int fermisolve_job_run(fermisolve_job *job, fermisolve_context *context, const f
 static int validate_record(fs_prepared *prepared, int64_t item, const fermisolve_result *result,
                            fermisolve_validation *validation) {
   if (!result || !validation) return fs_refuse("the result or the validation is NULL");
+  if (prepared->problem.interpolation)
+    return fs_refuse("a band model's results are validated by running a job");
   if (item < 0 || item >= prepared->batch.items)
     return fs_refuse("there is no item number %lld", (long long)item);
   fs_range all;

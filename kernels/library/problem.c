@@ -1,5 +1,6 @@
 /* A caller's problem: its defaults and its checks. */
 #include "library/problem.h"
+#include "bands/run.h"
 
 /* The size of the struct in release 1.0, and one that no release will reach. */
 enum { FIRST_SIZE = offsetof(fermisolve_problem, reserved) + sizeof(int32_t), LARGEST_SIZE = 4096 };
@@ -209,7 +210,7 @@ static int add_shared_method(fs_prepared *prepared) {
   fs_batch *batch = &prepared->batch;
   FS_TRY(set_method(prepared, &(fermisolve_method){.smearing = problem->smearing, .order = problem->order},
                     &batch->method));
-  if (!fs_is_tetrahedral(problem->smearing)) return 0;
+  if (!fs_is_tetrahedral(problem->smearing) || problem->interpolation) return 0;
   if (batch->offsets) return fs_refuse("systems of different lengths cannot share a mesh");
   FS_TRY(allocate_meshes(prepared, 1));
   batch->weights = NULL;
@@ -229,7 +230,7 @@ static int assign_methods(fs_prepared *prepared, int64_t *lengths) {
                        (long long)problem->method_count);
     fs_method *method = &prepared->methods.each[number];
     const int64_t length = fs_levels_of(&prepared->batch, s).count;
-    if (!fs_is_tetrahedral(method->smearing)) continue;
+    if (!fs_is_tetrahedral(method->smearing) || problem->interpolation) continue;
     if (method->mesh && length != lengths[number])
       return fs_refuse("systems of different lengths cannot share a mesh");
     if (method->mesh) continue;
@@ -262,11 +263,24 @@ static int add_own_methods(fs_prepared *prepared, fs_arrays_place place) {
   return 0;
 }
 
+/* Until its mesh is known, a band model is a system of no levels. */
+static int leave_levels_to_models(fermisolve_problem *problem, fs_arrays_place place) {
+  if (place == FS_ARRAYS_ON_DEVICE) return fs_refuse("a band model's problem and results are in host memory");
+  problem->levels = NULL;
+  problem->weights = NULL;
+  problem->offsets = NULL;
+  problem->length = 0;
+  problem->weight = 1;
+  problem->level_type = FERMISOLVE_FLOAT64;
+  return fs_check_interpolation(problem);
+}
+
 int fs_prepare(const fermisolve_problem *given, fs_arrays_place place, fs_prepared *prepared) {
   const fermisolve_problem *problem = &prepared->problem;
   fs_batch *batch = &prepared->batch;
   memset(prepared, 0, sizeof *prepared);
   FS_TRY(fs_complete_problem(given, &prepared->problem));
+  if (problem->interpolation) FS_TRY(leave_levels_to_models(&prepared->problem, place));
   FS_TRY(add_levels(problem, place, batch));
   FS_TRY(add_numbers(problem, batch));
   FS_TRY(add_sweep(problem, batch));

@@ -72,8 +72,8 @@ static int create(fermisolve_context *context, const fs_prepared *prepared, ferm
   const fermisolve_problem *problem = &prepared->problem;
   if (host.points > 1 || host.axes[FS_KT].values || host.axes[FS_EXCESS].values || host.axes[FS_MU].values)
     return fs_refuse("a resident batch cannot be a sweep");
-  if (host.method.mesh || problem->defects)
-    return fs_refuse("a resident batch cannot use tetrahedra or defects");
+  if (host.method.mesh || problem->defects || problem->interpolation)
+    return fs_refuse("a resident batch cannot use tetrahedra, defects or band models");
   if (problem->method_of || problem->channel_count || problem->observable_count)
     return fs_refuse("a resident batch cannot have several methods, channels or observables");
   fermisolve_resident *resident = calloc(1, sizeof *resident);

@@ -1,4 +1,5 @@
 /* Solving arrays in host or device memory, in one call. */
+#include "bands/run.h"
 #include "cpu/cpu.h"
 #include "library/context.h"
 
@@ -84,7 +85,7 @@ static int poll_caller(void *state) {
   return fs_should_stop(&sink->stop) ? fs_kept_code(&sink->stop.cause) : 0;
 }
 
-static int stream_through_gpu(fermisolve_context *context, fs_prepared *prepared) {
+static int run_as_job(fermisolve_context *context, fs_prepared *prepared) {
   fs_range all;
   fermisolve_timing timing;
   fs_job job = fs_job_of(prepared, NULL, &all);
@@ -96,7 +97,10 @@ static int stream_through_gpu(fermisolve_context *context, fs_prepared *prepared
   job.poll = poll_caller;
   job.sink = &sink;
   pthread_mutex_lock(&context->engine_lock);
-  const int error = fs_engine_run(context->engine, &job, &timing);
+  const fermisolve_interpolation *how = prepared->problem.interpolation;
+  const int error =
+      how ? fs_run_band_models(context->engine, &job, how, 0, &timing, &(fermisolve_validation){0})
+          : fs_engine_run(context->engine, &job, &timing);
   pthread_mutex_unlock(&context->engine_lock);
   return error;
 }
@@ -118,9 +122,10 @@ static int route(fermisolve_context *context, const call *asked, fs_prepared *pr
                    "device arrays need the gpu backend, and this context uses %s",
                    fermisolve_backend_name(context->backend));
   if (asked->on_device) return fs_gpu_process_with_constants(*batch, asked->stream);
+  if (prepared->problem.interpolation) return run_as_job(context, prepared);
   if (!on_gpu) return solve_on_host(context->backend, fs_engine_pool(context->engine), prepared);
   return fs_combiner_takes(batch) ? fs_combiner_solve(context->combiner, batch)
-                                  : stream_through_gpu(context, prepared);
+                                  : run_as_job(context, prepared);
 }
 
 static int solve(fermisolve_context *context, const call *asked) {

@@ -81,7 +81,13 @@ const char *fermisolve_warning_text(int warning) {
   case FERMISOLVE_WARNING_COARSE_MESH:
     return "the k-point mesh is too coarse: so few k-points hold the carriers that mu may be over 10 meV "
            "off; "
-           "import a non-self-consistent run on a denser mesh";
+           "set interpolate.mesh = auto, which fits the run and gives mesh_error";
+  case FERMISOLVE_WARNING_MESH_ERROR:
+    return "mesh_error is over 10 meV; unless interpolate.mesh is too coarse, the run's own mesh is, and "
+           "fermisolve refine lists the k-points to add";
+  case FERMISOLVE_WARNING_MESH_LIMIT:
+    return "the automatic mesh reached its limit while mu still moved by over interpolate.tolerance; "
+           "mesh_error includes that move";
   default: return NULL;
   }
 }

@@ -74,8 +74,9 @@ FS_INLINE uint64_t fs_host_warnings(const fs_batch *batch, int64_t system, bool 
   return fs_warning_if(above_gap || deep_in_band, FERMISOLVE_WARNING_VBM_ELSEWHERE);
 }
 
-/* What only some batches need: see fs_batch.derives. */
-FS_COLD fs_results fs_with_derived_results(const fs_batch *batch, int64_t system, fs_point point,
+/* What only some batches need: see fs_batch.derives. As a call, it would put every system's results through a
+ * GPU's memory. */
+FS_STEP fs_results fs_with_derived_results(const fs_batch *batch, int64_t system, fs_point point,
                                            fs_results results) {
   const fs_method *method = &batch->method;
   double *of = results.of;

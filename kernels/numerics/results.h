@@ -42,8 +42,15 @@
 enum { FS_RESULT_TABLE(FS_NUMBER_OF_ROW) FS_RESULTS, FS_RECORD_RESULTS = FS_RESULT_P + 1 };
 
 /* The *shaped* columns, which have several entries for each item: one for each defect, one for each row of
- * their table, and then the problem's observables. */
-enum { FS_TOTALS, FS_STATES, FS_OBSERVED, FS_SHAPED = FS_OBSERVED + FERMISOLVE_MAX_OBSERVABLES };
+ * their table, two of a band model, and then the problem's observables. */
+enum {
+  FS_TOTALS,
+  FS_STATES,
+  FS_MESH_ERROR,
+  FS_MESH_USED,
+  FS_OBSERVED,
+  FS_SHAPED = FS_OBSERVED + FERMISOLVE_MAX_OBSERVABLES
+};
 
 /* One item's value in each plain column. An integer column's cell holds the bits of an int64_t. */
 typedef struct {

@@ -109,8 +109,9 @@ FS_STEP fs_bracket fs_bracket_count(fs_spectrum *spectrum, int source, double le
     bracket.energies.least = range.least + (fs_min(bins_short[0], bins - 1) - (1 + rounding)) * bin_width;
   if (bins_short[1] < bins - 1) bracket.energies.most = range.least + (bins_short[1] + rounding) * bin_width;
 
-  /* Three bins, and the weight between the thresholds at a quarter of the mean density. */
-  bracket.blur = bin_width * (3 + 4 * bins * (pass.thresholds[1] - pass.thresholds[0]) * (1 / all_ticks));
+  /* The bin of the count's last level, and the weight between the thresholds at a quarter of the mean
+   * density. */
+  bracket.blur = bin_width * (1.01 + 4 * bins * (pass.thresholds[1] - pass.thresholds[0]) * (1 / all_ticks));
   return bracket;
 }
 
@@ -121,14 +122,15 @@ FS_INLINE fs_bracket fs_bracket_guess(const fs_outline *outline) {
   return bracket;
 }
 
-/* Notes what a bracket says about mu. A gap matters once it is over 4 kT wide. */
-FS_INLINE void fs_set_bracket(fs_window *window, const fs_bracket *bracket, const fs_outline *outline,
-                              double kT) {
+/* Notes what a bracket says about mu. A gap matters once it is over 4 kT wide, or half of that where
+ * the count need not rise in it. */
+FS_INLINE void fs_set_bracket(const fs_method *method, fs_window *window, const fs_bracket *bracket,
+                              const fs_outline *outline, double kT) {
   const double least = fs_max(bracket->energies.least, outline->range.least);
   const double most = fs_min(bracket->energies.most, outline->range.most);
   window->bracket = bracket->energies;
   window->likely_mu = window->is_guessed ? outline->guess : fs_midpoint(least, most);
-  window->may_be_gap = most - least - bracket->blur > 4 * kT;
+  window->may_be_gap = most - least - bracket->blur > (fs_is_monotone(method->family) ? 4 : 2) * kT;
 }
 
 /* Sets the window's status, which tells bad weights from bad levels, and makes its total weight exact. */
@@ -167,11 +169,13 @@ FS_STEP fs_window fs_select(fs_spectrum *spectrum, const fs_outline *outline, co
   fs_interval range = outline->range;
   double levels = (int)length;
 
-  /* The share of the levels in reach of mu, if they lie evenly. Writing them and reading them back for the
-   * series costs more than it saves from a quarter on, or from half on if they stay in the cache. */
+  /* The share of the levels in reach of mu, if they lie evenly. From half on, keeping them costs the
+   * series more than it saves. Fermi-Dirac's is so cheap that a quarter is too much, once they leave the
+   * cache. */
   const double share_in_reach = 2 * demand->reach * fs_reciprocal(range.most - range.least);
   const bool fits = !(fs_min(share_in_reach, 2) * levels > 0.8 * spectrum->capacity);
-  const bool repays = fits && share_in_reach < (spectrum->is_long ? 0.25 : 0.5);
+  const bool is_cheap = spectrum->method->family == FS_FERMI;
+  const bool repays = fits && share_in_reach < (spectrum->is_long && is_cheap ? 0.25 : 0.5);
 
   fs_window window = fs_whole_system();
   window.rounder = fs_rounder(fs_max(demand->count.most, 0));
@@ -189,14 +193,16 @@ FS_STEP fs_window fs_select(fs_spectrum *spectrum, const fs_outline *outline, co
                                    ? fs_bracket_guess(outline)
                                    : fs_bracket_count(spectrum, source, levels, outline, range, count,
                                                       fs_standard_errors(demand, &window));
-    fs_set_bracket(&window, &bracket, outline, demand->kT);
+    fs_set_bracket(spectrum->method, &window, &bracket, outline, demand->kT);
     if (round == 0 && demand->for_series && !repays && !window.may_be_gap) return window;
 
-    /* Only a clearly narrower window is worth another read. */
+    /* After an overflow, or for the few passes of the series, only a clearly narrower window is worth another
+     * read. */
     const fs_select_pass pass = {.window = fs_edges_for(demand, &window, reach), .rounder = window.rounder};
     const double width = pass.window.most - pass.window.least;
     const bool overflowed = window.source == FS_EVERY_LEVEL;
-    if (round > 0 && !(width < (overflowed ? 0.7 : 0.5) * width_tried)) break;
+    const bool few_passes = demand->for_series && !window.may_be_gap;
+    if (round > 0 && (overflowed || few_passes) && !(width < 0.7 * width_tried)) break;
     width_tried = width;
 
     double sums[FS_SELECT_SUMS];

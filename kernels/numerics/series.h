@@ -232,8 +232,9 @@ FS_STEP int fs_solve_by_series(fs_spectrum *spectrum, const fs_window *window, c
   return FS_DECLINED;
 }
 
-FS_INLINE void fs_take_series_results(const fs_series_answer *answer, double kT, fs_results *results) {
-  double *of = results->of;
+FS_INLINE fs_results fs_results_of_series(const fs_series_answer *answer, double kT) {
+  fs_results results = fs_blank_results(FERMISOLVE_STATUS_OK);
+  double *of = results.of;
   of[FS_RESULT_MU] = answer->anchor + answer->offset;
   of[FS_RESULT_MU_REMAINDER] = fs_mu_remainder(answer->anchor, answer->offset);
   of[FS_RESULT_OCCUPATION_AT_MU] = 0.5;
@@ -241,6 +242,7 @@ FS_INLINE void fs_take_series_results(const fs_series_answer *answer, double kT,
   of[FS_RESULT_ENTROPY] = answer->entropy;
   of[FS_RESULT_FREE_ENERGY] = answer->energy - kT * answer->entropy;
   of[FS_RESULT_RESIDUAL] = answer->residual;
+  return results;
 }
 
 #endif

@@ -66,11 +66,11 @@ FS_STEP void fs_select_window(fs_spectrum *spectrum, const fs_batch *batch, int6
   fs_demand demand = fs_demand_of(batch, system, spectrum->system.length, electrons, selection);
   demand.for_series = for_series;
   selection->window = fs_select(spectrum, &outline, &demand);
+  selection->shell = fs_unknown_shell();
 }
 
 /* Finds the shell, if the system has one. Returns false if that needs a wider window. */
 FS_STEP bool fs_select_shell(fs_spectrum *spectrum, double electrons, fs_selection *selection) {
-  selection->shell = fs_unknown_shell();
   if (selection->window.status || !fs_is_count(electrons)) return true;
   return fs_find_shell(spectrum, &selection->window, electrons, &selection->shell) ||
          selection->width == FS_FULL_WIDTH;
@@ -122,9 +122,11 @@ FS_STEP void fs_write_occupations(fs_spectrum *spectrum, const fs_point *point, 
   fs_run_occupy(spectrum, &pass);
 }
 
-FS_INLINE bool fs_window_suits_series(const fs_method *method, const fs_window *window,
-                                      const fs_point *point) {
+/* Where the band edges are needed anyway, a monotone search on kept levels costs no more than the series. */
+FS_INLINE bool fs_window_suits_series(const fs_method *method, const fs_window *window, const fs_point *point,
+                                      bool needs_band_edges) {
   if (window->may_be_gap) return false;
+  if (needs_band_edges && window->is_counted && fs_is_monotone(method->family)) return false;
   return !window->is_counted || fs_classify(method, window, point) == FERMISOLVE_STATUS_OK;
 }
 
@@ -138,45 +140,37 @@ FS_STEP void fs_find_results(fs_spectrum *spectrum, const fs_batch *batch, int64
   const fs_method *method = &batch->method;
   const bool needs_band_edges = method->properties || batch->derives;
   bool tries_series = fs_suits_series(batch, &spectrum->system, point);
-  fs_series_answer answer = {.anchor = FS_NAN};
+  fs_hint hint = {.anchor = fs_guess_of(batch, system), .offset = 0, .is_answer = false};
   for (;; is_ready = false) {
-    if (!is_ready) fs_select_window(spectrum, batch, system, point->electrons, tries_series, selection);
-
-    if (tries_series && fs_window_suits_series(method, &selection->window, point)) {
-      const fs_window smeared = fs_smeared_window(&selection->window);
-      const int outcome = fs_solve_by_series(spectrum, &smeared, point, &answer);
-      if (outcome == FS_TOO_NARROW && selection->width < FS_FULL_WIDTH) {
+    if (!is_ready) {
+      fs_select_window(spectrum, batch, system, point->electrons, tries_series, selection);
+      if (tries_series && fs_window_suits_series(method, &selection->window, point, needs_band_edges)) {
+        const fs_window smeared = fs_smeared_window(&selection->window);
+        fs_series_answer answer;
+        const int outcome = fs_solve_by_series(spectrum, &smeared, point, &answer);
+        if (outcome == 0) {
+          *balance = fs_balance_at_mu(answer.anchor);
+          balance->offset = answer.offset;
+          *results = fs_results_of_series(&answer, point->kT);
+          if (!needs_band_edges) return;
+          hint.anchor = answer.anchor;
+          hint.offset = answer.offset;
+          hint.is_answer = true;
+        }
+        tries_series = outcome == FS_TOO_NARROW && selection->width < FS_FULL_WIDTH;
+        if (tries_series) selection->width++;
+        if (tries_series || !selection->window.is_counted) continue;
+      }
+      if (!fs_select_shell(spectrum, point->electrons, selection)) {
         selection->width++;
         continue;
       }
-      tries_series = false;
-      if (outcome == 0 && !needs_band_edges) {
-        *results = fs_blank_results(FERMISOLVE_STATUS_OK);
-        break;
-      }
-      if (!selection->window.is_counted) continue;
+      if (selection->width < selection->least_width) selection->least_width = selection->width;
     }
 
-    if (!is_ready && !fs_select_shell(spectrum, point->electrons, selection)) {
-      selection->width++;
-      continue;
-    }
-    if (selection->width < selection->least_width) selection->least_width = selection->width;
-
-    const bool answered = !isnan(answer.anchor);
-    const fs_hint hint = {.anchor = answered ? answer.anchor : fs_guess_of(batch, system),
-                          .offset = answer.offset,
-                          .is_answer = answered};
     const int status = fs_solve_on_window(spectrum, selection, point, &hint, 0, balance, results);
-    if (status != FS_TOO_NARROW || selection->width == FS_FULL_WIDTH) break;
+    if (status != FS_TOO_NARROW || selection->width == FS_FULL_WIDTH) return;
     selection->width++;
-  }
-
-  /* So asking for properties changes no bit of the other results. */
-  if (!isnan(answer.anchor) && fs_status_of(results) == FERMISOLVE_STATUS_OK) {
-    fs_take_series_results(&answer, point->kT, results);
-    *balance = fs_balance_at_mu(answer.anchor);
-    balance->offset = answer.offset;
   }
 }
 

@@ -1,23 +1,27 @@
 """Fermi levels of many systems at once, on a CPU or an NVIDIA GPU."""
 
 from ._library import FermisolveError, FermisolveWarning, RefusedError, Status, version
+from .bands import BandModel
 from .converters import from_doped, from_py_sc_fermi
 from .defects import solve_defects
 from .files import write_input
+from .fitting import fit, fit_levels, refine
 from .loading import load
 from .mesh import Mesh
 from .observing import observe
 from .origin import Origin
 from .reports import Report, read_report
 from .resident import Resident
-from .results import Evaluation, Result
+from .results import Evaluation, Interpolated, Result
 from .solver import evaluate, solve
 
 __version__ = version()
 __all__ = [
+    "BandModel",
     "Evaluation",
     "FermisolveError",
     "FermisolveWarning",
+    "Interpolated",
     "Mesh",
     "Origin",
     "RefusedError",
@@ -26,11 +30,14 @@ __all__ = [
     "Result",
     "Status",
     "evaluate",
+    "fit",
+    "fit_levels",
     "from_doped",
     "from_py_sc_fermi",
     "load",
     "observe",
     "read_report",
+    "refine",
     "solve",
     "solve_defects",
     "write_input",

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from ._interrupts import poll_function
 from ._library import LIBRARY_PATH, FermisolveError, check, warn
-from ._structures import ArrayRecord, ImportRequest, Piece, Problem, Range, Skipped, Source
+from ._structures import ArrayRecord, DftRun, ImportRequest, Piece, Problem, Range, Skipped, Source
 
 WIDTH_MAY_LACK = 1
 DEFECTS_ALONE = 2
@@ -99,6 +99,19 @@ class Input:
         texts = ctypes.cast(record.data, ctypes.POINTER(ctypes.c_char_p))[: shape[0]]
         return np.array([text.decode(errors="replace") for text in texts], object)
 
+    def fit(self, system: int) -> ctypes.c_void_p:
+        """A fermisolve_bands, for `free_fit`."""
+        model = ctypes.c_void_p()
+        check(_io().fermisolve_input_fit(self._handle, ctypes.c_int64(system), ctypes.byref(model)))
+        return model
+
+    def refine(self, mesh: Any, share: float) -> NDArray[Any]:
+        kpoints = ctypes.c_void_p()
+        count = ctypes.c_int64()
+        places = ctypes.byref(kpoints), ctypes.byref(count)
+        check(_io().fermisolve_input_refine(self._handle, mesh, ctypes.c_double(share), *places))
+        return copy_of(kpoints.value, float, [count.value, 3])
+
     def offsets(self) -> Any:
         address = self.problem.offsets
         return copy_of(address, np.int64, [self.problem.systems + 1]) if address else None
@@ -127,6 +140,17 @@ class Input:
             return self._read(first, count, weights), weights
         weights = copy_of(problem.weights, float, [count]) if problem.weights else np.full(count, problem.weight)
         return self._read(first, count, None), weights
+
+
+def fit_run(run: DftRun, multiplier: float) -> ctypes.c_void_p:
+    """A fermisolve_bands, for `free_fit`."""
+    model = ctypes.c_void_p()
+    check(_io().fermisolve_fit(ctypes.byref(run), ctypes.c_double(multiplier), ctypes.byref(model)))
+    return model
+
+
+def free_fit(model: ctypes.c_void_p) -> None:
+    _io().fermisolve_fit_free(model)
 
 
 def _describe_array(name: str, array: NDArray[Any]) -> tuple[ArrayRecord, Any]:

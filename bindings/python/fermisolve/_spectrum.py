@@ -5,38 +5,79 @@ import math
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
-from ._io import Input
+from ._io import WIDTH_MAY_LACK, Input
+from .bands import BandModel
 from .reports import Report
 
 _OF_THE_LEVELS = ("file", "levels", "offsets", "system_axes", "weights", "unit")
 
+# The places of the k-points and the extra ones among the lists of /runs/offsets.
+_KPOINT_LISTS = {"runs/kpoints": 5, "runs/extra_kpoints": 8}
 
-def _input_settings(report: Report) -> dict[str, str]:
+# About so many irreducible levels give a smooth density of states.
+_LEVELS_OF_A_DOS = 4e6
+
+
+def _settings(report: Report, section: str = "input") -> dict[str, str]:
     config = configparser.ConfigParser(interpolation=None, comment_prefixes=(), strict=False)
     config.read_string(report.attributes["config"])
-    return {key: text[1:-1] if text[0] in "\"'" else text for key, text in config["input"].items()}
+    return {key: text[1:-1] if text[0] in "\"'" else text for key, text in config[section].items()}
 
 
 def has_spectrum(report: Report) -> bool:
-    settings = _input_settings(report)
-    return Path(settings["file"]).is_file() and not report.attributes["smearing"].startswith("tetrahedra")
+    has_weights = bool(report.interpolation) or not report.attributes["smearing"].startswith("tetrahedra")
+    return Path(_settings(report)["file"]).is_file() and has_weights
+
+
+def read_model(report: Report, system: int) -> tuple[BandModel, NDArray[Any]]:
+    """One system's band model, and the k-points at which its levels are the run's own."""
+    path = _settings(report)["file"]
+    if not report.interpolation or not has_spectrum(report):
+        raise ValueError(f"bands need a run with interpolate.mesh, and its input file, {path}")
+    settings = {f"interpolate.{key}": text for key, text in _settings(report, "interpolate").items()}
+    with Input(settings | {"input.file": path}, WIDTH_MAY_LACK) as opened:
+        starts, ends = opened.array("runs/offsets")[system : system + 2].astype(int)
+        known = [opened.array(name)[starts[i] : ends[i]] for name, i in _KPOINT_LISTS.items() if ends[i] > starts[i]]
+        return BandModel(opened.fit(system)), np.concatenate(known).reshape(-1, 3)
+
+
+def gap_correction(report: Report, system: int, levels: NDArray[Any]) -> tuple[float, float]:
+    """Above which energy the report's levels were moved, and how far. `levels` are those that it solved."""
+    given = _settings(report)
+    if all(given.get(key, "none").lower() == "none" for key in ("gap", "scissor")):
+        return math.inf, 0.0
+    if "vbm" not in report:
+        raise ValueError("a picture of levels with a corrected gap needs output.properties = true")
+    vbm = report["vbm"][system].flat[0]
+    lowest = levels[levels > vbm + (1e-9 if report.interpolation else 0)].min(initial=math.inf)
+    return (vbm + lowest) / 2, report["cbm"][system].flat[0] - lowest
+
+
+def _dense_spectrum(report: Report, system: int) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
+    """The levels and weights on a multiple of the report's mesh, and the levels on that mesh itself."""
+    model, _ = read_model(report, system)
+    mesh = report.interpolation["mesh"][system]
+    points = min(_LEVELS_OF_A_DOS * len(model.rotations) / (model.spins * model.bands), 3e7)
+    times = max(1, int((points / mesh.prod()) ** (1 / max(1, np.count_nonzero(mesh > 1)))))
+    dense = model.on_mesh(np.where(mesh > 1, np.minimum(mesh * times, 8192), 1).tolist())
+    return dense.levels.ravel(), dense.weights.ravel(), model.on_mesh(mesh).levels
 
 
 def read_spectrum(report: Report, system: int) -> tuple[NDArray[Any], NDArray[Any]]:
     """One system's levels of positive weight, with the report's band edges, and their weights."""
-    given = _input_settings(report)
+    given = _settings(report)
     if not has_spectrum(report):
         raise ValueError(f"the density of states needs weighted levels in the run's input file, {given['file']}")
-    settings = {f"input.{key}": given[key] for key in _OF_THE_LEVELS if key in given}
-    unused = {"input.electrons": 0, "input.excess": 0, "input.kT": 0, "solver.smearing": "fermi-dirac"}
-    with Input(settings | unused) as opened:
-        levels, weights = opened.system(system)
-    levels = levels[weights > 0].astype(float)
-    if any(given.get(key, "none").lower() != "none" for key in ("gap", "scissor")):
-        if "vbm" not in report:
-            raise ValueError("the density of states with a corrected gap needs output.properties = true")
-        above = levels > report["vbm"][system].flat[0]
-        levels[above] += report["cbm"][system].flat[0] - levels[above].min(initial=math.inf)
-    return levels, weights[weights > 0]
+    if report.interpolation:
+        levels, weights, solved = _dense_spectrum(report, system)
+    else:
+        settings = {f"input.{key}": given[key] for key in _OF_THE_LEVELS if key in given}
+        unused = {"input.electrons": 0, "input.excess": 0, "input.kT": 0, "solver.smearing": "fermi-dirac"}
+        with Input(settings | unused) as opened:
+            levels, weights = opened.system(system)
+        solved = levels = levels[weights > 0].astype(float)
+    above, shift = gap_correction(report, system, solved)
+    return np.where(levels > above, levels + shift, levels), weights[weights > 0]

@@ -137,6 +137,7 @@ class Problem(Structure):
         ("origin", OriginRecord),
         ("poll", c_void_p),
         ("poll_state", c_void_p),
+        ("interpolation", c_void_p),
     )
 
 
@@ -198,4 +199,72 @@ class ImportRequest(Structure):
         ("skipped", Skipped),
         ("poll", c_void_p),
         ("state", c_void_p),
+    )
+
+
+class BandsRecord(Structure):
+    c_name = "fermisolve_bands"
+    _fields_ = (
+        ("lattice", c_double * 9),
+        ("spins", c_int64),
+        ("bands", c_int64),
+        ("degeneracy", c_double),
+        ("vector_count", c_int64),
+        ("star_count", c_int64),
+        ("vectors", c_void_p),
+        ("stars", c_void_p),
+        ("coefficients", c_void_p),
+        ("doubts", c_void_p),
+        ("rotation_count", c_int64),
+        ("rotations", c_void_p),
+        ("run_mesh", c_int64 * 3),
+    )
+
+
+class Interpolation(Structure):
+    c_name = "fermisolve_interpolation"
+    _fields_ = (
+        ("mesh", c_int64 * 3),
+        ("tolerance", c_double),
+        ("models", c_void_p),
+        ("make", c_void_p),
+        ("release", c_void_p),
+        ("state", c_void_p),
+    )
+
+
+class SampledBands(Structure):
+    c_name = "fermisolve_sampled_bands"
+    _fields_ = (
+        ("count", c_int64),
+        ("kpoints", c_void_p),
+        ("levels", c_void_p),
+        ("weights", c_void_p),
+        ("doubts", c_void_p),
+    )
+
+
+class DftRun(Structure):
+    c_name = "fermisolve_dft_run"
+    _fields_ = (
+        ("lattice", c_double * 9),
+        ("atoms", c_int64),
+        ("positions", c_void_p),
+        ("kinds", c_void_p),
+        ("moments", c_void_p),
+        ("spins", c_int64),
+        ("spinors", c_int64),
+        ("degeneracy", c_double),
+        ("magnetic", c_int64),
+        ("kpoint_count", c_int64),
+        ("bands", c_int64),
+        ("kpoints", c_void_p),
+        ("weights", c_void_p),
+        ("levels", c_void_p),
+        ("mesh", c_int64 * 3),
+        ("rotation_count", c_int64),
+        ("rotations", c_void_p),
+        ("extra_count", c_int64),
+        ("extra_kpoints", c_void_p),
+        ("extra_levels", c_void_p),
     )

@@ -71,7 +71,7 @@ def _import(path: Path, options: dict[str, Any]) -> _Found:
         return _read_input(imported, options)
 
 
-def _is_input(path: Path) -> bool:
+def is_input(path: Path) -> bool:
     if not path.is_file() or not h5py.is_hdf5(path):
         return False
     with h5py.File(path, "r", locking=False) as file:
@@ -81,7 +81,7 @@ def _is_input(path: Path) -> bool:
 def _from_path(path: Path, options: dict[str, Any]) -> _Found:
     path.stat()
     try:
-        return _read_input(path, options) if _is_input(path) else _import(path, options)
+        return _read_input(path, options) if is_input(path) else _import(path, options)
     except ValueError as error:
         raise ValueError(str(error) if str(path) in str(error) else f"{path}: {error}") from None
 

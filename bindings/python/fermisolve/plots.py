@@ -1,5 +1,6 @@
 """Pictures of a report. Each function draws on the matplotlib axes that it is given."""
 
+import itertools
 import math
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -11,9 +12,9 @@ from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-from . import defect_plots
+from . import _paths, defect_plots
 from ._library import IN_EV, UNITS
-from ._spectrum import has_spectrum, read_spectrum
+from ._spectrum import gap_correction, has_spectrum, read_model, read_spectrum
 from .reports import Report
 
 STAGES = ("read", "upload", "compute", "download", "write")
@@ -108,10 +109,26 @@ def _side_legend(axes: Axes, title: str) -> None:
     )
 
 
+def _errors(report: Report, system: int) -> NDArray[Any]:
+    return report["mesh_error"][system] if "mesh_error" in report else np.zeros(report["mu"].shape[1:])
+
+
+def _curve(axes: Axes, across: NDArray[Any], values: NDArray[Any], errors: NDArray[Any], **style: Any) -> None:
+    """A line in rising order, in a band as wide as the errors."""
+    rising = np.argsort(across)
+    (line,) = axes.plot(across[rising], values[rising], marker="." if len(across) < 12 else "", **style)
+    if errors.any():
+        low, high = (values - errors)[rising], (values + errors)[rising]
+        axes.fill_between(across[rising], low, high, color=line.get_color(), alpha=0.2, linewidth=0)
+
+
 def _plot_systems(report: Report, axes: Axes, zero: str) -> None:
     """Systems have no zero of energy in common, so each has its own if the report knows its valence top."""
     from_vbm = _counts_from_vbm(zero) and "vbm" in report
-    axes.plot(report["mu"] - report["vbm"] if from_vbm else report["mu"], ".")
+    mu = report["mu"] - report["vbm"] if from_vbm else report["mu"]
+    axes.plot(mu, ".")
+    if "mesh_error" in report:
+        axes.vlines(range(len(mu)), mu - report["mesh_error"], mu + report["mesh_error"], alpha=0.4, linewidth=3)
     axes.set(xlabel="system", ylabel=f"$\\mu{' - E_V' if from_vbm else ''}$ ({report.unit})")
     axes.locator_params(axis="x", integer=True, min_n_ticks=1)
     if "formula" in report and len(report["mu"]) <= 30:
@@ -131,37 +148,36 @@ def plot_mu(report: Report, axes: Axes, system: int = 0, zero: str = "vbm") -> N
         return plot_doping(report, axes, system, zero)
     mu = report["mu"][system] - _energy_axis(report, axes, system, zero)
     temperatures, label = _temperatures(report)
-    rising = np.argsort(temperatures)
+    errors = _errors(report, system)
     axes.set_xlabel(label)
-    marker = "." if len(rising) < 12 else ""
     if not _doping_key(report):
-        axes.plot(temperatures[rising], mu[rising, 0], marker=marker)
+        _curve(axes, temperatures, mu[:, 0], errors[:, 0])
         return None
     dopings, title = _dopings(report)
     shown = _decades(dopings)[::-1]
     for column, colour in zip(shown, colormaps["turbo"](np.linspace(0.95, 0.05, len(shown))), strict=True):
-        axes.plot(
-            temperatures[rising], mu[rising, column], color=colour, marker=marker, label=power_of_ten(dopings[column])
-        )
+        _curve(axes, temperatures, mu[:, column], errors[:, column], color=colour, label=power_of_ten(dopings[column]))
     return _side_legend(axes, title.replace(" (", "\n("))
 
 
-def _plot_isotherms(report: Report, axes: Axes, across: NDArray[Any], values: NDArray[Any]) -> None:
-    rising, marker = np.argsort(across), "." if len(across) < 12 else ""
+def _plot_isotherms(
+    report: Report, axes: Axes, across: NDArray[Any], values: NDArray[Any], errors: NDArray[Any]
+) -> None:
     if "kT" not in report.sweep:
-        axes.plot(across[rising], values[0, rising], marker=marker)
+        _curve(axes, across, values[0], errors[0])
         return
     temperatures, title = _temperatures(report)
     shown = _evenly(np.argsort(temperatures), 5)
     for row, colour in zip(shown, colormaps["plasma"](np.linspace(0, 0.85, len(shown))), strict=True):
-        axes.plot(across[rising], values[row, rising], color=colour, marker=marker, label=f"{temperatures[row]:.4g}")
+        _curve(axes, across, values[row], errors[row], color=colour, label=f"{temperatures[row]:.4g}")
     _side_legend(axes, title.replace(" (", "\n("))
 
 
 def plot_doping(report: Report, axes: Axes, system: int = 0, zero: str = "vbm") -> None:
     """mu against doping, for up to five temperatures."""
     dopings, label = _dopings(report)
-    _plot_isotherms(report, axes, dopings, report["mu"][system] - _energy_axis(report, axes, system, zero))
+    mu = report["mu"][system] - _energy_axis(report, axes, system, zero)
+    _plot_isotherms(report, axes, dopings, mu, _errors(report, system))
     axes.set_xscale("symlog", linthresh=np.abs(dopings[dopings != 0]).min(initial=np.abs(dopings).max() or 1))
     ticks = dopings[_decades(dopings)]
     ticks = ticks[len(ticks) // 2 % 3 :: 3] if len(ticks) > 9 else ticks
@@ -174,7 +190,8 @@ def plot_count(report: Report, axes: Axes, system: int = 0) -> None:
     """The count against a swept mu."""
     if "mu" not in report.sweep:
         raise ValueError("this picture needs a sweep over mu")
-    _plot_isotherms(report, axes, report.sweep["mu"], report["electrons"][system])
+    electrons = report["electrons"][system]
+    _plot_isotherms(report, axes, report.sweep["mu"], electrons, np.zeros_like(electrons))
     axes.set(xlabel=f"$\\mu$ ({report.unit})", ylabel="electrons per cell")
 
 
@@ -239,7 +256,11 @@ def plot_dos(report: Report, axes: Axes, system: int = 0, zero: str = "vbm") -> 
     near = np.concatenate([mu, edges or ()]) if mu.size else levels
     bins = _bins(levels, near.min() - margin, near.max() + margin, edges[0] if edges else None)
     density = np.histogram(levels, bins, weights=weights)[0] / np.diff(bins)
-    axes.stairs(density, bins - origin, fill=True, color="0.7")
+    if report.interpolation:
+        axes.fill_between((bins[1:] + bins[:-1]) / 2 - origin, density, color="0.7", linewidth=0)
+        axes.set_ylim(bottom=0)
+    else:
+        axes.stairs(density, bins - origin, fill=True, color="0.7")
     if mu.size and mu.max() > mu.min():
         axes.axvspan(mu.min() - origin, mu.max() - origin, color="C3", alpha=0.2, linewidth=0, label="range of $\\mu$")
     elif mu.size:
@@ -248,6 +269,32 @@ def plot_dos(report: Report, axes: Axes, system: int = 0, zero: str = "vbm") -> 
         axes.legend(frameon=False)
     axes.set(xlabel=f"$E{less}$ ({report.unit})", ylabel=f"states per {report.unit} and cell")
     axes.set_xlim(bins[0] - origin, bins[-1] - origin)
+
+
+def plot_bands(report: Report, axes: Axes, system: int = 0, zero: str = "vbm") -> None:
+    """The fitted bands near mu, from the zone's centre to its surface. Dots are the run's own levels."""
+    model, known = read_model(report, system)
+    origin, less = _zero_of_energy(report, system, zero)
+    above, shift = gap_correction(report, system, model.on_mesh(report.interpolation["mesh"][system]).levels)
+    corners = _paths.corners(model)
+    ticks = np.cumsum([0, *_paths.length_of(model, np.diff(corners, axis=0))])
+    for number, (start, end) in enumerate(itertools.pairwise(corners)):
+        dots = {"linestyle": "", "marker": "o", "markersize": 3}
+        for fractions, style in (np.linspace(0, 1, 80), {}), (_paths.known_fractions(model, start, end, known), dots):
+            levels = model.levels(start + fractions[:, None] * (end - start))
+            levels = np.where(levels > above, levels + shift, levels) - origin
+            places = ticks[number] + fractions * (ticks[number + 1] - ticks[number])
+            for spin in range(model.spins if len(fractions) else 0):
+                axes.plot(places, levels[:, spin], color=f"C{spin}", linewidth=1, **style)
+    mu = report["mu"][system][np.isfinite(report["mu"][system])] - origin
+    if mu.size:
+        axes.axhspan(mu.min() - 0.01, mu.max() + 0.01, color="C3", alpha=0.2, linewidth=0, label="$\\mu$")
+        axes.set_ylim(mu.min() - 3, mu.max() + 3)
+    axes.plot([], [], "o", color="C0", markersize=3, label="the run's")
+    axes.set(xlim=(0, ticks[-1]), ylabel=f"$E{less}$ ({report.unit})")
+    axes.set_xticks(ticks, map(_paths.label_of, corners))
+    axes.grid(axis="x")
+    _side_legend(axes, "")
 
 
 def plot_timing(report: Report, axes: Axes) -> None:
@@ -266,6 +313,7 @@ PANELS: dict[str, Callable[..., None]] = {
     "n": lambda report, axes, system: plot_carriers(report, axes, system, ["n"]),
     "p": lambda report, axes, system: plot_carriers(report, axes, system, ["p"]),
     "dos": plot_dos,
+    "bands": plot_bands,
     **defect_plots.PANELS,
     "timing": lambda report, axes, _: plot_timing(report, axes),
 }
@@ -276,9 +324,12 @@ def default_panels(report: Report) -> list[str]:
         return defect_plots.default_panels(report)
     panels = ["mu", "doping"] if "kT" in report.sweep and _doping_key(report) else ["mu"]
     corrected = "vbm" not in report and any(f"\n{key} = " in report.attributes["config"] for key in ("gap", "scissor"))
+    can_draw_levels = has_spectrum(report) and not corrected
     if has_carrier_map(report):
-        return [*panels, "n", "p"]
-    return [*panels, "dos"] if has_spectrum(report) and not corrected else panels
+        panels += ["n", "p"]
+    if can_draw_levels and report.interpolation:
+        return [*panels, "dos", "bands"]
+    return [*panels, "dos"] if can_draw_levels and not has_carrier_map(report) else panels
 
 
 def plot_report(
@@ -290,7 +341,7 @@ def plot_report(
 ) -> Figure:
     """A figure with the named `PANELS`, or else with those that suit the report.
 
-    `at` is for `defect_plots`, and `zero` for `plot_mu`, `plot_doping` and `plot_dos`.
+    `at` is for `defect_plots`, and `zero` for `plot_mu`, `plot_doping`, `plot_dos` and `plot_bands`.
     """
     if not 0 <= system < len(report["mu"]):
         raise ValueError(f"there is no system {system}; the report has {len(report['mu'])}, counted from 0")
@@ -307,7 +358,7 @@ def plot_report(
         axes = figure.add_subplot(down, across, place + 1)
         if name in defect_plots.PANELS:
             defect_plots.PANELS[name](report, axes, system, at)
-        elif name in ("mu", "doping", "dos"):
+        elif name in ("mu", "doping", "dos", "bands"):
             PANELS[name](report, axes, system, zero)
         else:
             PANELS[name](report, axes, system)

@@ -34,6 +34,7 @@ class Report:
     unit: str
     warnings: tuple[str, ...] = ()
     defects: dict[str, NDArray[Any]] = dataclasses.field(default_factory=dict)
+    interpolation: dict[str, NDArray[Any]] = dataclasses.field(default_factory=dict)
 
     def __getitem__(self, name: str) -> NDArray[Any]:
         return self.results[name]
@@ -129,4 +130,5 @@ def read_report(path: str | os.PathLike[str], *, occupations: bool = True) -> Re
             unit=file["mu"].attrs["unit"],
             warnings=tuple(file["warnings"].asstr()) if "warnings" in file else (),
             defects=_datasets(file.get("defects", {})),
+            interpolation=_datasets(file.get("interpolation", {})),
         )

@@ -69,3 +69,21 @@ class Evaluation(Result[Array]):
     electrons: Array
     excess: Array
     grand_potential: Array
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Interpolated(Result[Array]):
+    """A `Result` of a band model on a dense mesh.
+
+    Attributes:
+        mesh_error: An estimate of how far mu is from that of an infinitely dense run.
+        mesh: The divisions of the mesh.
+    """
+
+    mesh_error: Array
+    mesh: tuple[int, ...]
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class InterpolatedEvaluation(Interpolated[Array], Evaluation[Array]):
+    """The same at a given mu. `mesh_error` is then that of the mu which has these electrons."""
