@@ -4,6 +4,7 @@ import fermisolve
 import numpy as np
 import pytest
 import spectra
+from gpu_steps import solve_in_gpu_steps
 from support import SMEARINGS
 
 
@@ -24,10 +25,49 @@ def test_random_systems(job, backend, smearing, order, weighted, long_run):
         validate_all(job, backend, batch, smearing, order, f"output.properties={properties}")
 
 
+@pytest.mark.parametrize("weighted", [True, False])
+@pytest.mark.parametrize(("smearing", "order"), SMEARINGS)
+def test_random_systems_in_the_steps_of_a_team(smearing, order, weighted, long_run):
+    """With so little room, windows overflow as they do on a GPU. The guesses are from good to useless."""
+    seed = [SMEARINGS.index((smearing, order)), weighted, long_run, 1]
+    batch = spectra.batch(seed, 3000 if long_run else 190, weighted=weighted, longest=700)
+    batch |= {"smearing": smearing, "order": order}
+    plain = solve_in_gpu_steps(**batch)
+    plain.validate()
+    rng = np.random.default_rng(seed)
+    errors = rng.normal(size=len(batch["kT"])) * 10 ** rng.uniform(-7, 2, len(batch["kT"]))
+    for properties in False, True:
+        solve_in_gpu_steps(**batch, guess=plain.results["mu"] + errors * batch["kT"], properties=properties).validate()
+
+
 @pytest.mark.parametrize(("smearing", "order"), [SMEARINGS[0], ("cold", 1)])
 def test_lengths_on_either_side_of_every_limit(job, backend, smearing, order):
     rng = np.random.default_rng(1)
-    lengths = [2, 7, 8, 9, 64, 65, 256, 257, 768, 769, 1024, 1025, 1536, 1537, 4096, 4097, 32768, 32769, 131072, 131073]
+    lengths = [
+        2,
+        7,
+        8,
+        9,
+        64,
+        65,
+        128,
+        129,
+        256,
+        257,
+        512,
+        513,
+        768,
+        769,
+        1536,
+        1537,
+        2048,
+        2049,
+        4096,
+        4097,
+        8192,
+        8193,
+    ]
+    lengths += [32768, 32769, 131072, 131073]
     systems = [spectra.draw(rng, "metal", length, True) for length in lengths]
     systems += [spectra.draw(rng, "doped", 270000, True), ([0.5], [2.0], 0.5, 0, 0.1), ([], [], 0, 0, 0.1)]
     validate_all(job, backend, spectra.join(systems), smearing, order)

@@ -27,11 +27,13 @@ static int compress(fs_cpu_spectrum *list, const fs_batch *batch, int64_t system
   fs_selection *selection = &compressed->selection;
 
   selection->kT_class = fs_kT_class(point->kT);
-  for (selection->width = FS_USUAL_WIDTH;; selection->width++) {
+  selection->width = FS_USUAL_WIDTH;
+  for (;;) {
     fs_select_window(&list->spectrum, batch, system, point->electrons, false, selection);
-    if (fs_select_shell(&list->spectrum, point->electrons, selection)) break;
+    const bool smears_all = selection->window.smears_all; /* the nodes must then stand for every level */
+    if (!smears_all && fs_select_shell(&list->spectrum, point->electrons, selection)) break;
+    selection->width = smears_all ? FS_FULL_WIDTH : selection->width + 1;
   }
-  selection->window = fs_smeared_window(&selection->window);
   const fs_system *window = selection->window.source == FS_KEPT_LEVELS ? &list->kept : &list->spectrum.system;
   selection->window.source = FS_KEPT_LEVELS;
 

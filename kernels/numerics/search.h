@@ -16,15 +16,20 @@ FS_INLINE double fs_offset_for_odds(const fs_method *method, double filled, doub
 
 /* Pivots on the side of the crossing's level that leaves it at most half full of carriers. It starts in the
  * middle of a gap, or else where that level alone would put mu. */
-FS_INLINE fs_balance fs_balance_at_crossing(const fs_method *method, const fs_point *point,
-                                            const fs_crossing *crossing, const fs_target *target,
-                                            bool closed) {
+FS_INLINE fs_balance fs_balance_at_crossing(const fs_method *method, const fs_window *window,
+                                            const fs_point *point, const fs_crossing *crossing,
+                                            const fs_target *target, bool closed) {
   const double without_level = fs_surplus(&crossing->lower, target);
   const double with_level = fs_surplus(&crossing->upper, target);
   const bool mostly_filled = with_level < -without_level;
   fs_balance balance = fs_balance_at_mu(FS_NAN);
   balance.below = mostly_filled ? crossing->upper.below : crossing->lower.below;
   balance.above = mostly_filled ? crossing->upper.above : crossing->lower.above;
+  if (window->smears_all) { /* the sums run past the window, so its edges stand in for neighbours that it
+                               lacks */
+    balance.below = fs_max(balance.below, fs_just_below(window->edges.least));
+    balance.above = fs_min(balance.above, fs_just_above(window->edges.most));
+  }
   balance.surplus = mostly_filled ? with_level : without_level;
   balance.closed = closed;
   if (balance.surplus == 0) {
@@ -58,7 +63,8 @@ FS_STEP bool fs_start_balance(fs_spectrum *spectrum, const fs_window *window, co
   }
   const bool may_move = countable && !(closed && point->excess == 0);
   if (may_move && !fs_move_crossing(spectrum, window, &target, false, &crossing)) return false;
-  const fs_balance start = fs_balance_at_crossing(spectrum->method, point, &crossing, &target, closed);
+  const fs_balance start =
+      fs_balance_at_crossing(spectrum->method, window, point, &crossing, &target, closed);
   if (!fs_is_finite(start.anchor)) return false;
   *balance = start;
   return true;

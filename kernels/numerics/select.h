@@ -179,7 +179,7 @@ FS_STEP fs_window fs_select(fs_spectrum *spectrum, const fs_outline *outline, co
 
   fs_window window = fs_whole_system();
   window.rounder = fs_rounder(fs_max(demand->count.most, 0));
-  window.smears_all = !fits && demand->width < FS_FULL_WIDTH;
+  window.smears_all = !fits && demand->reach > 0 && demand->width < FS_FULL_WIDTH;
   window.is_guessed =
       fs_contains(fs_between(range.least - demand->reach, range.most + demand->reach), outline->guess);
   const double reach = window.smears_all ? 0.0 : demand->reach;

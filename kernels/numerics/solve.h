@@ -77,10 +77,11 @@ FS_STEP bool fs_select_shell(fs_spectrum *spectrum, double electrons, fs_selecti
 }
 
 /* Makes the balance of a given mu one that counts the excess over the shell. */
-FS_INLINE void fs_pivot_at_shell(const fs_method *method, const fs_shell *shell, const fs_point *point,
-                                 fs_balance *balance) {
+FS_INLINE void fs_pivot_at_shell(const fs_method *method, const fs_window *window, const fs_shell *shell,
+                                 const fs_point *point, fs_balance *balance) {
   const fs_target neutral = fs_target_from_bottom(point->electrons, 0);
-  const fs_balance at_shell = fs_balance_at_crossing(method, point, &shell->crossing, &neutral, false);
+  const fs_balance at_shell =
+      fs_balance_at_crossing(method, window, point, &shell->crossing, &neutral, false);
   balance->above = at_shell.above;
   balance->surplus = fs_is_closed_at(shell, point->mu, 0) ? 0.0 : at_shell.surplus;
 }
@@ -97,7 +98,7 @@ FS_STEP int fs_solve_on_window(fs_spectrum *spectrum, const fs_selection *select
   int condition = FERMISOLVE_CONDITION_ROOT;
   *balance = fs_balance_at_mu(fs_mu_without_search(point, status));
   if (status == FERMISOLVE_STATUS_OK && method->mu_given) {
-    fs_pivot_at_shell(method, shell, point, balance);
+    fs_pivot_at_shell(method, window, shell, point, balance);
   } else if (status == FERMISOLVE_STATUS_OK) {
     status = fs_search_monotone(spectrum, window, shell, point, hint, noise, balance);
     const bool must_walk = !fs_is_monotone(method->family) && point->kT > 0 && !hint->is_answer;
