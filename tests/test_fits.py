@@ -2,11 +2,12 @@
 
 import itertools
 import json
+import shutil
 
 import fermisolve
 import numpy as np
 import pytest
-from support import DATA, SHARED_CASES
+from support import BUILD, DATA, ROOT, SHARED_CASES, execute
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*mesh_error is over")
 
@@ -204,3 +205,14 @@ def test_what_cannot_be_fitted():
         fermisolve.fit_levels(CUBIC, [[0, 0, 0]], ["X"], kpoints, levels, moments=[1], spinors=2, multiplier=1)
     with pytest.raises(ValueError, match="the limit is 20000000"):
         fit_crystal(CUBIC, (4, 4, 4), multiplier=1e9)
+
+
+@pytest.mark.skipif(not shutil.which("gfortran"), reason="no Fortran compiler")
+def test_the_fortran_example(tmp_path):
+    """The band is -sum(cos(3 k)) for k along each axis, in reciprocal angstroms."""
+    sources = ROOT / "bindings" / "fortran" / "fermisolve.f90", ROOT / "bindings" / "examples" / "fitted_band.f90"
+    libraries = f"-L{BUILD}", f"-Wl,-rpath,{BUILD},--allow-shlib-undefined", "-lfermisolve_io", "-lfermisolve"
+    execute("gfortran", *sources, "-o", "example", *libraries, cwd=tmp_path)
+    level, slope, mu = map(float, execute(tmp_path / "example").stdout.split())
+    true = fermisolve.solve(-np.cos(2 * np.pi * whole_mesh((60, 60, 60))).sum(1), 0.5, weights=2 / 60**3, kT=0.05).mu
+    assert (level, slope, mu) == pytest.approx((-2, 3, true), abs=3e-3)

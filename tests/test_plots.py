@@ -12,20 +12,36 @@ from fermisolve.plots import plot_report
 from support import PROGRAM, ROOT, execute
 
 
-def follow(job, page):
-    commands = re.search(r"```sh\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)[1]
-    assert len(commands.splitlines()) == 3
+def run_block(job, page, language):
+    commands = re.search(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)[1]
     shutil.copytree(ROOT / "configs", job.folder / "configs", ignore=shutil.ignore_patterns("*.h5", "*.png"))
     (job.folder / "jobs").symlink_to(ROOT / "jobs")
     (job.folder / "fermisolve").symlink_to(PROGRAM)
     (job.folder / "tests").symlink_to(ROOT / "tests")
-    done = execute("bash", "-ec", commands, cwd=job.folder, env=os.environ | {"PYTHON": sys.executable})
+    return execute("bash", "-ec", commands, cwd=job.folder, env=os.environ | {"PYTHON": sys.executable})
+
+
+def follow(job, page):
+    done = run_block(job, page, "sh")
     assert not done.stderr
     return done.stdout
 
 
 def test_the_screening_page(job):
     assert follow(job, "screening.md").count(",ok,") >= 10
+
+
+def test_the_tutorials_coarse_run(job):
+    coarse, fitted = run_block(job, "tutorial.md", "console").stderr.splitlines()
+    assert "mesh is too coarse" in coarse and "mesh_error is over 10 meV" in fitted
+    report = fermisolve.read_report(job.folder / "configs" / "silicon-fit.h5")
+    curves, _, _, _, dos, bands = plot_report(report).axes
+    band = curves.collections[0].get_paths()[0].vertices[:, 1]
+    assert band.max() == pytest.approx((report.mu + report.mesh_error - report.vbm)[0, :, -1].max())
+    energies, density = dos.collections[0].get_paths()[0].vertices.T
+    assert not density[(energies > 0.05) & (energies < 0.4)].any() and density.max() > 1
+    dots = np.concatenate([line.get_ydata() for line in bands.lines if line.get_marker() == "o"])
+    assert abs(dots).min() < 1e-3  # the valence top is one of the run's own levels
 
 
 def test_the_tutorial(job):

@@ -68,8 +68,10 @@ static int copy_to_outputs(void *state, const fs_delivery *delivery) {
     const fs_results results = fs_table_row(table, row);
     fs_store_results(&batch->outputs, delivery->items.first + row, &results);
   }
+  /* A job may deliver more columns than were asked for. */
+  const fs_columns wanted = columns_of_outputs(batch);
   for (int s = 0; s < FS_SHAPED; s++)
-    for (int entry = 0; entry < table->columns.entries[s]; entry++) {
+    for (int entry = 0; entry < wanted.entries[s]; entry++) {
       const double *values = fs_table_shaped(table, s) + entry * table->stride;
       for (int64_t row = 0; row < delivery->items.count; row++)
         *fs_shaped_entry(&batch->outputs.shaped[s], delivery->items.first + row, entry) = values[row];

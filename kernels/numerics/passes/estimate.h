@@ -33,9 +33,9 @@ FS_INLINE float fs_rough_distance(const fs_estimate_pass *pass, double level) {
 }
 
 /* With g = f (1 - f) and h = 1 - 2 f, the moments are f, g, g h, g^2, g^2 h and g^3. The distance is capped
- * before g^3 would underflow, and a NaN counts as far. */
+ * before a light level's g^3 would be subnormal, and a NaN counts as far. */
 FS_INLINE void fs_add_fermi_dirac_moments(float x, float weight, float *moments) {
-  const float growth = fs_exp2_float(fs_capped_float(x * (float)FS_LOG2E, 36.0F));
+  const float growth = fs_exp2_float(fs_capped_float(x * (float)FS_LOG2E, 30.0F));
   const float f = fs_reciprocal_float(1.0F + growth);
   const float vacancy = growth * f;
   const float g = f * vacancy;
