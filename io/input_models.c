@@ -12,7 +12,7 @@ static int blame_system(const fs_input *input, int64_t system, int error) {
   fs_hdf5_lock();
   if (path) fs_hdf5_read_strings(input->file, path, &names);
   fs_hdf5_unlock();
-  if (system < names.count)
+  if (names.items && system < names.count)
     fs_set_error("cannot interpolate %s: %s", names.items[system], cause.message);
   else
     fs_set_error("cannot interpolate system %lld: %s", (long long)system, cause.message);

@@ -85,6 +85,7 @@ static int find_cell(fs_input *input) {
   const fs_setting *of = input->config->of;
   const fs_input_column *columns = input->columns;
   fermisolve_problem *problem = &input->problem;
+  /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): an input always has a config */
   if (of[FS_KEY_EXCESS_CM3].text || of[FS_KEY_SWEEP_EXCESS_CM3].text)
     problem->excess_per = FERMISOLVE_PER_VOLUME;
   if (of[FS_KEY_EXCESS_CM2].text || of[FS_KEY_SWEEP_EXCESS_CM2].text)

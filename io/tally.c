@@ -43,7 +43,8 @@ void fs_tally_warn(const fs_tally *tally, const fs_input *input) {
     const int64_t system = tally->warnings[warning].first_item / input->problem.points;
     char number[32];
     snprintf(number, sizeof number, "number %lld", (long long)system);
-    fs_warn_of_items(&input->config->warnings, system < names.count ? names.items[system] : number,
+    const bool is_named = names.items && system < names.count;
+    fs_warn_of_items(&input->config->warnings, is_named ? names.items[system] : number,
                      tally->warnings[warning].count, input->problem.points > 1,
                      fermisolve_warning_text(warning));
   }

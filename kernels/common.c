@@ -24,6 +24,7 @@ void fs_set_error(const char *format, ...) {
   char text[FS_MESSAGE_SIZE] = "";
   va_list arguments;
   va_start(arguments, format);
+  /* NOLINTNEXTLINE(clang-analyzer-valist.Uninitialized): it misses va_start in all but a run's first file */
   vsnprintf(text, sizeof text, format, arguments);
   va_end(arguments);
   fermisolve_set_error(text);

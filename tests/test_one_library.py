@@ -68,6 +68,19 @@ def solve_levels(path, options, report, backend):
     return {name: np.reshape(getattr(result, name), (-1, len(report.mu))).T for name in ("status", "mu", "energy")}
 
 
+def solve_fitted(path, options, report, interpolate, backend):
+    model = fermisolve.fit(path, multiplier=float(interpolate["multiplier"]))
+    result = model.solve(
+        mesh=[int(divisions) for divisions in interpolate["mesh"].split(",")],
+        temperature=report.sweep["temperature"][:, None],
+        excess_cm3=report.sweep["excess_cm3"],
+        properties="vbm" in report,
+        backend=backend,
+        **options,
+    )
+    return {name: getattr(result, name) for name in ("status", "mu", "energy", "mesh_error")}
+
+
 def solve_defects(path, options, report, resolved, backend):
     sweep, table = report.sweep, resolved["defects"]
     lists = {name: sweep[name] for name in sweep if name.startswith(("temperature", "excess", "anneal"))}
@@ -94,6 +107,8 @@ def in_python(config, keys, backend, report):
         warnings.simplefilter("always", fermisolve.FermisolveWarning)
         if report.defects:
             results = solve_defects(path, options, report, resolved, backend)
+        elif "mesh_error" in report:
+            results = solve_fitted(path, options, report, resolved["interpolate"], backend)
         else:
             results = solve_levels(path, options, report, backend)
     return results, [str(warning.message) for warning in caught if warning.category is fermisolve.FermisolveWarning]

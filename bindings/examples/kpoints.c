@@ -8,8 +8,13 @@
 enum { KPOINTS = 60, BANDS = 2, MOST_RANKS = 1024 };
 
 int main(int argc, char **argv) {
-  int rank, ranks, counts[MOST_RANKS], starts[MOST_RANKS];
-  double levels[KPOINTS][BANDS], occupations[KPOINTS][BANDS], electrons = 0;
+  int rank;
+  int ranks;
+  int counts[MOST_RANKS];
+  int starts[MOST_RANKS];
+  double levels[KPOINTS][BANDS];
+  double occupations[KPOINTS][BANDS];
+  double electrons = 0;
   MPI_Init(&argc, &argv);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   MPI_Comm_size(MPI_COMM_WORLD, &ranks);
@@ -18,7 +23,8 @@ int main(int argc, char **argv) {
     starts[r] = r * KPOINTS / ranks * BANDS;
     counts[r] = (r + 1) * KPOINTS / ranks * BANDS - starts[r];
   }
-  const int first = rank * KPOINTS / ranks, end = (rank + 1) * KPOINTS / ranks;
+  const int first = rank * KPOINTS / ranks;
+  const int end = (rank + 1) * KPOINTS / ranks;
   for (int k = first; k < end; k++)
     for (int band = 0; band < BANDS; band++) levels[k][band] = band - cos(2 * acos(-1) * k / KPOINTS);
   MPI_Allgatherv(MPI_IN_PLACE, 0, MPI_DOUBLE, levels, counts, starts, MPI_DOUBLE, MPI_COMM_WORLD);

@@ -8,7 +8,7 @@
 enum { FS_MOST_REFINED_POINTS = 128 * 128 * 128 };
 
 /* As fermisolve_fit and fermisolve_fit_free. */
-int fs_fit(const fermisolve_dft_run *run, double multiplier, fermisolve_bands **model);
+int fs_fit(const fermisolve_dft_run *given, double multiplier, fermisolve_bands **model);
 void fs_fit_free(fermisolve_bands *model);
 
 /* The fit to the run's own k-points, for a known symmetry. `least_doubts` is NULL, or is laid out like the

@@ -14,19 +14,21 @@ typedef struct {
 /* Averaged over the group, so that a star's vectors have one length however the lattice was rounded. */
 static void average_metric(const double *lattice, sphere *ball) {
   for (int r = 0; r < ball->group->count; r++) {
-    double turned[9] = {0}; /* the images of the basis vectors, as rows */
-    for (int i = 0; i < 9; i++)
-      for (int j = 0; j < 3; j++)
-        turned[i] += ball->group->rotations[r][3 * j + i / 3] * lattice[3 * j + i % 3];
-    for (int i = 0; i < 9; i++)
+    double turned[3][3] = {{0}}; /* the images of the basis vectors, as rows */
+    for (int i = 0; i < 3; i++)
       for (int x = 0; x < 3; x++)
-        ball->metric[i] += turned[i / 3 * 3 + x] * turned[i % 3 * 3 + x] / ball->group->count;
+        for (int j = 0; j < 3; j++) turned[i][x] += ball->group->rotations[r][3 * j + i] * lattice[3 * j + x];
+    for (int i = 0; i < 3; i++)
+      for (int j = 0; j < 3; j++)
+        for (int x = 0; x < 3; x++)
+          ball->metric[3 * i + j] += turned[i][x] * turned[j][x] / ball->group->count;
   }
 }
 
 static double squared_length(const sphere *ball, const int32_t *vector) {
   double sum = 0;
-  for (int i = 0; i < 9; i++) sum += ball->metric[i] * vector[i / 3] * vector[i % 3];
+  for (int i = 0; i < 3; i++)
+    for (int j = 0; j < 3; j++) sum += ball->metric[3 * i + j] * vector[i] * vector[j];
   return sum;
 }
 

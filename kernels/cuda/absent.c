@@ -1,6 +1,7 @@
 /* The GPU in a build without CUDA: everything that needs it says so. */
 #include "cuda/gpu.h"
 #include "engine/backend.h"
+#include "engine/steps.h"
 #include "engine/trace.h"
 
 static int absent(void) {
@@ -13,6 +14,7 @@ static int open_absent(fs_engine *engine) {
 }
 
 const fs_backend fs_cuda_backend = {.open = open_absent};
+const fs_steps fs_gpu_steps = {0}; /* never taken, since no device can be selected */
 
 void fs_trace_begin(const char *stage) {
   (void)stage;

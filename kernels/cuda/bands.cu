@@ -5,12 +5,12 @@
 namespace {
 constexpr int threads = 256;
 
-__device__ int64_t thread_index() {
+__device__ __forceinline__ int64_t thread_index() {
   return int64_t(blockIdx.x) * threads + threadIdx.x;
 }
 
 /* The partial sums that a node starts from. */
-__device__ const double *sums_of_parent(const fs_tree_stage &stage, fs_tree_node node) {
+__device__ __forceinline__ const double *sums_of_parent(const fs_tree_stage &stage, fs_tree_node node) {
   return stage.of_parents + (node.parent - stage.first_parent) * stage.parent_stride;
 }
 

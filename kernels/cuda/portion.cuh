@@ -18,7 +18,6 @@ template <bool of_short_system> struct fs_portion {
   int bins_per_lane;
 };
 
-#define FS_PF 1
 /* A list holds a whole number of tiles this deep. */
 constexpr int FS_LIST_DEPTH = 4;
 
@@ -112,12 +111,6 @@ FS_INLINE void fs_for_system_tiles(const Portion &portion, const fs_system &syst
   for (; unsigned(start) < unsigned(length); start += step) {
     fs_tile<depth> tile;
     tile.first = start + portion.lanes.rank;
-    if (FS_PF && how & FS_STREAMED && !Portion::is_short) {
-      const int ahead = start + (depth < 4 ? 4 : 2) * step + 16 * portion.lanes.rank;
-      if (portion.lanes.rank < 2 * depth && unsigned(ahead) < unsigned(last_whole + 1))
-        asm volatile("prefetch.global.L2 [%0];" ::"l"(
-            __cvta_generic_to_global((const double *)system.levels + ahead)));
-    }
     if (how & FS_STREAMED && start <= last_whole)
       fs_load_whole_tile<how>(system, defaults, portion.lanes.size, tile);
     else

@@ -128,6 +128,33 @@ static int launch_mesh(const fs_batch *batch, const device_facts *facts, fs_laun
   return error;
 }
 
+static fs_launch launch_of_all(const fs_batch *batch) {
+  const fs_range systems = fs_systems_of(batch);
+  return (fs_launch){.first_system = systems.first, .systems = (int)systems.count};
+}
+
+static int launch_without_defects(const fs_processor *processor, const fs_batch *batch,
+                                  const device_facts *facts) {
+  cudaStream_t stream = processor->stream;
+  const fs_launch whole = launch_of_all(batch);
+  if (batch->method.mesh) return launch_mesh(batch, facts, whole, stream);
+  for (int t = 0; t < FS_COUNT_OF(fs_gpu_teams); t++) {
+    fs_launch launch = whole;
+    launch.shortest = t ? fs_gpu_teams[t - 1].longest + 1 : 0;
+    launch.longest = fs_gpu_teams[t].longest;
+    launch.lanes = fs_gpu_teams[t].lanes;
+    launch.blocks = fs_gpu_teams[t].blocks;
+    if (batch->shortest > launch.longest || batch->length < launch.shortest) continue;
+    if (launch.lanes > FS_MOST_LANES_OF_WARP) {
+      FS_TRY(launch_blocks(processor, batch, facts, facts->resident_blocks[t], &launch));
+    } else {
+      cut_into_runs(batch, (int64_t)facts->multiprocessors * FS_LANE_WARPS * 32 / launch.lanes, &launch);
+      FS_CUDA(fs_launch_lanes(batch, &launch, stream));
+    }
+  }
+  return 0;
+}
+
 /* The hosts' band edges come first. A long table leaves room for fewer warps. */
 static int launch_defects(const fs_batch *batch, const device_facts *facts, fs_launch launch,
                           cudaStream_t stream) {
@@ -145,36 +172,17 @@ static int launch_defects(const fs_batch *batch, const device_facts *facts, fs_l
   launch.sums = launch.windows + each * launch.teams;
   neutral.outputs =
       fs_outputs_to(&(fs_table){.cells = launch.sums, .stride = neutral.items, .columns = FS_ALL_RESULTS});
-  if (!error) error = fs_gpu_solve(&neutral, stream);
+  if (!error) error = launch_without_defects(&(fs_processor){.stream = stream}, &neutral, facts);
   if (!error) error = FS_CUDA_CODE(fs_launch_defects(batch, &launch, &mesh, stream));
   if (launch.windows) cudaFreeAsync(launch.windows, stream);
   return error;
 }
 
 static int queue_solve(const fs_processor *processor, const fs_batch *batch) {
-  cudaStream_t stream = processor->stream;
   const device_facts *facts;
   FS_TRY(current_facts(&facts));
-  const fs_range systems = fs_systems_of(batch);
-  const fs_launch whole = {.first_system = systems.first, .systems = (int)systems.count};
-  if (batch->defects.rows) return launch_defects(batch, facts, whole, stream);
-  if (batch->method.mesh) return launch_mesh(batch, facts, whole, stream);
-  for (int t = 0; t < FS_COUNT_OF(fs_gpu_teams); t++) {
-    fs_launch launch = whole;
-    launch.shortest = t ? fs_gpu_teams[t - 1].longest + 1 : 0;
-    launch.longest = fs_gpu_teams[t].longest;
-    launch.lanes = fs_gpu_teams[t].lanes;
-    launch.blocks = fs_gpu_teams[t].blocks;
-    if (batch->shortest > launch.longest || batch->length < launch.shortest) continue;
-    if (launch.lanes > FS_MOST_LANES_OF_WARP) {
-      FS_TRY(launch_blocks(processor, batch, facts, facts->resident_blocks[t], &launch));
-    } else {
-
-      cut_into_runs(batch, (int64_t)facts->multiprocessors * FS_LANE_WARPS * 32 / launch.lanes, &launch);
-      FS_CUDA(fs_launch_lanes(batch, &launch, stream));
-    }
-  }
-  return 0;
+  if (batch->defects.rows) return launch_defects(batch, facts, launch_of_all(batch), processor->stream);
+  return launch_without_defects(processor, batch, facts);
 }
 
 int fs_gpu_solve(const fs_batch *batch, void *stream) {

@@ -73,7 +73,7 @@ FS_COLD void fs_serve_threads(const fs_mesh_spectrum *levels, fs_host_sum kind, 
     fs_side asked = *side;
     asked.beta = fs_team_value_of(team, rank, side->beta);
     asked.eta = fs_team_value_of(team, rank, side->eta);
-    double answer[FS_SERIES_SUMS];
+    double answer[FS_SERIES_SUMS] = {0};
     fs_sum_host(levels, kind, &asked, answer);
     if (wanted && fs_bits(asked.beta) == fs_bits(side->beta) && fs_bits(asked.eta) == fs_bits(side->eta)) {
       for (int k = 0; k < fs_host_sums(kind); k++) sums[k] = answer[k];

@@ -56,7 +56,7 @@ static void choose_sample(fs_validator *validator, int64_t wanted, long double s
 
 static int64_t automatic_sample_size(const fs_batch *whole, int64_t items) {
   if (whole->method.mesh) return 1;
-  const int64_t mean_cost = whole->level_count / fs_systems_of(whole).count + 16;
+  const int64_t mean_cost = whole->level_count / fs_larger(1, fs_systems_of(whole).count) + 16;
   return fs_larger(1, fs_smaller(MOST_AUTOMATIC, FS_SMALL_COST / mean_cost + items / ITEMS_PER_CHECKED));
 }
 

@@ -123,7 +123,7 @@ typedef struct {
 } fs_table;
 
 /* The cells that one item takes. */
-int64_t fs_table_width(const fs_columns *columns);
+int64_t fs_table_width(const fs_columns *chosen);
 
 /* A plain column, or a shaped one's first entry. NULL if the table lacks it. */
 double *fs_table_column(const fs_table *table, int column);

@@ -143,7 +143,8 @@ static fs_real fit_factor(const fs_mesh *mesh, int point, int corner) {
   static const int table[5][4] = {
       {1440, 0, 30, 0}, {-38, -28, 17, 7}, {-56, 9, -46, 9}, {-38, 7, 17, -28}, {-18, -18, 12, -18}};
   if (mesh->points == 4) return point == corner ? 1 : 0;
-  return table[point / 4][(corner + 4 - point % 4) % 4] / 1260.0L;
+  const int numerator = table[point / 4][(corner + 4 - point % 4) % 4];
+  return numerator / 1260.0L;
 }
 
 static int64_t index_of(const fs_mesh_evaluation *at, int row, int64_t kpoint) {

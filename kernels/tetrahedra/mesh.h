@@ -48,7 +48,7 @@ FS_INLINE double fs_edge_shift_of_fit(const fs_band *rows, int spins, int bands,
     if (of_spin[1] < 0 || of_spin[1] > (spins == 2 ? bands : 0)) continue;
     double top = -FS_INFINITY;
     double bottom = FS_INFINITY;
-    for (int spin = 0; spin < spins; spin++) {
+    for (int spin = 0; spin < (spins == 2 ? 2 : 1); spin++) {
       if (of_spin[spin] > 0) top = fs_max(top, rows[spin * bands + of_spin[spin] - 1].most);
       if (of_spin[spin] < bands) bottom = fs_min(bottom, rows[spin * bands + of_spin[spin]].least);
     }

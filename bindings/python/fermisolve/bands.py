@@ -59,10 +59,12 @@ class _ModelArrays(HostArrays):
 class BandModel:
     """The series through a run's levels, which `fit` and `fit_levels` make. Energies are in eV.
 
-    k-points are in the reciprocal basis. `electrons` and `excess` are the run's own, if it came from a file.
+    k-points are in the reciprocal basis. `electrons`, `excess` and `volume` are those of the run's file, if any.
     """
 
-    def __init__(self, handle: ctypes.c_void_p, electrons: float | None = None, excess: float = 0.0) -> None:
+    def __init__(
+        self, handle: ctypes.c_void_p, electrons: float | None = None, excess: float = 0.0, volume: float | None = None
+    ) -> None:
         self._handle = handle
         weakref.finalize(self, free_fit, handle)
         record = ctypes.cast(handle, ctypes.POINTER(BandsRecord)).contents
@@ -74,6 +76,7 @@ class BandModel:
         self.vector_count: int = record.vector_count
         self.electrons = electrons
         self.excess = excess
+        self.volume = abs(float(np.linalg.det(self.lattice))) if volume is None else volume
 
     def _evaluate(self, kpoints: ArrayLike, with_slopes: bool) -> NDArray[Any]:
         points = np.ascontiguousarray(kpoints, float)
@@ -111,7 +114,7 @@ class BandModel:
             raise ValueError("give electrons")
         if electrons is None and mu is None and not options.keys() & {"excess", "excess_cm3", "excess_cm2"}:
             options["excess"] = self.excess
-        options.setdefault("volume", abs(np.linalg.det(self.lattice)))
+        options.setdefault("volume", self.volume)
         if "excess_cm2" in options:
             options.setdefault("area", math.hypot(*np.cross(*self.lattice[:2])))
         arrays, request, batch, _ = prepare(

@@ -26,11 +26,11 @@ def _fit_input(path: Path, system: int | None, multiplier: float) -> BandModel:
         if system is None and opened.problem.systems > 1:
             raise ValueError(f"it holds {opened.problem.systems} systems; choose one with system=")
         handle = opened.fit(system or 0)
-        electrons, excess = (
+        electrons, excess, volume = (
             0.0 if values is None else float(values.flat[(system or 0) % values.size])
-            for values in map(opened.array, ("electrons", "excess"))
+            for values in map(opened.array, ("electrons", "excess", "volume"))
         )
-        return BandModel(handle, electrons, excess)
+        return BandModel(handle, electrons, excess, volume or None)
 
 
 def fit(
