@@ -7,7 +7,7 @@
 
 /* A team of up to 32 lanes is part of a warp, and has its window and its histogram in shared memory. A larger
  * one is the working lanes of a block, or of several. */
-enum { FS_MOST_LANES_OF_WARP = 32, FS_KEPT_PER_LANE = 44, FS_BINS_PER_LANE = 32, FS_BLOCK_BINS = 1024 };
+enum { FS_MOST_LANES_OF_WARP = 32, FS_KEPT_PER_LANE = 28, FS_BINS_PER_LANE = 16, FS_BLOCK_BINS = 1024 };
 
 /* How many levels a team with that many lanes can keep. */
 FS_CONSTANT int fs_team_capacity(int64_t length, int lanes) {
@@ -23,10 +23,9 @@ static const struct {
   int64_t longest;
   int lanes, blocks;
 } fs_gpu_teams[] = {
-    {.longest = 128, .lanes = 2, .blocks = 1},
-    {.longest = 512, .lanes = 4, .blocks = 1},
-    {.longest = 1536, .lanes = 8, .blocks = 1},
-    {.longest = 4096, .lanes = 16, .blocks = 1},
+    {.longest = 256, .lanes = 4, .blocks = 1},
+    {.longest = 768, .lanes = 8, .blocks = 1},
+    {.longest = 2048, .lanes = 16, .blocks = 1},
     {.longest = 8192, .lanes = 32, .blocks = 1},
     {.longest = 32768, .lanes = 96, .blocks = 1},
     {.longest = 131072, .lanes = 224, .blocks = 1},

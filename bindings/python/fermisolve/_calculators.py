@@ -12,7 +12,7 @@ from .solver import evaluate
 def _parameters(calculator: Any) -> dict[str, Any]:
     """In lower case. GPAW has them as a dictionary or, in its new calculator, as an object."""
     for name in "params", "parameters":
-        stated = getattr(calculator, name, None)
+        stated: Any = getattr(calculator, name, None)
         stated = stated.todict() if hasattr(stated, "todict") else stated
         if isinstance(stated, Mapping) and stated:
             return {str(key).lower(): value for key, value in stated.items()}
@@ -21,7 +21,7 @@ def _parameters(calculator: Any) -> dict[str, Any]:
 
 def _occupations(calculator: Any, parameters: Mapping[str, Any]) -> Mapping[str, Any]:
     """GPAW's choice of smearing, which may be an object."""
-    chosen = parameters.get("occupations")
+    chosen: Any = parameters.get("occupations")
     if chosen is None:
         chosen = getattr(getattr(calculator, "wfs", None), "occupations", None)  # its default
     chosen = chosen.todict() if hasattr(chosen, "todict") else chosen

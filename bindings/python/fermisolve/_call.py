@@ -120,7 +120,7 @@ def make_problem(request: Request, spectra: Spectra, numbers: Mapping[str, Numbe
 
 def make_columns(addresses: Iterable[tuple[str, int]]) -> Any:
     """A list of fermisolve_column, from each one's name and the address of its data."""
-    columns = [(name.encode(), address) for name, address in addresses]
+    columns: list[Any] = [(name.encode(), address) for name, address in addresses]
     return (Column * len(columns))(*columns)
 
 

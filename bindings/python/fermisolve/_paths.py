@@ -54,4 +54,5 @@ def known_fractions(model: BandModel, start: NDArray[Any], end: NDArray[Any], kn
     images = (known @ model.rotations).reshape(-1, 3)
     fractions = np.concatenate([(images[:, axis] % 1 + shift - start[axis]) / step[axis] for shift in (-1, 0, 1)])
     on_line = _is_whole(start + fractions[:, None] * step - np.tile(images, (3, 1)))
-    return np.unique(fractions[on_line & (np.abs(fractions - 0.5) < 0.501)].round(4))
+    on_segment: NDArray[Any] = fractions[on_line & (np.abs(fractions - 0.5) < 0.501)]
+    return np.asarray(np.unique(on_segment.round(4)))

@@ -89,7 +89,7 @@ def fit_levels(
         "levels": energies,
     }
     if moments is not None:
-        vectors = np.outer(moments, [0, 0, 1]) if np.ndim(moments) == 1 else moments
+        vectors = np.outer(np.asarray(moments, float), [0, 0, 1]) if np.ndim(moments) == 1 else moments
         arrays["moments"] = _shaped("moments", vectors, (len(kinds), 3))
     addresses = {name: array.ctypes.data for name, array in arrays.items()}
     run = DftRun(atoms=len(kinds), spins=spins, spinors=spinors, kpoint_count=count, bands=bands, **addresses)

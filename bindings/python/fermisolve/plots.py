@@ -110,7 +110,9 @@ def _side_legend(axes: Axes, title: str) -> None:
 
 
 def _errors(report: Report, system: int) -> NDArray[Any]:
-    return report["mesh_error"][system] if "mesh_error" in report else np.zeros(report["mu"].shape[1:])
+    if "mesh_error" not in report:
+        return np.zeros(report["mu"].shape[1:])
+    return np.asarray(report["mesh_error"][system])
 
 
 def _curve(axes: Axes, across: NDArray[Any], values: NDArray[Any], errors: NDArray[Any], **style: Any) -> None:
@@ -279,7 +281,7 @@ def plot_bands(report: Report, axes: Axes, system: int = 0, zero: str = "vbm") -
     corners = _paths.corners(model)
     ticks = np.cumsum([0, *_paths.length_of(model, np.diff(corners, axis=0))])
     for number, (start, end) in enumerate(itertools.pairwise(corners)):
-        dots = {"linestyle": "", "marker": "o", "markersize": 3}
+        dots: dict[str, Any] = {"linestyle": "", "marker": "o", "markersize": 3}
         for fractions, style in (np.linspace(0, 1, 80), {}), (_paths.known_fractions(model, start, end, known), dots):
             levels = model.levels(start + fractions[:, None] * (end - start))
             levels = np.where(levels > above, levels + shift, levels) - origin

@@ -89,7 +89,7 @@ class Resident:
 
     def solve(self, occupations_out: Any = None) -> Result[Any]:
         """`occupations_out` is an array on the GPU, which then receives the occupations in the batch's flat order."""
-        records = np.empty(self._shape, _RECORD)
+        records: Any = np.empty(self._shape, _RECORD)
         occupations = occupations_out
         if occupations_out is not None:
             address, size, stream = _on_gpu(occupations_out, np.dtype(float))

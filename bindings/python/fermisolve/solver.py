@@ -156,6 +156,7 @@ def solve(  # type: ignore[misc]
         if plan:
             return plan.solve(levels, weights, electrons, excess, temperature if kT is None else kT, guess)
 
+    named_settings: dict[str, Any] = dict(zip(_Settings._fields, settings, strict=True))
     prepared = prepare(
         levels,
         electrons,
@@ -172,7 +173,7 @@ def solve(  # type: ignore[misc]
         guess=guess,
         offsets=offsets,
         mesh=mesh,
-        **dict(zip(_Settings._fields, settings, strict=True)),
+        **named_settings,
     )
     return Result(**_results(prepared, levels, offsets))
 
