@@ -90,3 +90,18 @@ def test_properties_and_occupations(backend, smearing, order):
         differ = ours != theirs
         assert (np.abs(ours[differ] - theirs[differ]) <= (1e-7 * np.abs(theirs) + slack)[differ]).all(), name
     np.testing.assert_allclose(got.heat_capacity, right.heat_capacity, rtol=1e-6, atol=1e-9)
+
+
+@pytest.mark.parametrize("miss", [-3.1e-4, 3.1e-4])
+def test_a_guess_keeps_the_gaussian_mu_in_a_narrow_gap(miss):
+    """The count there is off by 4.5e-13, which meets it. The exact root is 7e-11 kT away."""
+    batch = spectra.batch(
+        [SMEARINGS.index(("methfessel-paxton", 2)), False, True, 1], 3000, weighted=False, longest=700
+    )
+    levels = batch["levels"][slice(*batch["offsets"][561:563])]
+    kT = batch["kT"][561]
+    middle = np.sort(levels)[18:20].mean()
+    solved = solve_in_gpu_steps(
+        levels[None], 19.0, kT=kT, smearing="methfessel-paxton", order=2, guess=middle + miss * kT
+    )
+    assert abs(solved.results["mu"][0] - middle) < 8e-13
