@@ -59,7 +59,19 @@ else()
   add_compile_options($<$<COMPILE_LANGUAGE:C>:-fno-fast-math>)
 endif()
 
+# Appends FS_<name>_PATH to a list of definitions, for a library that is loaded when it is needed. The path ends in the
+# name that outlasts an update.
+function(define_loaded_library name definitions)
+  set(path ${${name}_LIBRARY})
+  execute_process(COMMAND ${CMAKE_OBJDUMP} -p ${path} OUTPUT_VARIABLE headers)
+  if(headers MATCHES "SONAME +([^\n]+)")
+    cmake_path(REPLACE_FILENAME path ${CMAKE_MATCH_1})
+  endif()
+  set(${definitions} ${${definitions}} FS_${name}_PATH="${path}" PARENT_SCOPE)
+endfunction()
+
 find_package(Threads REQUIRED)
+find_library(LAPACK_LIBRARY NAMES lapack openblas flexiblas mkl_rt) # Fortran routines, which need no header
 add_subdirectory(kernels)
 add_subdirectory(bindings)
 if(FERMISOLVE_PROGRAM)

@@ -5,7 +5,8 @@
 static const char usage[] =
     "usage: fermisolve import -o FILE [OPTION...] FILE_OR_FOLDER...\n"
     "Reads DFT runs into one input file: VASP's vasprun.xml, vaspout.h5, OUTCAR, EIGENVAL and DOSCAR,\n"
-    "Quantum ESPRESSO's data-file-schema.xml and pw.x's text, ABINIT's GSR.nc, and a DOS as a table.\n"
+    "Quantum ESPRESSO's data-file-schema.xml and pw.x's text, ABINIT's GSR.nc, a DOS as a table,\n"
+    "and Wannier90's NAME_hr.dat or NAME_tb.dat.\n"
     "They may be packed by gzip, xz or bzip2. A folder stands for one file of each run under it.\n\n"
     "  --skip-bad        list the files that cannot be imported, import the rest, and exit with 3\n"
     "  --steps           make a system of every ionic step that stores levels, not just the last\n"
@@ -14,10 +15,13 @@ static const char usage[] =
     "  --order N         with --smearing methfessel-paxton (1)\n"
     "  --kT X            use this width, in eV, instead of the files' own\n"
     "  --temperature X   the same in kelvin\n"
-    "  --spinors N       1 or 2, for an EIGENVAL that does not tell\n"
+    "  --spinors N       1 or 2, for an EIGENVAL or a Hamiltonian that does not tell\n"
     "  --with FILE       add the levels of an extra run, at the k-points that refine listed; may be "
     "repeated\n"
     "  --threads N        (every core)\n"
+    "For a Hamiltonian:\n"
+    "  --electrons N     the count in its bands; required\n"
+    "  --two-spins       take the two files as the two spins of one crystal\n"
     "For a DOS:\n"
     "  --fermi X         fill it up to X eV instead of the file's Fermi level\n"
     "  --electrons N     scale it so that this filling is N electrons\n"
@@ -76,9 +80,9 @@ static int import(const char *output, fs_importer *importer, char **paths, int c
 
 int fs_import_command(int argc, char **argv) {
   static const char *const options[] = {
-      "output=",     "smearing=", "order=",   "kT=",    "temperature=", "skip-bad", "steps",
-      "any-kpoints", "spinors=",  "threads=", "fermi=", "electrons=",   "volume=",  "area=",
-      "columns=",    "unit=",     "with=",    "s=",     "t=",           NULL};
+      "output=",     "smearing=", "order=",   "kT=",       "temperature=", "skip-bad", "steps",
+      "any-kpoints", "spinors=",  "threads=", "fermi=",    "electrons=",   "volume=",  "area=",
+      "columns=",    "unit=",     "with=",    "two-spins", "s=",           "t=",       NULL};
   import_settings settings = {.importer = fs_default_importer()};
   int error = fs_parse_options(argc, argv, options, usage, take, &settings);
   if (!error && (!settings.output || optind == argc))

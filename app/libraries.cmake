@@ -24,7 +24,6 @@ need_package(liblzma-dev LibLZMA)
 need_package(libbz2-dev BZip2)
 need_library(libnetcdf-dev NETCDF netcdf_mem.h netcdf)
 need_library(libsymspg-dev SPGLIB spglib.h symspg)
-find_library(LAPACK_LIBRARY NAMES lapack openblas flexiblas mkl_rt) # one Fortran routine, which needs no header
 if(NOT LAPACK_LIBRARY)
   list(APPEND missing_packages liblapack-dev)
 endif()

@@ -1,8 +1,10 @@
 /* The phases of a run. The ranks agree on a code after each, so that none waits for one that has given up. */
 #include "app/commands.h"
 #include "app/device.h"
+#include "app/shared_mesh.h"
 #include "app/terminal.h"
 #include "io/fingerprint.h"
+#include "io/saved_bins.h"
 #include "io/writer.h"
 #include "mpi/gather.h"
 #include "mpi/slice.h"
@@ -30,6 +32,8 @@ typedef struct {
   fs_range *unfinished; /* the items that all ranks together are to solve */
   int64_t unfinished_count;
   fs_slice slice;
+  bool shares_meshes;
+  fs_shared_mesh shared_mesh;
   fs_writer writer;
   fs_gather gather;
   fs_token token;
@@ -73,7 +77,7 @@ static int tick(void *state) {
   run_state *run = state;
   const double now = fs_seconds() - run->started;
   if (now >= run->next_progress && !run->invocation->quiet) {
-    fs_print_progress(&run->report, run->gather.solved, now);
+    fs_print_progress(&run->report, run->gather.solved, now, &run->shared_mesh);
     run->next_progress = now + fmin(60, fmax(2, now / 5));
   }
   if (now < run->next_checkpoint) return 0;
@@ -84,6 +88,7 @@ static int tick(void *state) {
 
 static int deliver(void *state, const fermisolve_delivery *delivery) {
   run_state *run = state;
+  if (run->shares_meshes && run->world->rank > 0) return 0;
   return fs_writer_put(&run->writer, delivery);
 }
 
@@ -237,7 +242,11 @@ static int spread_plan(run_state *run) {
 
 static int load_slice(run_state *run) {
   const int64_t points = run->input.problem.points;
-  FS_TRY(fs_take_slice(run->world, &run->input.problem, run->unfinished, run->unfinished_count, &run->slice));
+  const int backend = fermisolve_backend_of(run->device.context);
+  const fs_world alone = fs_world_alone();
+  run->shares_meshes = fs_shares_meshes(&run->input, run->world->size, backend);
+  FS_TRY(fs_take_slice(run->shares_meshes ? &alone : run->world, &run->input.problem, run->unfinished,
+                       run->unfinished_count, &run->slice));
   for (int64_t r = 0; r < run->slice.range_count; r++) {
     const fs_range items = run->slice.ranges[r];
     const int64_t first = items.first / points;
@@ -249,7 +258,6 @@ static int load_slice(run_state *run) {
 
 static int solve_slice(run_state *run) {
   const fs_setting *of = run->config.of;
-  FS_TRY(load_slice(run));
   fermisolve_run asked = {.columns = run->writer.column_names,
                           .column_count = run->writer.column_count,
                           .occupations = of[FS_KEY_OCCUPATIONS].integer,
@@ -263,8 +271,16 @@ static int solve_slice(run_state *run) {
   if (asked.validate == FERMISOLVE_VALIDATE_AUTO &&
       of[FS_KEY_BACKEND].integer == FERMISOLVE_BACKEND_REFERENCE)
     asked.validate = 0;
-  return fermisolve_job_run(run->job, run->device.context, &asked, &run->own.record.timing,
-                            &run->own.validation);
+  run->shared_mesh = (fs_shared_mesh){.world = run->world, .report = &run->report};
+  const fermisolve_mesh_sharing sharing =
+      fs_sharing_of(&run->shared_mesh, of[FS_KEY_CHECKPOINT_INTERVAL].number);
+  const bool only_helps = run->shares_meshes && run->world->rank > 0;
+  if (run->shares_meshes) asked.sharing = &sharing;
+  if (only_helps) asked.validate = 0;
+  fermisolve_timing *timing = &run->own.record.timing;
+  const int error = fermisolve_job_run(run->job, run->device.context, &asked, timing, &run->own.validation);
+  if (only_helps) timing->items = 0;
+  return error;
 }
 
 /* Collective. What was solved before a fault is still written, and the fault stays the one reported. */
@@ -280,7 +296,7 @@ static int solve_and_gather(run_state *run) {
   snprintf(record->device, sizeof record->device, "%s%s%s", choices->device,
            *choices->identity ? " GPU-" : "", choices->identity);
   const int error = fs_gather_finish(&run->gather, fs_kept_code(&first));
-  record->sent = run->gather.sent;
+  record->sent = run->gather.sent + run->shared_mesh.sent;
   close_shared_file(run);
   FS_TRY(error);
   fs_world_gather(run->world, &run->own, sizeof run->own, run->accounts);
@@ -307,6 +323,7 @@ static int publish(run_state *run) {
   }
   if (fs_report_check_input(report)) return FERMISOLVE_ERROR_VALIDATION;
   FS_TRY(fs_report_publish(report, run->records, run->world->size, &outcome->validation));
+  fs_discard_bins(report);
   if (!run->invocation->quiet) fs_print_summary(report, outcome);
   fs_warnings_print(&run->config.warnings, "warning", stderr);
   const int64_t refused = fs_tally_refused(&report->tally);
@@ -327,6 +344,7 @@ static int run_phases(run_state *run) {
   FS_TRY(on_rank_0(run, open_report));
   FS_TRY(choose_writers(run));
   FS_TRY(spread_plan(run));
+  FS_TRY(on_all_ranks(run, load_slice));
   FS_TRY(solve_and_gather(run));
   return on_rank_0(run, publish);
 }
@@ -351,6 +369,7 @@ static int wind_up(run_state *run, int code) {
   fs_kept_error ending = {0};
   fs_keep_error(&ending, code);
   const bool keep = is_worth_keeping(report, code);
+  if (code == FERMISOLVE_ERROR_VALIDATION && report->fingerprint) fs_discard_bins(report);
   if (keep && unfinished) fs_keep_error(&ending, fs_report_checkpoint(report));
   fs_report_close(report, keep);
   if (ending.code != FERMISOLVE_STOPPED) return fs_kept_code(&ending);

@@ -4,10 +4,17 @@
 #include <ctype.h>
 
 static const char usage[] =
-    "usage: fermisolve show REPORT [--csv | --fe-v]\n"
+    "usage: fermisolve show REPORT [--csv] [--components] [--highest NAME | --lowest NAME]\n"
+    "       fermisolve show REPORT [--fe-v | --trace | --condtens]\n"
     "Prints a report as a table.\n\n"
-    "  --csv    as CSV, with every digit\n"
-    "  --fe-v   as phonopy's fe-v.dat: E0 + F(T) - F(0) for each temperature and volume\n";
+    "  --csv          as CSV, with every digit\n"
+    "  --components   with the nine components of each tensor, after its mean\n"
+    "  --highest NAME only each system's row in which that column is highest, such as n_cm3, a defect or\n"
+    "                 power_factor_tau\n"
+    "  --lowest NAME  the same for the lowest\n"
+    "  --fe-v           as phonopy's fe-v.dat: E0 + F(T) - F(0) for each temperature and volume\n"
+    "  --trace        as BoltzTraP2's .trace\n"
+    "  --condtens     as BoltzTraP2's .condtens\n";
 
 enum { ROWS = 1024, NUMBER_WIDTH = 17 };
 
@@ -28,7 +35,7 @@ static const struct {
   const char *path;
   variation varies; /* PER_SYSTEM allows PER_ITEM too */
   const char *less;
-  bool text;
+  bool text, tensor;
   const char *titles, *prefix, *suffix; /* a dataset with a last axis gives a column for each title */
 } layout[] = {{"sweep/temperature", PER_TEMPERATURE},
               {"sweep/kT", PER_TEMPERATURE},
@@ -70,12 +77,25 @@ static const struct {
               {"smearing", PER_SYSTEM, .text = true},
               {"defects/total_cm3", .titles = "defects/names", "", "_cm3"},
               {"defects/state_cm3", .titles = "defects/state_names", "", "_cm3"},
-              {"mesh_error"}};
+              {"mesh_error"},
+              {"seebeck", .tensor = true},
+              {"sigma_tau", .tensor = true},
+              {"kappa_tau", .tensor = true},
+              {"power_factor_tau", .tensor = true},
+              {"lorenz"},
+              {"conductivity_mass"},
+              {"sigma", .tensor = true},
+              {"zT"},
+              {"sheet_sigma_tau", .tensor = true},
+              {"sheet_kappa_tau", .tensor = true},
+              {"seebeck_error"},
+              {"sigma_error"}};
 
 typedef struct {
   const char *name;
   variation varies;
   bool from_mu;
+  bool tensor; /* it shows its mean, and then any components that have titles */
   fs_dataset dataset;
   double *values; /* a block of rows if it varies per item, or else all */
   fs_strings texts;
@@ -86,13 +106,17 @@ typedef struct {
 } column;
 
 typedef struct {
-  bool csv, fe_v;
+  bool csv, components;
+  const char *extreme; /* the column whose highest or lowest rows are wanted, or NULL */
+  double sign;         /* 1 for the highest */
+  const char *layout;  /* the option that names another program's, or NULL */
   hid_t file;
   int64_t shape[VARIATIONS - PER_SYSTEM];
   fs_dataset status;
   column names, columns[FS_COUNT_OF(layout)];
   int count;
   const column *mu;
+  column directions; /* that a tensor's mean is over */
 } viewer;
 
 static int characters_in(const char *text) {
@@ -176,6 +200,16 @@ static int open_report(viewer *v) {
   return 0;
 }
 
+static int open_tensor(viewer *v, column *c) {
+  c->entries = 9;
+  for (int entry = 0; v->components && entry < 9; entry++) {
+    char title[64];
+    snprintf(title, sizeof title, "%s_%c%c", c->name, "xyz"[entry / 3], "xyz"[entry % 3]);
+    FS_TRY(fs_strings_add(&c->titles, title));
+  }
+  return v->directions.values ? 0 : open_numbers(v, "transport/directions", &v->directions);
+}
+
 static int open_columns(viewer *v) {
   if (fs_hdf5_has(v->file, "names")) FS_TRY(open_texts(v, "names", &v->names));
   for (int i = 0; i < FS_COUNT_OF(layout); i++) {
@@ -186,7 +220,9 @@ static int open_columns(viewer *v) {
     *c = (column){.name = slash ? slash + 1 : path,
                   .varies = layout[i].varies,
                   .from_mu = layout[i].less != NULL,
+                  .tensor = layout[i].tensor,
                   .entries = 1};
+    if (c->tensor) FS_TRY(open_tensor(v, c));
     if (c->from_mu) c->name = layout[i].less;
     if (layout[i].titles) FS_TRY(open_titles(v, i, c));
     if (!c->entries) continue;
@@ -212,22 +248,22 @@ static void print_text(const viewer *v, const column *c, const char *text) {
     printf("%*s", (int)fs_larger(0, c->width - characters_in(text)), "");
 }
 
+/* An entry of -1 stands for a column without titles, or for a tensor's mean. */
 static int width_of(const column *c, int64_t entry) {
-  return (int)fs_larger(NUMBER_WIDTH + 1,
-                        c->titles.items ? characters_in(c->titles.items[entry]) + 1 : c->width);
+  return (int)fs_larger(NUMBER_WIDTH + 1, entry >= 0 ? characters_in(c->titles.items[entry]) + 1 : c->width);
 }
 
-static void print_label(const viewer *v, column *c) {
-  for (int64_t i = 0; i < c->titles.count; i++) {
-    if (!v->csv) printf("%*s", width_of(c, i) - 1 - characters_in(c->titles.items[i]), "");
-    print_text(v, c, c->titles.items[i]);
-  }
-  if (c->titles.items || !c->entries) return;
+static bool has_plain_label(const column *c) {
+  return c->entries && (c->tensor || !c->titles.items);
+}
+
+static void print_plain_label(const viewer *v, column *c) {
   char label[64];
   bool has_unit = c->unit && strcmp(c->unit, "1") != 0 && strcmp(c->unit, "electrons") != 0 && !c->from_mu;
   snprintf(label, sizeof label, "%s%s%.12s%s", c->name, has_unit ? "[" : "", has_unit ? c->unit : "",
            has_unit ? "]" : "");
   fs_make_printable(label);
+  for (char *blank = strchr(label, ' '); blank; blank = strchr(blank, ' ')) *blank = '*';
   if (v->csv) {
     printf(",%s", c->name);
   } else if (c->texts.items) {
@@ -238,6 +274,35 @@ static void print_label(const viewer *v, column *c) {
   }
 }
 
+static void print_label(const viewer *v, column *c) {
+  if (has_plain_label(c)) print_plain_label(v, c);
+  for (int64_t i = 0; i < c->titles.count; i++) {
+    if (!v->csv) printf("%*s", width_of(c, i) - 1 - characters_in(c->titles.items[i]), "");
+    print_text(v, &(column){.width = 0}, c->titles.items[i]);
+  }
+}
+
+static void print_number(const viewer *v, int width, double value) {
+  if (v->csv)
+    printf(",%s", fs_exact_digits(value).text);
+  else
+    printf(" %*.10g", width, isnan(value) ? FS_NAN : value);
+}
+
+/* One of a column's entries in that row of the block, or with -1 its plain value. */
+static double value_of(const viewer *v, const column *c, const int64_t *places, int64_t entry) {
+  const int64_t row = places[PER_ITEM];
+  const double *values = c->values + places[c->varies] * c->entries;
+  if (entry >= 0) return values[entry];
+  if (c->tensor) return (values[0] + values[4] + values[8]) / fmax(1, v->directions.values[row]);
+  return c->from_mu ? v->mu->values[row] - values[0] : values[0];
+}
+
+static void print_numbers(const viewer *v, const column *c, const int64_t *places) {
+  for (int64_t entry = has_plain_label(c) ? -1 : 0; entry < c->titles.count; entry++)
+    print_number(v, width_of(c, entry), value_of(v, c, places, entry));
+}
+
 static void print_heading(viewer *v) {
   printf("%*s", v->csv ? 0 : 8, "system");
   if (v->names.texts.items) print_label(v, &v->names);
@@ -246,75 +311,152 @@ static void print_heading(viewer *v) {
   putchar('\n');
 }
 
-static void print_row(const viewer *v, int64_t item, int64_t row, int64_t status) {
-  int64_t places[VARIATIONS] = {row};
+/* An item's place along each axis, given its row of the block. */
+static void find_places(const viewer *v, int64_t item, int64_t row, int64_t places[VARIATIONS]) {
+  places[PER_ITEM] = row;
   for (int axis = VARIATIONS - 1; axis >= PER_SYSTEM; axis--) {
     places[axis] = item % v->shape[axis - PER_SYSTEM];
     item /= v->shape[axis - PER_SYSTEM];
   }
+}
+
+static void print_row(const viewer *v, int64_t item, int64_t row, int64_t status) {
+  int64_t places[VARIATIONS];
+  find_places(v, item, row, places);
   const int64_t system = places[PER_SYSTEM];
   const char *name = fermisolve_status_name((int)status);
   printf("%*lld", v->csv ? 0 : 8, (long long)system);
   if (v->names.texts.items) print_text(v, &v->names, v->names.texts.items[system]);
   printf("%s%-*s", v->csv ? "," : "  ", v->csv ? 0 : 15, name ? name : "unknown");
-  for (const column *c = v->columns; c < v->columns + v->count; c++)
-    for (int64_t entry = 0; entry < c->entries; entry++) {
-      double value = c->values ? c->values[places[c->varies] * c->entries + entry] : 0;
-      if (c->from_mu) value = v->mu->values[row] - value;
-      if (c->texts.items)
-        print_text(v, c, c->texts.items[system]);
-      else if (v->csv)
-        printf(",%s", fs_exact_digits(value).text);
-      else
-        printf(" %*.10g", width_of(c, entry), isnan(value) ? FS_NAN : value);
-    }
+  for (const column *c = v->columns; c < v->columns + v->count; c++) {
+    if (c->texts.items) print_text(v, c, c->texts.items[system]);
+    if (c->values) print_numbers(v, c, places);
+  }
   putchar('\n');
 }
 
-static int print_rows(viewer *v) {
-  int64_t statuses[ROWS];
-  FS_TRY(open_columns(v));
-  print_heading(v);
-  for (int64_t first = 0; first < v->status.count && !ferror(stdout); first += ROWS) {
-    fs_range rows = {.first = first, .count = fs_smaller(ROWS, v->status.count - first)};
-    FS_TRY(fs_dataset_read(&v->status, rows, FS_AS_INT64, statuses));
-    for (const column *c = v->columns; c < v->columns + v->count; c++)
-      if (c->varies == PER_ITEM)
-        FS_TRY(fs_dataset_read(&c->dataset,
-                               (fs_range){.first = first * c->entries, .count = rows.count * c->entries},
-                               FS_AS_DOUBLE, c->values));
-    for (int64_t row = 0; row < rows.count; row++) print_row(v, first + row, row, statuses[row]);
+static int read_block(const viewer *v, fs_range rows) {
+  if (v->directions.values)
+    FS_TRY(fs_dataset_read(&v->directions.dataset, rows, FS_AS_DOUBLE, v->directions.values));
+  for (const column *c = v->columns; c < v->columns + v->count; c++) {
+    const fs_range entries = {.first = rows.first * c->entries, .count = rows.count * c->entries};
+    if (c->varies == PER_ITEM) FS_TRY(fs_dataset_read(&c->dataset, entries, FS_AS_DOUBLE, c->values));
   }
   return 0;
 }
 
+static int print_rows(const viewer *v, fs_range items) {
+  int64_t statuses[ROWS];
+  for (int64_t done = 0; done < items.count && !ferror(stdout); done += ROWS) {
+    const fs_range rows = {.first = items.first + done, .count = fs_smaller(ROWS, items.count - done)};
+    FS_TRY(fs_dataset_read(&v->status, rows, FS_AS_INT64, statuses));
+    FS_TRY(read_block(v, rows));
+    for (int64_t row = 0; row < rows.count; row++) print_row(v, rows.first + row, row, statuses[row]);
+  }
+  return 0;
+}
+
+/* A density's name may leave out its _cm3. */
+static bool has_name(const char *title, const char *name, const char *ending) {
+  return strncmp(title, name, strlen(name)) == 0 && strcmp(title + strlen(name), ending) == 0;
+}
+
+static int find_column(const viewer *v, const char *name, const column **found, int64_t *entry) {
+  static const char *const endings[] = {"", "_cm3"};
+  for (int e = 0; e < FS_COUNT_OF(endings); e++)
+    for (const column *c = v->columns; c < v->columns + v->count; c++)
+      for (*entry = has_plain_label(c) ? -1 : 0; c->values && *entry < c->titles.count; ++*entry) {
+        *found = c;
+        if (has_name(*entry < 0 ? c->name : c->titles.items[*entry], name, endings[e])) return 0;
+      }
+  return fs_refuse("it has no column of numbers \"%.60s\"; the first line of --csv lists them", name);
+}
+
+/* The first of a system's items in which the value is most extreme. NaN never is. */
+static int find_extreme(const viewer *v, const column *c, int64_t entry, fs_range items, int64_t *best) {
+  double most = -FS_INFINITY;
+  *best = items.first;
+  for (int64_t done = 0; done < items.count; done += ROWS) {
+    const fs_range rows = {.first = items.first + done, .count = fs_smaller(ROWS, items.count - done)};
+    FS_TRY(read_block(v, rows));
+    for (int64_t row = 0; row < rows.count; row++) {
+      int64_t places[VARIATIONS];
+      find_places(v, rows.first + row, row, places);
+      const double value = v->sign * value_of(v, c, places, entry);
+      if (value > most) *best = rows.first + row;
+      most = fmax(most, value);
+    }
+  }
+  return 0;
+}
+
+static int print_table(viewer *v) {
+  const column *compared = NULL;
+  int64_t entry = -1;
+  FS_TRY(open_columns(v));
+  if (v->extreme) FS_TRY(find_column(v, v->extreme, &compared, &entry));
+  print_heading(v);
+  if (!compared) return print_rows(v, (fs_range){.first = 0, .count = v->status.count});
+  for (int64_t system = 0; system < v->shape[0]; system++) {
+    const int64_t points = v->status.count / v->shape[0];
+    fs_range best = {.count = 1};
+    FS_TRY(
+        find_extreme(v, compared, entry, (fs_range){.first = system * points, .count = points}, &best.first));
+    FS_TRY(print_rows(v, best));
+  }
+  return 0;
+}
+
+static const char *const other_layouts[] = {"fe-v", "trace", "condtens"};
+
 static int take(void *context, const char *name, const char *value) {
   viewer *v = context;
-  (void)value;
-  if (strcmp(name, "csv") == 0) v->csv = true;
-  if (strcmp(name, "fe-v") == 0) v->fe_v = true;
-  return v->csv && v->fe_v ? fs_refuse("give only one of --csv and --fe-v") : 0;
+  if (value && v->extreme) return fs_refuse("give only one of --highest and --lowest");
+  if (value) {
+    v->extreme = value;
+    v->sign = strcmp(name, "highest") == 0 ? 1 : -1;
+  }
+  const char *earlier = v->layout;
+  if (strcmp(name, "csv") == 0 || strcmp(name, "c") == 0) v->csv = true; /* --c is a released abbreviation */
+  if (strcmp(name, "components") == 0) v->components = true;
+  for (int i = 0; i < FS_COUNT_OF(other_layouts); i++)
+    if (strcmp(name, other_layouts[i]) == 0) v->layout = other_layouts[i];
+  const bool conflicts = ((v->csv || v->extreme) && v->layout) || (earlier && earlier != v->layout);
+  return conflicts ? fs_refuse("--fe-v, --trace and --condtens each print a whole table of their own; give "
+                               "only one of these options")
+                   : 0;
+}
+
+static int print_report(viewer *v) {
+  FS_TRY(open_report(v));
+  if (!v->layout) return print_table(v);
+  if (strcmp(v->layout, "fe-v") != 0)
+    return fs_print_boltztrap(v->file, v->shape, strcmp(v->layout, "condtens") == 0);
+  return v->status.rank == 5 ? fs_refuse("a report with defects has no free energy")
+                             : fs_print_fe_v(v->file, v->shape);
+}
+
+static void close_column(column *c) {
+  fs_dataset_close(&c->dataset);
+  fs_strings_free(&c->texts);
+  fs_strings_free(&c->titles);
+  free(c->values);
+  free(c->unit);
 }
 
 int fs_show_command(int argc, char **argv) {
-  static const char *const options[] = {"csv", "fe-v", NULL};
-  viewer v = {.names.name = "name", .names.entries = 1};
+  static const char *const options[] = {"csv",   "components", "highest=", "lowest=", "fe-v",
+                                        "trace", "condtens",   "c",        NULL};
+  viewer v = {.names = {.name = "name", .entries = 1}, .directions = {.entries = 1}};
   FS_TRY(fs_parse_options(argc, argv, options, usage, take, &v));
   if (optind != argc - 1) return fs_refuse("show needs one report; see fermisolve show --help");
   const char *path = argv[optind];
   FS_TRY(fs_hdf5_open(path, "report", false, &v.file));
-  int error = open_report(&v);
-  if (!error && v.fe_v && v.status.rank == 5) error = fs_refuse("a report with defects has no free energy");
-  if (!error) error = v.fe_v ? fs_print_fe_v(v.file, v.shape) : print_rows(&v);
-  for (column *c = v.columns; c < v.columns + v.count; c++) {
-    fs_dataset_close(&c->dataset);
-    fs_strings_free(&c->texts);
-    fs_strings_free(&c->titles);
-    free(c->values);
-    free(c->unit);
-  }
+  const int error = print_report(&v);
+  for (column *c = v.columns; c < v.columns + v.count; c++) close_column(c);
+  close_column(&v.names);
+  close_column(&v.directions);
   fs_dataset_close(&v.status);
-  fs_strings_free(&v.names.texts);
   fs_hdf5_close(v.file);
   return error ? fs_fail(error, "%s: %s", path, fermisolve_last_error()) : 0;
 }

@@ -27,9 +27,10 @@ static void print_placements(const fs_placement *placements, int count) {
 void fs_print_banner(const fs_report *report, const fs_placement *placements, int count) {
   const fs_input *input = report->input;
   const fermisolve_problem *problem = &input->problem;
-  printf("fermisolve %s\ninput    %s: %lld system%s, %lld levels, %s", FERMISOLVE_VERSION,
-         input->config->of[FS_KEY_FILE].text, (long long)problem->systems, problem->systems == 1 ? "" : "s",
-         (long long)input->levels.count,
+  printf("fermisolve %s\ninput    %s: %lld system%s, ", FERMISOLVE_VERSION,
+         input->config->of[FS_KEY_FILE].text, (long long)problem->systems, problem->systems == 1 ? "" : "s");
+  if (!fs_input_has_hamiltonian(input)) printf("%lld levels, ", (long long)input->levels.count);
+  printf("%s",
          input->own_smearings ? "each with its own smearing" : fermisolve_smearing_name(problem->smearing));
   if (problem->smearing == FERMISOLVE_METHFESSEL_PAXTON && !input->own_smearings)
     printf(" order %d", problem->order);
@@ -43,7 +44,9 @@ void fs_print_banner(const fs_report *report, const fs_placement *placements, in
            problem->defects->dilute ? "dilute" : "exclusion");
   const fs_setting *weights = &input->config->of[FS_KEY_WEIGHTS];
   if (problem->interpolation)
-    printf("\nlevels   from a fit of each run, on the mesh %s", input->config->of[FS_KEY_MESH].text);
+    printf("\nlevels   from %s, on the mesh %s",
+           fs_input_has_hamiltonian(input) ? "each system's band model" : "a fit of each run",
+           input->config->of[FS_KEY_MESH].text);
   else if (!input->own_smearings && fs_is_tetrahedral(problem->smearing))
     printf("\nweights  from the mesh");
   else if (weights->dataset)
@@ -63,11 +66,14 @@ void fs_print_banner(const fs_report *report, const fs_placement *placements, in
     printf("resuming with %lld of %lld done\n", (long long)report->resumed, (long long)fs_input_items(input));
 }
 
-void fs_print_progress(const fs_report *report, int64_t solved, double seconds) {
+void fs_print_progress(const fs_report *report, int64_t solved, double seconds, const fs_shared_mesh *mesh) {
   const int64_t items = fs_input_items(report->input);
   const int64_t left = items - report->resumed - solved;
   printf("progress %.1f%% after %.0f s", 100.0 * (double)(items - left) / (double)items, seconds);
   if (solved) printf(", about %.0f s to go", seconds * (double)left / (double)solved);
+  if (mesh->divisions[0])
+    printf("; %.1f%% of a pass over the mesh %lld x %lld x %lld", 100 * mesh->fraction,
+           (long long)mesh->divisions[0], (long long)mesh->divisions[1], (long long)mesh->divisions[2]);
   putchar('\n');
 }
 

@@ -1,25 +1,19 @@
 # The files: objects for the program, and a shared library for Python and other callers.
-# These three are loaded when they are needed, by the names that outlast an update.
 foreach(name NETCDF SPGLIB LAPACK)
-  set(path ${${name}_LIBRARY})
-  execute_process(COMMAND ${CMAKE_OBJDUMP} -p ${path} OUTPUT_VARIABLE headers)
-  if(headers MATCHES "SONAME +([^\n]+)")
-    cmake_path(REPLACE_FILENAME path ${CMAKE_MATCH_1})
-  endif()
-  list(APPEND loaded_libraries FS_${name}_PATH="${path}")
+  define_loaded_library(${name} loaded_libraries)
 endforeach()
 
 add_library(fermisolve_io_objects STATIC
   broadcast.c chunks.c config.c config_keys.c dataset.c defect_table.c defects.c draft.c fields.c files.c fingerprint.c
   hdf5_support.c input.c input_mesh.c input_methods.c input_models.c input_numbers.c input_settings.c input_units.c
   report.c report_axes.c report_layout.c report_record.c sheet.c storage.c tally.c text.c units.c warnings.c
-  refine.c run_record.c shared_library.c write_input.c writer.c
+  refine.c run_record.c saved_bins.c input_transport.c write_input.c writer.c
   fit/closed_form.c fit/fit.c fit/general_form.c fit/group.c fit/refit.c fit/stars.c fit/symmetry.c
   import/abinit.c import/audit.c import/collection.c import/dos.c import/dos_heading.c import/dos_table.c
   import/doscar.c import/eigenval.c import/espresso.c import/folder.c import/folder_walk.c import/formats.c
   import/importer.c import/kpoints.c import/mesh.c import/native.c import/netcdf.c import/options.c import/outcar.c
   import/parts.c import/pw_text.c import/source.c import/systems.c import/vasp.c import/vaspout.c import/vasprun.c
-  import/extras.c import/record.c import/xml.c)
+  import/extras.c import/record.c import/wannier.c import/wannier_win.c import/hamiltonians.c import/xml.c)
 target_include_directories(fermisolve_io_objects PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/kernels)
 target_include_directories(fermisolve_io_objects SYSTEM PUBLIC ${HDF5_C_INCLUDE_DIRS} 
   PRIVATE ${NETCDF_INCLUDE_DIR} ${SPGLIB_INCLUDE_DIR})

@@ -40,6 +40,35 @@ static void add_interpolation_fields(fs_places *places, const fs_input *input) {
   mesh->entries = 3;
 }
 
+static void add_tensor(fs_places *places, const char *name, const char *unit) {
+  fs_field *field = add_field(places, name, name, unit);
+  field->last_axis = FS_OF_ROWS;
+  field->entries = 9;
+}
+
+static void add_transport_fields(fs_places *places, const fs_input *input) {
+  const fermisolve_transport *asked = input->problem.transport;
+  add_tensor(places, "sigma_tau", "1/(ohm m s)");
+  add_tensor(places, "seebeck", "V/K");
+  add_tensor(places, "kappa_tau", "W/(m K s)");
+  add_tensor(places, "power_factor_tau", "W/(m K^2 s)");
+  add_field(places, "lorenz", "lorenz", "V^2/K^2");
+  add_field(places, "conductivity_mass", "conductivity_mass", "m_e");
+  if (asked->relaxation_time > 0) add_tensor(places, "sigma", "1/(ohm m)");
+  if (asked->relaxation_time > 0 && asked->lattice_conductivity > 0) add_field(places, "zT", "zT", "1");
+  if (input->has_slab && input->columns[FS_INPUT_AREA].present) {
+    add_tensor(places, "sheet_sigma_tau", "1/(ohm s)");
+    add_tensor(places, "sheet_kappa_tau", "W/(K s)");
+  }
+  if (input->problem.interpolation) {
+    add_field(places, "seebeck_error", "seebeck_error", "V/K");
+    add_field(places, "sigma_error", "sigma_error", "1");
+  }
+  add_field(places, "transport/directions", "directions", "1");
+  add_field(places, "transport/temperature", "temperature", "K");
+  add_field(places, "transport/net_electrons", "net_electrons", "1/cell");
+}
+
 static bool is_reported(const fs_input *input, const fermisolve_column_info *column) {
   if (!column->unit) return false;
   switch (column->kind) {
@@ -81,6 +110,7 @@ fs_places fs_choose_fields(const fs_input *input) {
     if (is_reported(input, fermisolve_describe_column(c)))
       add_column(&places, input, fermisolve_describe_column(c));
   if (input->problem.interpolation) add_interpolation_fields(&places, input);
+  if (input->problem.transport) add_transport_fields(&places, input);
   return places;
 }
 

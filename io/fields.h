@@ -13,15 +13,23 @@ typedef enum {
 } fs_field_kind;
 
 /* What a field's own last axis counts. */
-typedef enum { FS_NO_LAST_AXIS, FS_OF_DEFECTS, FS_OF_STATES, FS_OF_AXES, FS_LAST_AXES } fs_last_axis;
+typedef enum {
+  FS_NO_LAST_AXIS,
+  FS_OF_DEFECTS,
+  FS_OF_STATES,
+  FS_OF_AXES,
+  FS_OF_ROWS, /* of a tensor, whose columns are one more axis */
+  FS_OF_COLUMNS,
+  FS_LAST_AXES
+} fs_last_axis;
 
 /* A dataset of 8-byte numbers. */
 typedef struct {
-  char name[32], unit[16];
+  char name[32], unit[24];
   char column[32]; /* the library's */
   fs_field_kind kind;
   fs_last_axis last_axis;
-  int entries; /* for each item: the length of the last axis, or 1 */
+  int entries; /* for each item: the length of the last axis, a tensor's 9, or 1 */
   int64_t at;  /* its place in the file */
 } fs_field;
 
@@ -29,7 +37,7 @@ static inline bool fs_is_per_system(const fs_field *field) {
   return field->kind == FS_ABOVE_VBM || field->kind == FS_DIVISIONS;
 }
 
-enum { FS_MOST_FIELDS = 40 };
+enum { FS_MOST_FIELDS = 48 };
 
 /* Where results lie in the file. It holds no pointers, so that ranks can share it. */
 typedef struct {

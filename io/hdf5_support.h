@@ -8,7 +8,7 @@
 #include <stdbool.h>
 
 /* The newest formats. An input is written as version 1 unless it needs more. */
-enum { FS_INPUT_VERSION = 2, FS_REPORT_VERSION = 1 };
+enum { FS_INPUT_VERSION = 3, FS_REPORT_VERSION = 1 };
 
 /* HDF5 serves one thread at a time. Threads that may run beside others hold this around their calls. It
  * nests. */

@@ -191,7 +191,8 @@ static int inspect_systems(fs_input *input) {
   problem->closed_shell_tolerance = of[FS_KEY_TOLERANCE].number;
   problem->properties = (int)of[FS_KEY_PROPERTIES].integer;
   problem->unit_in_ev = fermisolve_unit_in_ev(fs_input_unit(input));
-  return fs_input_find_sweep(input);
+  FS_TRY(fs_input_find_sweep(input));
+  return fs_input_find_transport(input);
 }
 
 int fs_input_open(fs_input *input, fs_config *config) {
@@ -210,6 +211,7 @@ int fs_input_open(fs_input *input, fs_config *config) {
 void fs_input_close(fs_input *input) {
   fs_dataset_close(&input->levels);
   fs_dataset_close(&input->weights);
+  fs_dataset_close(&input->velocities);
   fs_close_run_records(&input->records);
   for (int c = 0; c < FS_INPUT_COLUMNS; c++) {
     fs_dataset_close(&input->columns[c].dataset);
@@ -233,6 +235,7 @@ void fs_input_close(fs_input *input) {
 
 int fs_input_share(fs_input *input, int threads) {
   FS_TRY(fs_dataset_share(&input->levels, threads));
+  if (input->problem.channel_count) FS_TRY(fs_dataset_share(&input->velocities, threads));
   return input->level_weights ? fs_dataset_share(&input->weights, threads) : 0;
 }
 
@@ -240,6 +243,7 @@ static int read_piece(void *state, const fermisolve_piece *piece) {
   const fs_input *input = state;
   const fs_element element = input->problem.level_type == FERMISOLVE_FLOAT32 ? FS_AS_FLOAT : FS_AS_DOUBLE;
   FS_TRY(fs_dataset_read(&input->levels, piece->range, element, piece->levels));
+  if (piece->channels[0]) FS_TRY(fs_input_read_velocities(input, piece->range, piece->channels[0]));
   return piece->weights ? fs_broadcast_read(&input->broadcast, piece->range, piece->weights) : 0;
 }
 

@@ -66,6 +66,12 @@ typedef struct {
   int64_t method_count;
   fs_stored_records records; /* these two only if it interpolates */
   fermisolve_interpolation interpolation;
+  bool has_slab; /* some system's levels are known not to vary along its third axis */
+
+  fermisolve_transport transport; /* these four only if that is asked for */
+  fermisolve_channel velocity_channel;
+  fs_dataset velocities;
+  double velocity_scale; /* from the stored unit to the problem's */
 } fs_input;
 
 /* Completes the config with the defaults that depend on the file, and adds to its warnings. The input starts
@@ -114,12 +120,20 @@ typedef struct {
   fermisolve_dft_run run;
   fs_run_record record;
   double *levels;
+  int64_t length;
 } fs_input_run;
 
 /* input_models.c. What was read is to be freed after an error too, and a model with fs_fit_free. */
 int fs_input_read_run(const fs_input *input, int64_t system, fs_input_run *read);
 void fs_input_run_free(fs_input_run *read);
 int fs_input_fit(const fs_input *input, int64_t system, fermisolve_bands **model);
+bool fs_input_has_hamiltonian(const fs_input *input);
+
+/* input_models.c: sets interpolate.mesh for a Hamiltonian, unless the user has. */
+int fs_input_resolve_mesh(fs_input *input);
+
+/* input_transport.c: reads the velocities of those levels, as [levels.count][3]. */
+int fs_input_read_velocities(const fs_input *input, fs_range levels, double *velocities);
 
 /* The steps of fs_input_open that have files of their own, in their order. */
 int fs_input_resolve_settings(fs_input *input); /* input_settings.c */
@@ -128,6 +142,7 @@ int fs_input_find_models(fs_input *input);      /* input_models.c */
 int fs_input_read_meshes(fs_input *input);      /* input_mesh.c */
 int fs_input_find_numbers(fs_input *input);     /* input_numbers.c */
 int fs_input_find_sweep(fs_input *input);
+int fs_input_find_transport(fs_input *input); /* input_transport.c */
 
 /* input_units.c: sets input.unit, unless the user has. */
 int fs_input_resolve_unit(fs_input *input);

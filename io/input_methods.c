@@ -27,8 +27,8 @@ int fs_input_resolve_smearing(fs_input *input) {
   fs_config *config = input->config;
   const fs_setting *smearing = &config->of[FS_KEY_SMEARING];
   const fs_setting *order = &config->of[FS_KEY_ORDER];
-  const bool is_thermal =
-      fs_config_uses_kelvin(config) || has_kelvin_width(input) || config->of[FS_KEY_DEFECTS_FILE].text;
+  const bool is_thermal = fs_config_uses_kelvin(config) || has_kelvin_width(input) ||
+                          config->of[FS_KEY_DEFECTS_FILE].text || config->of[FS_KEY_TRANSPORT].integer;
   if (!smearing->text && fs_input_interpolates(input) && is_thermal)
     FS_TRY(fs_config_set(config, FS_KEY_SMEARING, "fermi-dirac"));
   if (!smearing->text) FS_TRY(take_files_smearing(input));

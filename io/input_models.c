@@ -1,4 +1,4 @@
-/* An input's systems as band models, each fitted when it is needed. */
+/* An input's systems as band models, each read or fitted when it is needed. */
 #include "io/fit/fit.h"
 #include "io/input.h"
 
@@ -20,7 +20,7 @@ static int blame_system(const fs_input *input, int64_t system, int error) {
   return error;
 }
 
-int fs_input_read_run(const fs_input *input, int64_t system, fs_input_run *read) {
+static int read_record(const fs_input *input, int64_t system, fs_input_run *read) {
   const int64_t first = fs_problem_first_level(&input->problem, system);
   const fs_range range = {.first = first,
                           .count = fs_problem_first_level(&input->problem, system + 1) - first};
@@ -28,7 +28,13 @@ int fs_input_read_run(const fs_input *input, int64_t system, fs_input_run *read)
   if (!read->levels) return fs_out_of_memory("a run's levels");
   FS_TRY(fs_dataset_read(&input->levels, range, FS_AS_DOUBLE, read->levels));
   FS_TRY(fs_read_run_record(&input->records, system, FS_RUN_LISTS, &read->record));
-  return fs_run_of_record(&read->record, read->levels, range.count, &read->run);
+  read->length = range.count;
+  return 0;
+}
+
+int fs_input_read_run(const fs_input *input, int64_t system, fs_input_run *read) {
+  FS_TRY(read_record(input, system, read));
+  return fs_run_of_record(&read->record, read->levels, read->length, &read->run);
 }
 
 void fs_input_run_free(fs_input_run *read) {
@@ -36,10 +42,21 @@ void fs_input_run_free(fs_input_run *read) {
   free(read->levels);
 }
 
+static int model_of_record(fs_input_run *read, double multiplier, fermisolve_bands **model) {
+  if (fs_is_hamiltonian(&read->record)) return fs_take_hamiltonian(&read->record, read->length, model);
+  FS_TRY(fs_run_of_record(&read->record, read->levels, read->length, &read->run));
+  return fs_fit(&read->run, multiplier, model);
+}
+
 int fs_input_fit(const fs_input *input, int64_t system, fermisolve_bands **model) {
   fs_input_run read;
-  int error = fs_input_read_run(input, system, &read);
-  if (!error) error = fs_fit(&read.run, input->config->of[FS_KEY_MULTIPLIER].number, model);
+  *model = NULL;
+  int error = read_record(input, system, &read);
+  if (!error) error = model_of_record(&read, input->config->of[FS_KEY_MULTIPLIER].number, model);
+  if (error) {
+    fs_fit_free(*model);
+    *model = NULL;
+  }
   fs_input_run_free(&read);
   return blame_system(input, system, error);
 }
@@ -48,17 +65,40 @@ static int make_model(void *input, int64_t system, fermisolve_bands **model) {
   return fs_input_fit(input, system, model);
 }
 
+static int check_kind(const fs_input *input, const fs_run_record *record) {
+  const fs_list *facts = &record->lists[FS_RUN_FACTS];
+  if (fs_is_hamiltonian(record)) return 0;
+  if (!input->config->of[FS_KEY_MESH].given)
+    return fs_refuse("it shares a file with a Hamiltonian, and a DFT run is interpolated only if "
+                     "interpolate.mesh is given; set that, or import them apart");
+  return facts->count ? fs_refuse_obstacle(facts->values[FS_FACT_OBSTACLE]) : 0;
+}
+
 /* What import already knew is refused before any work is done. */
-static int check_obstacles(const fs_input *input) {
+static int survey_records(fs_input *input) {
   for (int64_t system = 0; system < input->problem.systems; system++) {
     fs_run_record record = {0};
     const fs_list *facts = &record.lists[FS_RUN_FACTS];
     int error = fs_read_run_record(&input->records, system, FS_RUN_FACTS + 1, &record);
-    if (!error && facts->count) error = fs_refuse_obstacle(facts->values[FS_FACT_OBSTACLE]);
+    if (!error) error = check_kind(input, &record);
+    if (!error && facts->count >= FS_FACTS && facts->values[FS_FACT_MESH + 2] == 1) input->has_slab = true;
     fs_run_record_free(&record);
     FS_TRY(blame_system(input, system, error));
   }
   return 0;
+}
+
+bool fs_input_has_hamiltonian(const fs_input *input) {
+  return input->version >= 3 && fs_hdf5_has(input->file, "/runs") &&
+         fs_hdf5_has(input->file, "/runs/hamiltonian");
+}
+
+int fs_input_resolve_mesh(fs_input *input) {
+  const fs_setting *mesh = &input->config->of[FS_KEY_MESH];
+  if (!fs_input_has_hamiltonian(input)) return 0;
+  if (mesh->none)
+    return fs_refuse_key(input->config, FS_KEY_MESH, "a Hamiltonian has no levels without a mesh");
+  return mesh->text ? 0 : fs_config_set(input->config, FS_KEY_MESH, "auto");
 }
 
 int fs_input_find_models(fs_input *input) {
@@ -75,7 +115,7 @@ int fs_input_find_models(fs_input *input) {
   if (of[FS_KEY_WEIGHTS].given)
     return fs_refuse("input.weights cannot be combined with interpolate.mesh, which sets them");
   FS_TRY(fs_open_run_records(input->file, input->problem.systems, &input->files, &input->records));
-  FS_TRY(check_obstacles(input));
+  FS_TRY(survey_records(input));
   if (of[FS_KEY_MESH_TOLERANCE].text && !(of[FS_KEY_MESH_TOLERANCE].number > 0))
     return fs_refuse_key(input->config, FS_KEY_MESH_TOLERANCE, "it must be positive");
   if (of[FS_KEY_MULTIPLIER].text && !(of[FS_KEY_MULTIPLIER].number >= 1))

@@ -34,6 +34,8 @@ static int check_cell(const fs_input *input, fs_input_number number, int64_t sys
   const char *needs = NULL;
   if (number == FS_INPUT_VOLUME && excess_per == FERMISOLVE_PER_VOLUME)
     needs = "an excess per cm^3 needs a positive input.volume";
+  if (number == FS_INPUT_VOLUME && input->config->of[FS_KEY_TRANSPORT].integer)
+    needs = "transport needs a positive input.volume";
   if (number == FS_INPUT_VOLUME && input->defects) needs = "defects need a positive input.volume";
   if (number == FS_INPUT_AREA && excess_per == FERMISOLVE_PER_AREA)
     needs = "an excess per cm^2 needs a positive input.area";

@@ -205,6 +205,7 @@ static int repeat_warnings(const fs_input *input) {
 }
 
 int fs_input_resolve_settings(fs_input *input) {
+  FS_TRY(fs_input_resolve_mesh(input));
   FS_TRY(fs_input_resolve_smearing(input));
   FS_TRY(resolve_datasets(input));
   FS_TRY(fs_input_resolve_unit(input));

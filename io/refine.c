@@ -1,5 +1,5 @@
 /* The *carriers* are those of the columns n and p: the electrons above the filling at kT = 0, and the holes
- * below it. */
+ * below it. With transport, the levels that carry the *heat* are wanted too, which lie further from mu. */
 #include "io/refine.h"
 #include "io/fit/fit.h"
 
@@ -82,6 +82,7 @@ static int solve_on_finer_mesh(finer_system *own, const int64_t *mesh) {
   own->vbm = own->mu + points;
   own->cbm = own->vbm + points;
   fermisolve_problem problem = *own->problem;
+  problem.transport = NULL;
   problem.interpolation = &(fermisolve_interpolation){
       .mesh = {mesh[0], mesh[1], mesh[2]}, .make = lend_model, .release = keep_model, .state = own};
   const fermisolve_run run = {.columns = (const char *[]){"mu", "vbm", "cbm"},
@@ -109,7 +110,7 @@ static double kT_at(const finer_system *own, int64_t point) {
 
 /* Electrons and holes count together, so a minority that cannot move mu asks for no k-point. A corrected gap
  * has moved the upper levels by cbm less the lowest. */
-static double count_carriers(const finer_system *own, int64_t point) {
+static double count_carriers(const finer_system *own, int64_t point, bool of_heat) {
   const int64_t bands = own->model->bands;
   const int64_t length = own->model->spins * own->fine.count * bands;
   const double *levels = own->fine.levels;
@@ -127,7 +128,8 @@ static double count_carriers(const finer_system *own, int64_t point) {
   for (int64_t i = 0; i < length; i++) {
     const double depth = levels[i] > top ? levels[i] + shift - own->mu[point] : own->mu[point] - levels[i];
     if (!(depth < 700 * kT)) continue;
-    const double carriers = own->fine.weights[i] / (1 + exp(depth / kT));
+    const double x = depth / kT;
+    const double carriers = own->fine.weights[i] * (of_heat ? x * x / (2 + 2 * cosh(x)) : 1 / (1 + exp(x)));
     own->holdings[i / bands % own->fine.count].carriers += carriers;
     total += carriers;
   }
@@ -150,22 +152,26 @@ static void mark_known(const finer_system *own, const double *kpoints, int64_t c
   }
 }
 
+static void mark_holders(const finer_system *own, double lacking, uint8_t *marks) {
+  qsort(own->holdings, (size_t)own->fine.count, sizeof *own->holdings, most_carriers_first);
+  for (const holding *next = own->holdings; lacking > 0 && next < own->holdings + own->fine.count; next++) {
+    if (marks[next->kpoint] == UNWANTED) marks[next->kpoint] = WANTED;
+    lacking -= next->carriers;
+  }
+}
+
 static void mark_wanted(const finer_system *own, double share, uint8_t *marks) {
   mark_known(own, own->read.run.kpoints, own->read.run.kpoint_count, marks);
   mark_known(own, own->read.run.extra_kpoints, own->read.run.extra_count, marks);
   for (int64_t point = 0; point < own->problem->points; point++) {
-    double lacking = share * count_carriers(own, point);
-    qsort(own->holdings, (size_t)own->fine.count, sizeof *own->holdings, most_carriers_first);
-    for (const holding *next = own->holdings; lacking > 0 && next < own->holdings + own->fine.count; next++) {
-      if (marks[next->kpoint] == UNWANTED) marks[next->kpoint] = WANTED;
-      lacking -= next->carriers;
-    }
+    mark_holders(own, share * count_carriers(own, point, false), marks);
+    if (own->problem->transport) mark_holders(own, share * count_carriers(own, point, true), marks);
   }
 }
 
 static int prepare_system(const fs_input *input, const int64_t *mesh, finer_system *own) {
-  FS_TRY(fs_input_fit(input, own->system, &own->model));
   FS_TRY(fs_input_read_run(input, own->system, &own->read));
+  FS_TRY(fs_input_fit(input, own->system, &own->model));
   FS_TRY(check_finer(own->model, mesh));
   FS_TRY(fermisolve_bands_on_mesh(own->model, mesh, &own->fine));
   FS_TRY(unfold_finer_mesh(own, mesh));

@@ -32,6 +32,7 @@ void fs_attach_scales(hid_t file, const char *path, const fs_axes *axes, int ran
   const hid_t dataset = H5Dopen2(file, path, H5P_DEFAULT);
   for (int axis = 0; axis < rank; axis++) H5DSattach_scale(dataset, axes->scales[axis], (unsigned)axis);
   if (last != FS_NO_LAST_AXIS) H5DSattach_scale(dataset, axes->of_last[last], (unsigned)rank);
+  if (last == FS_OF_ROWS) H5DSattach_scale(dataset, axes->of_last[FS_OF_COLUMNS], (unsigned)rank + 1);
   fs_hdf5_close(dataset);
 }
 
@@ -152,6 +153,10 @@ int fs_write_axes(hid_t file, const fs_input *input, fs_axes *axes) {
   FS_TRY(write_width_axis(file, input, &axes->scales[FS_WIDTH_AXIS]));
   FS_TRY(write_filling_axis(file, input, &axes->scales[FS_FILLING_AXIS]));
   if (problem->interpolation) FS_TRY(make_blank_scale(file, "axis", 3, &axes->of_last[FS_OF_AXES]));
+  if (problem->transport) {
+    FS_TRY(make_blank_scale(file, "row", 3, &axes->of_last[FS_OF_ROWS]));
+    FS_TRY(make_blank_scale(file, "column", 3, &axes->of_last[FS_OF_COLUMNS]));
+  }
   return input->defects ? write_defect_axes(file, input, axes) : 0;
 }
 

@@ -5,12 +5,18 @@
 
 static int lay_out_field(hid_t file, const fs_field *field, const fs_axes *axes) {
   const int rank = fs_is_per_system(field) ? 1 : axes->rank;
-  hsize_t shape[FS_MOST_AXES + 1];
+  hsize_t shape[FS_MOST_AXES + 2];
   memcpy(shape, axes->shape, sizeof axes->shape);
-  shape[rank] = (hsize_t)field->entries;
+  int whole_rank = rank;
+  if (field->last_axis == FS_OF_ROWS) {
+    shape[whole_rank++] = 3;
+    shape[whole_rank++] = 3;
+  } else if (field->last_axis != FS_NO_LAST_AXIS) {
+    shape[whole_rank++] = (hsize_t)field->entries;
+  }
   FS_TRY(fs_hdf5_reserve(file, field->name,
-                         field->kind == FS_DIVISIONS ? H5T_NATIVE_INT64 : H5T_NATIVE_DOUBLE,
-                         field->last_axis == FS_NO_LAST_AXIS ? rank : rank + 1, shape));
+                         field->kind == FS_DIVISIONS ? H5T_NATIVE_INT64 : H5T_NATIVE_DOUBLE, whole_rank,
+                         shape));
   fs_attach_scales(file, field->name, axes, rank, field->last_axis);
   return fs_hdf5_set_text(file, field->name, "unit", field->unit);
 }

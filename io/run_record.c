@@ -9,7 +9,9 @@ static const char *const paths[FS_RUN_LISTS] = {[FS_RUN_FACTS] = "/runs/facts",
                                                 [FS_RUN_WEIGHTS] = "/runs/kpoint_weights",
                                                 [FS_RUN_ROTATIONS] = "/runs/rotations",
                                                 [FS_RUN_EXTRA_KPOINTS] = "/runs/extra_kpoints",
-                                                [FS_RUN_EXTRA_LEVELS] = "/runs/extra_levels"};
+                                                [FS_RUN_EXTRA_LEVELS] = "/runs/extra_levels",
+                                                [FS_RUN_VECTORS] = "/runs/vectors",
+                                                [FS_RUN_HAMILTONIAN] = "/runs/hamiltonian"};
 
 #define OFFSETS "/runs/offsets"
 
@@ -23,6 +25,8 @@ int fs_refuse_obstacle(double obstacle) {
   if (obstacle == FS_IS_DOS) return fs_refuse("a density of states has no k-points to interpolate between");
   if (obstacle == FS_IS_PATH) return fs_refuse("its k-points are a band path, and a fit needs a mesh");
   if (obstacle == FS_HAS_ONE_KPOINT) return fs_refuse("it has one k-point, which gives no bands");
+  if (obstacle == FS_IS_HAMILTONIAN)
+    return fs_refuse("a Hamiltonian is exact at every k-point, and has no run to refine");
   if (obstacle == FS_HAS_RAGGED_BANDS) return fs_refuse("its k-points differ in their number of bands");
   return fs_refuse("its file lacks the structure, which a fit needs; import the run's vasprun.xml, "
                    "data-file-schema.xml or GSR.nc");
@@ -74,6 +78,33 @@ int fs_run_of_record(const fs_run_record *record, const double *levels, int64_t 
              : fs_refuse("its record under /runs does not match its levels; import it again");
 }
 
+int fs_take_hamiltonian(fs_run_record *record, int64_t length, fermisolve_bands **model) {
+  fs_list *lists = record->lists;
+  const double *facts = lists[FS_RUN_FACTS].values;
+  const int64_t spins = as_count(facts[FS_FACT_SPINS]);
+  const int64_t bands = spins > 0 ? length / spins : 0;
+  const int64_t vector_count = lists[FS_RUN_VECTORS].count / 3;
+  const double expected = 2.0 * (double)(spins * vector_count) * (double)(bands * bands);
+  if (lists[FS_RUN_LATTICE].count != 9 || !(expected > 0) ||
+      (double)lists[FS_RUN_HAMILTONIAN].count != expected)
+    return fs_refuse("its Hamiltonian under /runs is not whole; import it again");
+  *model = malloc(sizeof **model);
+  if (!*model) return fs_out_of_memory("a Hamiltonian");
+  int32_t *vectors = fs_allocate(3 * vector_count, sizeof *vectors);
+  **model = (fermisolve_bands){.spins = spins,
+                               .bands = bands,
+                               .degeneracy = facts[FS_FACT_DEGENERACY],
+                               .vector_count = vector_count,
+                               .vectors = vectors,
+                               .hamiltonian = lists[FS_RUN_HAMILTONIAN].values};
+  lists[FS_RUN_HAMILTONIAN] = (fs_list){0};
+  if (!vectors) return fs_out_of_memory("a Hamiltonian");
+  memcpy((*model)->lattice, lists[FS_RUN_LATTICE].values, sizeof(*model)->lattice);
+  for (int64_t i = 0; i < 3 * vector_count; i++)
+    vectors[i] = (int32_t)fmin(fmax(lists[FS_RUN_VECTORS].values[i], -1e9), 1e9);
+  return 0;
+}
+
 static int write_list(hid_t file, const fs_run_record *const *records, int64_t count, int list,
                       int64_t *offsets) {
   int64_t total = 0;
@@ -111,7 +142,7 @@ int fs_open_run_records(hid_t file, int64_t systems, fs_strings *files, fs_store
         "it lacks the structure and the k-points, which a fit needs; import the run again with this version");
   FS_TRY(fs_dataset_open(&stored->offsets, file, OFFSETS, files));
   if (stored->offsets.rank != 2 || stored->offsets.shape[0] != (hsize_t)systems + 1 ||
-      stored->offsets.shape[1] < FS_RUN_LISTS)
+      stored->offsets.shape[1] < FS_RUN_VECTORS)
     return fs_refuse(OFFSETS " has shape %s for %lld systems", fs_shape_of(&stored->offsets).text,
                      (long long)systems);
   for (int list = 0; list < FS_RUN_LISTS; list++)
@@ -127,6 +158,7 @@ void fs_close_run_records(fs_stored_records *stored) {
 
 int fs_read_run_record(const fs_stored_records *stored, int64_t system, int lists, fs_run_record *record) {
   const int64_t width = (int64_t)stored->offsets.shape[1];
+  lists = (int)fs_smaller(lists, width);
   int64_t starts[FS_RUN_LISTS];
   int64_t ends[FS_RUN_LISTS];
   FS_TRY(fs_dataset_read(&stored->offsets, (fs_range){.first = system * width, .count = lists}, FS_AS_INT64,

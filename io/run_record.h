@@ -1,4 +1,5 @@
 /* What an input file keeps of a DFT run for a fit: all but its levels, which are the system's own.
+ * A Hamiltonian has a record too, and its system's levels are those at k = 0.
  *
  * A record is a few lists of numbers. Each list of all systems is one dataset under /runs, and
  * /runs/offsets [systems + 1, lists] says where each system's part starts. */
@@ -20,6 +21,8 @@ enum {
   FS_RUN_ROTATIONS,
   FS_RUN_EXTRA_KPOINTS,
   FS_RUN_EXTRA_LEVELS,
+  FS_RUN_VECTORS, /* these two are a Hamiltonian's, as in fermisolve_bands. Older files lack them */
+  FS_RUN_HAMILTONIAN,
   FS_RUN_LISTS
 };
 
@@ -45,7 +48,8 @@ typedef enum {
   FS_IS_PATH = 2,
   FS_HAS_ONE_KPOINT = 3,
   FS_LACKS_STRUCTURE = 4,
-  FS_HAS_RAGGED_BANDS = 5
+  FS_HAS_RAGGED_BANDS = 5,
+  FS_IS_HAMILTONIAN = 6 /* it needs no fit, and has all of its facts */
 } fs_obstacle;
 
 /* It starts zeroed. */
@@ -61,6 +65,15 @@ int fs_refuse_obstacle(double obstacle);
 /* Points a run at a record and at its system's levels. Refuses one that has an obstacle or is not whole. */
 int fs_run_of_record(const fs_run_record *record, const double *levels, int64_t length,
                      fermisolve_dft_run *run);
+
+static inline bool fs_is_hamiltonian(const fs_run_record *record) {
+  const fs_list *facts = &record->lists[FS_RUN_FACTS];
+  return facts->count >= FS_FACTS && facts->values[FS_FACT_OBSTACLE] == FS_IS_HAMILTONIAN;
+}
+
+/* Makes a Hamiltonian's record a model, which takes its matrices. `length` is that of its system. The model
+ * is to be freed with fs_fit_free, after an error too. */
+int fs_take_hamiltonian(fs_run_record *record, int64_t length, fermisolve_bands **model);
 
 int fs_write_run_records(hid_t file, const fs_run_record *const *records, int64_t count);
 

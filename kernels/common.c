@@ -1,4 +1,5 @@
 #include "common.h"
+#include <dlfcn.h>
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -59,4 +60,14 @@ locale_t fs_use_c_locale(void) {
 int fs_usable_cores(void) {
   cpu_set_t cores;
   return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+}
+
+/* A library may bring OpenMP, which under OMP_PROC_BIND pins the thread that loads it to one core. */
+void *fs_open_shared_library(const char *path, int flags) {
+  cpu_set_t cores;
+  const int cores_unknown = sched_getaffinity(0, sizeof cores, &cores);
+  void *library = dlopen(path, flags);
+  if (!library && strchr(path, '/')) library = dlopen(strrchr(path, '/') + 1, flags);
+  if (!cores_unknown) sched_setaffinity(0, sizeof cores, &cores);
+  return library;
 }

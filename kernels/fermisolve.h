@@ -20,6 +20,7 @@
 #include "fermisolve/defects.h"
 #include "fermisolve/mesh.h"
 #include "fermisolve/observe.h"
+#include "fermisolve/transport.h"
 
 #define FERMISOLVE_VERSION "1.2.0"
 #define FERMISOLVE_MAX_LEVELS 1000000000 /* per system */
@@ -112,7 +113,8 @@ typedef enum {
   FERMISOLVE_WARNING_FITTED_EDGE = 4,
   FERMISOLVE_WARNING_COARSE_MESH = 5,
   FERMISOLVE_WARNING_MESH_ERROR = 6,
-  FERMISOLVE_WARNING_MESH_LIMIT = 7
+  FERMISOLVE_WARNING_MESH_LIMIT = 7,
+  FERMISOLVE_WARNING_TRANSPORT_ERROR = 8
 } fermisolve_warning;
 
 /* A batch of systems. Start from FERMISOLVE_PROBLEM_INIT. The caller owns every array. */
@@ -182,6 +184,7 @@ typedef struct {
   void *poll_state;
 
   const fermisolve_interpolation *interpolation; /* or NULL */
+  const fermisolve_transport *transport;         /* or NULL */
 } fermisolve_problem;
 
 /* A column of results, with one value for each system and point. Those without a unit hold int64_t, and the

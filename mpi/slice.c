@@ -22,7 +22,8 @@ static long double cost_of(const fermisolve_problem *problem, fs_range items) {
 
 /* How many items from the start of the range come nearest to that cost. At least one, unless nothing is due.
  */
-static int64_t items_for_cost(const fermisolve_problem *problem, fs_range items, long double cost) {
+static int64_t items_for_cost(const fermisolve_problem *problem, int ranks, fs_range items,
+                              long double cost) {
   if (cost < 1) return 0;
   const long double goal = cost + cost_before(problem, items.first);
   int64_t low = items.first;
@@ -34,7 +35,11 @@ static int64_t items_for_cost(const fermisolve_problem *problem, fs_range items,
     else
       high = middle;
   }
-  return fs_larger(1, low - items.first);
+  int64_t end = fs_larger(items.first + 1, low);
+  /* Each piece of a band model would make all of its levels again. */
+  if (problem->interpolation && problem->systems >= ranks)
+    end = fs_smaller(fs_divide_up(end, problem->points) * problem->points, items.first + items.count);
+  return end - items.first;
 }
 
 /* In each round, each rank takes what brings it level with an even part of the work so far. So one that drew
@@ -53,7 +58,8 @@ static void deal(const fs_world *world, const fermisolve_problem *problem, const
       const int64_t round = turn / world->size;
       const long double due = total * (round + 1) / turns - cost_dealt[rank];
       const fs_range taken = {.first = left.first,
-                              .count = turn == turns - 1 ? left.count : items_for_cost(problem, left, due)};
+                              .count = turn == turns - 1 ? left.count
+                                                         : items_for_cost(problem, world->size, left, due)};
       cost_dealt[rank] += cost_of(problem, taken);
       slice->items_of_all += taken.count;
       if (rank < world->rank) slice->items_before += taken.count;

@@ -85,6 +85,13 @@ void fs_world_broadcast(const fs_world *world, void *data, int64_t bytes) {
     MPI_Bcast((char *)data + done, (int)fs_smaller(most, bytes - done), MPI_BYTE, 0, MPI_COMM_WORLD);
 }
 
+void fs_world_combine(const fs_world *world, fermisolve_combination how, int64_t *values, int64_t count) {
+  const int64_t most = 16 * FS_MIB;
+  for (int64_t done = 0; world->size > 1 && done < count; done += most)
+    MPI_Allreduce(MPI_IN_PLACE, values + done, (int)fs_smaller(most, count - done), MPI_INT64_T,
+                  how == FERMISOLVE_SUM ? MPI_SUM : MPI_MAX, MPI_COMM_WORLD);
+}
+
 void fs_world_gather(const fs_world *world, const void *record, int size, void *all) {
   if (world->size > 1)
     MPI_Gather(record, size, MPI_BYTE, all, size, MPI_BYTE, 0, MPI_COMM_WORLD);

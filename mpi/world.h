@@ -35,6 +35,9 @@ int fs_world_agree(const fs_world *world, int code);
 /* Rank 0's `bytes` bytes replace everyone's. */
 void fs_world_broadcast(const fs_world *world, void *data, int64_t bytes);
 
+/* Replaces each value by the sum or the maximum of all ranks'. */
+void fs_world_combine(const fs_world *world, fermisolve_combination how, int64_t *values, int64_t count);
+
 /* Rank 0's `all` receives one record from each rank. */
 void fs_world_gather(const fs_world *world, const void *record, int size, void *all);
 

@@ -20,7 +20,17 @@ WITH_NATIVE = {name: case for name, case in CASES.items() if (case / "native").i
 SCRIPTED = {
     f"{kind}/{expected.parent.name}": expected.parent
     for folder in (DATA, SHARED_CASES)
-    for kind in ("misread", "import", "tetrahedra", "defects", "runs", "tables", "interpolation")
+    for kind in (
+        "misread",
+        "import",
+        "tetrahedra",
+        "defects",
+        "runs",
+        "tables",
+        "interpolation",
+        "hamiltonians",
+        "transport",
+    )
     for expected in sorted(folder.glob(f"{kind}/*/expected.json"))
 }
 DOPED_THROUGH_ELECTRONS = {"fd-boltztrap1-sc2pbs4"}
@@ -99,7 +109,12 @@ def test_scripted_case(job, any_backend, name):
 
 
 @pytest.mark.parametrize(
-    "name", [name for name in SCRIPTED if name.startswith(("tetrahedra", "defects", "interpolation"))]
+    "name",
+    [
+        name
+        for name in SCRIPTED
+        if name.startswith(("tetrahedra", "defects", "interpolation", "hamiltonians", "transport"))
+    ],
 )
 def test_scripted_case_gives_the_same_bits_on_three_ranks(job, backend, name):
     check_script(job, SCRIPTED[name], backend)

@@ -213,7 +213,7 @@ def test_an_older_input_says_to_import_again(job):
     [
         ("interpolate.mesh=48", "three positive whole numbers"),
         ("interpolate.mesh=48, 0, 48", "three positive whole numbers"),
-        ("interpolate.mesh=1000, 1000, 1000", "the limit is"),
+        ("interpolate.mesh=5000, 5000, 5000", "the limit is"),
         ("interpolate.multiplier=0.5", "at least 1"),
         ("interpolate.tolerance=0", "must be positive"),
         ("output.occupations=true", "never stored"),

@@ -74,6 +74,7 @@ int fs_bench_streams(fs_bench *bench);
 int fs_bench_gzip(fs_bench *bench);
 int fs_bench_sweeps(fs_bench *bench);
 int fs_bench_meshes(fs_bench *bench);
+int fs_bench_hamiltonians(fs_bench *bench);
 int fs_bench_resident(fs_bench *bench);
 int fs_bench_grid(fs_bench *bench);
 int fs_bench_transfers(fs_bench *bench);

@@ -93,6 +93,7 @@ module fermisolve
     integer(c_int64_t) :: function = 0
   end type
 
+  ! A Hamiltonian is a complex h(bands, bands, vectors, spins), in which h(j, i, v, s) is the element (i, j).
   type, bind(c) :: fermisolve_bands
     real(c_double) :: lattice(9) = 0
     integer(c_int64_t) :: spins = 1, bands = 0
@@ -102,6 +103,13 @@ module fermisolve
     integer(c_int64_t) :: rotation_count = 0
     type(c_ptr) :: rotations = c_null_ptr
     integer(c_int64_t) :: run_mesh(3) = 0
+    type(c_ptr) :: hamiltonian = c_null_ptr
+  end type
+
+  ! A tensor's column is sigma(j, i, items) for the element (i, j).
+  type, bind(c) :: fermisolve_transport
+    type(c_ptr) :: velocities = c_null_ptr
+    real(c_double) :: length_in_angstroms = 0, relaxation_time = 0, lattice_conductivity = 0
   end type
 
   type, bind(c) :: fermisolve_interpolation
@@ -155,7 +163,7 @@ module fermisolve
     type(fermisolve_origin) :: origin = fermisolve_origin()
     type(c_funptr) :: poll = c_null_funptr
     type(c_ptr) :: poll_state = c_null_ptr
-    type(c_ptr) :: interpolation = c_null_ptr
+    type(c_ptr) :: interpolation = c_null_ptr, transport = c_null_ptr
   end type
 
   type, bind(c) :: fermisolve_result
@@ -225,6 +233,11 @@ module fermisolve
       import
       type(c_ptr), value :: model
     end subroutine
+
+    integer(c_int) function fermisolve_check_bands(model) bind(c)
+      import
+      type(c_ptr), value :: model
+    end function
 
     integer(c_int) function fermisolve_bands_at(model, count, kpoints, levels, slopes) bind(c)
       import

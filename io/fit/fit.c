@@ -14,6 +14,7 @@ void fs_fit_free(fermisolve_bands *model) {
   free((void *)model->coefficients);
   free((void *)model->doubts);
   free((void *)model->rotations);
+  free((void *)model->hamiltonian);
   free(model);
 }
 

@@ -3,7 +3,6 @@
  * smoothest series the solution of least norm. Taking each k-point's equation less the first one's leaves out
  * R = 0. */
 #include "io/fit/smoothest.h"
-#include "io/shared_library.h"
 #include <dlfcn.h>
 #include <pthread.h>
 

@@ -1,5 +1,4 @@
 #include "io/fit/group.h"
-#include "io/shared_library.h"
 #include <dlfcn.h>
 #include <pthread.h>
 #include <spglib.h>

@@ -23,6 +23,8 @@ int fs_collection_add(fs_collection *c, const fs_imported_file *file) {
 }
 
 int fs_collection_version(const fs_collection *c) {
+  for (int64_t s = 0; s < c->count; s++)
+    if (fs_is_hamiltonian(&c->systems[s]->record)) return 3;
   return c->differ || fs_is_tetrahedral(c->smearing) ? 2 : 1;
 }
 

@@ -18,12 +18,14 @@ static bool is_other_abinit_file(const char *name) {
 }
 
 /* A table counts only if its name says what it holds. What cannot be read counts by its name, so that it is
- * reported. */
+ * reported. A Hamiltonian never counts, since it needs a count of its own. */
 const fs_format *fs_kind_in_folder(const char *path) {
   const char *name = name_of(path);
   const fs_format *format;
-  if (fs_format_of(path, &format)) return fs_format_named_like(path);
-  if (!format) return NULL;
+  const bool is_unreadable = fs_format_of(path, &format);
+  if (is_unreadable) format = fs_format_named_like(path);
+  if (!format || (format->program && strcmp(format->program, "Wannier90") == 0)) return NULL;
+  if (is_unreadable) return format;
   if (!format->program) return strcasestr(name, "dos") && !strcasestr(name, "pdos") ? format : NULL;
   return strcmp(format->program, "ABINIT") == 0 && is_other_abinit_file(name) ? NULL : format;
 }

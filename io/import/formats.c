@@ -2,11 +2,13 @@
 #include <sys/stat.h>
 
 extern const fs_format fs_vasprun_format, fs_vaspout_format, fs_outcar_format, fs_eigenval_format,
-    fs_doscar_format, fs_espresso_format, fs_pw_text_format, fs_abinit_format, fs_dos_table_format;
+    fs_doscar_format, fs_espresso_format, fs_pw_text_format, fs_abinit_format, fs_wannier_hr_format,
+    fs_wannier_tb_format, fs_dos_table_format;
 
-static const fs_format *const formats[] = {&fs_vasprun_format,  &fs_vaspout_format, &fs_outcar_format,
-                                           &fs_eigenval_format, &fs_doscar_format,  &fs_espresso_format,
-                                           &fs_pw_text_format,  &fs_abinit_format,  &fs_dos_table_format};
+static const fs_format *const formats[] = {&fs_vasprun_format,    &fs_vaspout_format,  &fs_outcar_format,
+                                           &fs_eigenval_format,   &fs_doscar_format,   &fs_espresso_format,
+                                           &fs_pw_text_format,    &fs_abinit_format,   &fs_wannier_hr_format,
+                                           &fs_wannier_tb_format, &fs_dos_table_format};
 enum { FORMATS = sizeof formats / sizeof(void *) };
 
 int fs_format_rank(const fs_format *format) {
@@ -59,7 +61,8 @@ int fs_read_native(fs_reading *reading, const char *path) {
         "this XML of Quantum ESPRESSO before 6.2 keeps its levels in other files; import pw.x's text output");
   if (!error && !format)
     error = fs_refuse("the file is of no known kind; import takes vasprun.xml, vaspout.h5, OUTCAR, EIGENVAL, "
-                      "DOSCAR, data-file-schema.xml, pw.x's output, GSR.nc, and a DOS table in UTF-8");
+                      "DOSCAR, data-file-schema.xml, pw.x's output, GSR.nc, Wannier90's _hr.dat and _tb.dat, "
+                      "and a DOS table in UTF-8");
   if (!error) reading->program = format->program;
   if (!error) error = format->read(reading);
   char line[32] = "";

@@ -1,6 +1,7 @@
 #include "io/import/importer.h"
 #include "io/import/extras.h"
 #include "io/import/formats.h"
+#include "io/import/hamiltonians.h"
 #include "io/write_input.h"
 #include <pthread.h>
 #include <stdatomic.h>
@@ -146,9 +147,26 @@ static int collect(fs_importer *importer) {
       importer->repeats++;
     else if (outcome->fault)
       skip(importer, outcome->fault);
-    else
+    else if (!outcome->is_joined)
       FS_TRY(fs_collection_add(&importer->collection, &outcome->content));
   }
+  return 0;
+}
+
+static int settle_spins(fs_importer *importer) {
+  fs_import_outcome *outcomes = importer->outcomes;
+  if (importer->files.count == 2)
+    FS_TRY(fs_join_spins(&outcomes[0].content, &outcomes[1].content, importer->two_spins,
+                         &outcomes[1].is_joined));
+  else if (importer->two_spins)
+    return fs_refuse("--two-spins needs two files, one Hamiltonian for each spin");
+  if (importer->files.count == 2 && outcomes[1].is_joined) return 0;
+  for (fs_import_outcome *own = outcomes; own < outcomes + importer->files.count; own++)
+    if (own->content.count && own->content.systems->spin < 0)
+      fs_warn(&own->content.warnings, own->content.systems->name,
+              "its .win file says spin = down, and alone each of its bands holds two electrons; import it "
+              "together "
+              "with the file for spin up");
   return 0;
 }
 
@@ -167,6 +185,7 @@ static int read_files(fs_importer *importer) {
                        count > 1 ? " (--skip-bad imports the other files)" : "");
   FS_TRY(error);
   mark_repeated_texts(importer);
+  FS_TRY(settle_spins(importer));
   return collect(importer);
 }
 

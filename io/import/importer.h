@@ -8,14 +8,15 @@
 /* What became of one file. */
 typedef struct {
   fs_imported_file content;
-  char *fault;  /* why it cannot be imported, or NULL */
-  bool repeats; /* it is pw.x's text of a run whose XML was read too */
+  char *fault;    /* why it cannot be imported, or NULL */
+  bool repeats;   /* it is pw.x's text of a run whose XML was read too */
+  bool is_joined; /* it is a Hamiltonian's second spin, which the first file's content now has */
 } fs_import_outcome;
 
 /* Start from fs_default_importer. The caller may change the first group of fields. */
 typedef struct {
   fs_import_options options;
-  bool skip_bad;
+  bool skip_bad, two_spins;
   fs_strings extra_runs;
   int threads;
   void (*progress)(int64_t done, int64_t files, double seconds); /* called now and then, or NULL */

@@ -28,6 +28,8 @@ void fs_native_free(fs_native *run) {
   free(run->other_widths.values);
   free(run->positions.values);
   free(run->kinds.values);
+  free(run->vectors.values);
+  free(run->hamiltonian.values);
   free(run->moments.values);
   free(run->mesh.rotations.values);
   free(run->mesh.tetrahedra.values);

@@ -1,4 +1,5 @@
-/* One DFT run or density of states as its program stored it, in eV and angstroms. Readers fill this in. */
+/* One DFT run, density of states or Hamiltonian as its program stored it, in eV and angstroms. Readers fill
+ * this in. */
 #ifndef FS_NATIVE_H
 #define FS_NATIVE_H
 
@@ -33,6 +34,10 @@ typedef struct {
   /* Only for a DOS. */
   bool bins_hold_averages; /* each density may be the mean from the last energy up to its own, as VASP's is */
   double edge_tail;        /* how far a broadening's tail reaches into the gap */
+
+  /* Only for a Hamiltonian, as in fermisolve_bands. Its levels are those at k = 0. */
+  fs_list vectors, hamiltonian;
+  int spin; /* that its own input names: 1 for up, -1 for down, or 0 */
 
   double electrons, excess; /* all of them, and the part that a neutral cell lacks */
   double count_rounding;    /* how far the true count may be from the printed one */

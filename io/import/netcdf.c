@@ -1,7 +1,6 @@
 /* The netCDF library brings some forty others with it, and clusters' compute nodes often lack it. So it is
  * loaded when a file needs it, and no solve pays for it. */
 #include "io/import/netcdf.h"
-#include "io/shared_library.h"
 #include <dlfcn.h>
 #include <netcdf.h>
 #include <netcdf_mem.h>

@@ -51,6 +51,8 @@ static int parse_unit(const char *text, const char **unit) {
 static int set_switch(fs_importer *importer, const char *name) {
   if (strcmp(name, "skip-bad") == 0)
     importer->skip_bad = true;
+  else if (strcmp(name, "two-spins") == 0)
+    importer->two_spins = true;
   else if (strcmp(name, "steps") == 0)
     importer->options.steps = true;
   else if (strcmp(name, "any-kpoints") == 0)

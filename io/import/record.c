@@ -9,6 +9,7 @@ static bool is_finite_list(const fs_list *list) {
 
 static fs_obstacle find_obstacle(const fs_native *run) {
   if (run->is_dos) return FS_IS_DOS;
+  if (run->hamiltonian.count) return FS_IS_HAMILTONIAN;
   if (run->weights.count == 1) return FS_HAS_ONE_KPOINT;
   const bool has_atoms =
       run->kinds.count && run->positions.count == 3 * run->kinds.count && is_finite_list(&run->positions);
@@ -41,23 +42,33 @@ static int add_rotations(const fs_native_mesh *mesh, fs_list *rotations) {
 }
 
 static fs_program number_of_program(const char *program) {
-  if (!program) return FS_NO_PROGRAM;
+  if (!program || strcmp(program, "Wannier90") == 0) return FS_NO_PROGRAM;
   if (strcmp(program, "VASP") == 0) return FS_VASP;
   return strcmp(program, "ABINIT") == 0 ? FS_ABINIT : FS_ESPRESSO;
+}
+
+static bool is_flat_hamiltonian(const fs_native *run) {
+  for (int64_t i = 2; i < run->vectors.count; i += 3)
+    if (run->vectors.values[i] != 0) return false;
+  return run->vectors.count > 0;
 }
 
 int fs_make_run_record(const fs_native *run, const char *program, fs_run_record *record) {
   fs_list *lists = record->lists;
   const fs_obstacle obstacle = find_obstacle(run);
-  if (obstacle) return fs_list_append(&lists[FS_RUN_FACTS], obstacle);
-  double facts[FS_FACTS] = {[FS_FACT_SPINS] = run->split == FS_FIXED_MOMENT ? 1.0 : (double)run->spins,
+  if (obstacle && obstacle != FS_IS_HAMILTONIAN) return fs_list_append(&lists[FS_RUN_FACTS], obstacle);
+  double facts[FS_FACTS] = {[FS_FACT_OBSTACLE] = obstacle,
+                            [FS_FACT_SPINS] = run->split == FS_FIXED_MOMENT ? 1.0 : (double)run->spins,
                             [FS_FACT_SPINORS] = (double)run->spinors,
                             [FS_FACT_DEGENERACY] = 2.0 / (double)(run->spins * run->spinors),
                             [FS_FACT_MAGNETIC] = run->magnetic,
                             [FS_FACT_PROGRAM] = number_of_program(program)};
   memcpy(facts + FS_FACT_MESH, run->mesh.divisions, sizeof run->mesh.divisions);
+  if (is_flat_hamiltonian(run)) facts[FS_FACT_MESH + 2] = 1;
   FS_TRY(append_all(&lists[FS_RUN_FACTS], facts, FS_FACTS));
   FS_TRY(append_all(&lists[FS_RUN_LATTICE], run->cell, 9));
+  FS_TRY(fs_copy_list(&lists[FS_RUN_VECTORS], &run->vectors));
+  FS_TRY(fs_copy_list(&lists[FS_RUN_HAMILTONIAN], &run->hamiltonian));
   FS_TRY(fs_copy_list(&lists[FS_RUN_POSITIONS], &run->positions));
   FS_TRY(fs_copy_list(&lists[FS_RUN_KINDS], &run->kinds));
   FS_TRY(add_moments(run, &lists[FS_RUN_MOMENTS]));

@@ -2,6 +2,7 @@
 #include "io/import/audit.h"
 #include "io/import/dos.h"
 #include "io/import/formats.h"
+#include "io/import/hamiltonians.h"
 #include "io/import/kpoints.h"
 #include "io/import/mesh.h"
 #include "io/import/parts.h"
@@ -109,18 +110,19 @@ static int add_system(const fs_reading *reading, const char *name, const fs_nati
   *system = (fs_imported_system){
       .formula = formula_of(run),
       .smearing = run->smearing,
-      .numbers = {[FS_ELECTRONS_OF] = fs_electrons_of(run, part) - excess,
-                  [FS_EXCESS_OF] = excess,
-                  [FS_KT_OF] = fs_width_of(run, part),
-                  [FS_VOLUME_OF] =
-                      !isnan(volume) && (run->is_dos || isnan(run->volume)) ? volume : run->volume,
-                  [FS_AREA_OF] = isnan(run->cell[0]) ? area : area_of(run->cell),
-                  [FS_NATIVE_MU_OF] = run->fermi[part],
-                  [FS_ENERGY_OF] = run->total_energy,
-                  [FS_CONVERGED_OF] = run->converged,
-                  [FS_EDGE_TAIL_OF] = run->edge_tail,
-                  [FS_KPOINT_WEIGHT_OF] = run->is_dos ? FS_NAN : fs_kpoint_weight(run),
-                  [FS_ORDER_OF] = run->order}};
+      .spin = run->spin,
+      .numbers = {
+          [FS_ELECTRONS_OF] = fs_electrons_of(run, part) - excess,
+          [FS_EXCESS_OF] = excess,
+          [FS_KT_OF] = fs_width_of(run, part),
+          [FS_VOLUME_OF] = !isnan(volume) && (run->is_dos || isnan(run->volume)) ? volume : run->volume,
+          [FS_AREA_OF] = isnan(run->cell[0]) ? area : area_of(run->cell),
+          [FS_NATIVE_MU_OF] = run->fermi[part],
+          [FS_ENERGY_OF] = run->total_energy,
+          [FS_CONVERGED_OF] = run->converged,
+          [FS_EDGE_TAIL_OF] = run->edge_tail,
+          [FS_KPOINT_WEIGHT_OF] = run->is_dos || run->hamiltonian.count ? FS_NAN : fs_kpoint_weight(run),
+          [FS_ORDER_OF] = run->order}};
   for (int64_t i = 0; i < run->levels.count; i++) system->length += fs_part_of(run, i) == part;
   system->levels = fs_allocate(2 * system->length, sizeof(double));
   if (asprintf(&system->name, "%s%s", name, suffixes[run->split][part]) < 0) system->name = NULL;
@@ -188,6 +190,15 @@ static int add_dos(const fs_reading *reading, const char *name, fs_native *run) 
   return add_system(reading, name, run, 0, run->weights.values, &system);
 }
 
+static int add_hamiltonian(const fs_reading *reading, const char *name, fs_native *run) {
+  fs_imported_system *system;
+  int error = fs_complete_hamiltonian(reading->options, run);
+  if (!error) error = add_system(reading, name, run, 0, run->weights.values, &system);
+  free(run->levels.values);
+  free(run->weights.values);
+  return error;
+}
+
 /* It works on a copy of the record, since the reader may go on to a later step. */
 static int take(fs_reading *reading) {
   fs_native run = reading->run;
@@ -195,6 +206,7 @@ static int take(fs_reading *reading) {
   snprintf(name, sizeof name, reading->step ? "%s (step %lld)" : "%s", reading->source.path,
            (long long)reading->step);
   if (run.is_dos) return add_dos(reading, name, &run);
+  if (run.hamiltonian.count) return add_hamiltonian(reading, name, &run);
   FS_TRY(check(&run));
   const char *path_sign = fs_find_path_sign(&run);
   if (path_sign && !reading->options->any_kpoints)

@@ -28,6 +28,7 @@ typedef struct {
   fermisolve_mesh mesh;     /* for tetrahedra */
   double numbers[FS_IMPORTED_NUMBERS];
   fs_run_record record;
+  int spin; /* as in fs_native */
 } fs_imported_system;
 
 /* What one file gave. It starts zeroed. */

@@ -10,7 +10,8 @@
 typedef struct {
   const char *name;
   int (*solve)(const fs_batch *batch, fs_pool *pool, fs_stop *stop);
-  int (*make_levels)(const fs_levels_order *order, fs_pool *pool, fs_stop *stop);
+  int (*transport)(const fs_batch *batch, fs_stop *stop);
+  const fs_walker *walker;
 } fs_cpu_solver;
 
 extern const fs_cpu_solver fs_cpu_generic, fs_cpu_avx2, fs_cpu_avx512;
@@ -22,7 +23,8 @@ const fs_cpu_solver *fs_best_cpu_solver(void);
 #ifdef FS_CPU_SOLVER
 int FS_CPU_TETRAHEDRA(const fs_batch *batch, fs_stop *stop);
 int FS_CPU_DEFECTS(const fs_batch *batch, fs_pool *pool, fs_stop *stop);
-int FS_CPU_BANDS(const fs_levels_order *order, fs_pool *pool, fs_stop *stop);
+int FS_CPU_TRANSPORT(const fs_batch *batch, fs_stop *stop);
+extern const fs_walker FS_CPU_WALKER;
 #endif
 
 /* Processes a whole batch where it lies, on the pool's threads, with the CPU or the reference backend.

@@ -109,4 +109,4 @@ static int solve_batch(const fs_batch *batch, fs_pool *pool, fs_stop *stop) {
 }
 
 const fs_cpu_solver FS_CPU_SOLVER = {
-    .name = FS_VECTOR_NAME, .solve = solve_batch, .make_levels = FS_CPU_BANDS};
+    .name = FS_VECTOR_NAME, .solve = solve_batch, .transport = FS_CPU_TRANSPORT, .walker = &FS_CPU_WALKER};

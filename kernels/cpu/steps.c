@@ -27,6 +27,12 @@ static void release(const fs_processor *processor, double *memory) {
   free(memory);
 }
 
+static int copy(const fs_processor *processor, double *to, const double *from, int64_t doubles) {
+  (void)processor;
+  memcpy(to, from, (size_t)doubles * sizeof *to);
+  return 0;
+}
+
 static int move_levels(const fs_processor *processor, const fs_batch *batch,
                        const fs_correction *correction) {
   (void)processor;
@@ -65,12 +71,16 @@ static int observe_on_cpu(const fs_processor *processor, const fs_batch *batch) 
   return 0;
 }
 
-static int make_levels_on_cpu(const fs_processor *processor, const fs_levels_order *order) {
-  return fs_best_cpu_solver()->make_levels(order, processor->pool, processor->stop);
+static int transport_on_cpu(const fs_processor *processor, const fs_batch *batch) {
+  return fs_best_cpu_solver()->transport(batch, processor->stop);
 }
 
-static int make_levels_by_reference(const fs_processor *processor, const fs_levels_order *order) {
-  return fs_reference_make_levels(order, processor->pool, processor->stop);
+static int process_on_cpu(const fs_processor *processor, const fs_batch *batch) {
+  return fs_host_solve_batch(batch, NULL, FERMISOLVE_BACKEND_CPU, processor->pool, processor->stop);
+}
+
+static const fs_walker *walker_of_cpu(void) {
+  return fs_best_cpu_solver()->walker;
 }
 
 static int solve_by_reference(const fs_processor *processor, const fs_batch *batch) {
@@ -89,16 +99,38 @@ static int observe_by_reference(const fs_processor *processor, const fs_batch *b
   return 0;
 }
 
+static int transport_by_reference(const fs_processor *processor, const fs_batch *batch) {
+  for (int64_t row = 0; row < batch->items; row++) {
+    if (fs_should_stop(processor->stop)) return FERMISOLVE_STOPPED;
+    fs_reference_transport(batch, row);
+  }
+  return 0;
+}
+
+static int process_by_reference(const fs_processor *processor, const fs_batch *batch) {
+  return fs_host_solve_batch(batch, NULL, FERMISOLVE_BACKEND_REFERENCE, processor->pool, processor->stop);
+}
+
+static const fs_walker *walker_of_reference(void) {
+  return &fs_reference_walker;
+}
+
 const fs_steps fs_cpu_steps = {.allocate = allocate,
                                .release = release,
+                               .copy = copy,
                                .move_levels = move_levels,
                                .solve = solve_on_cpu,
                                .observe = observe_on_cpu,
-                               .make_levels = make_levels_on_cpu};
+                               .transport = transport_on_cpu,
+                               .process = process_on_cpu,
+                               .walker = walker_of_cpu};
 
 const fs_steps fs_reference_steps = {.allocate = allocate,
                                      .release = release,
+                                     .copy = copy,
                                      .move_levels = move_levels,
                                      .solve = solve_by_reference,
                                      .observe = observe_by_reference,
-                                     .make_levels = make_levels_by_reference};
+                                     .transport = transport_by_reference,
+                                     .process = process_by_reference,
+                                     .walker = walker_of_reference};

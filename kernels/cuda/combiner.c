@@ -56,8 +56,8 @@ void fs_combiner_destroy(fs_combiner *combiner) {
 
 bool fs_combiner_takes(const fs_batch *batch) {
   return batch->items == 1 && !batch->method.mesh && !batch->derives && !batch->scales_plain_excess &&
-         !fs_observes(batch) && !batch->occupations && batch->length <= LONGEST && !batch->method.mu_given &&
-         !batch->axes[FS_KT].values && !batch->axes[FS_EXCESS].values;
+         !fs_observes(batch) && !fs_transports(batch) && !batch->occupations && batch->length <= LONGEST &&
+         !batch->method.mu_given && !batch->axes[FS_KT].values && !batch->axes[FS_EXCESS].values;
 }
 
 static bool fits(const group *g, const fs_batch *one) {

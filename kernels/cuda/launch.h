@@ -2,7 +2,7 @@
 #ifndef FS_LAUNCH_H
 #define FS_LAUNCH_H
 
-#include "bands/series.h"
+#include "bands/sums.h"
 #include "cuda/teams.h"
 #include "defects/charge.h"
 #include "numerics/correction.h"
@@ -64,15 +64,40 @@ FS_INLINE fs_range fs_points_of_run(const fs_batch *batch, const fs_launch *laun
   return points;
 }
 
-/* One axis of a band model's sums, over some planes, lines or points. All of it is device memory. */
+/* The partial sums of some planes or lines of a mesh. All of it is device memory. */
 typedef struct {
   fs_axis_sum axis;
-  const fs_tree_node *nodes;
-  fs_range range;           /* of the nodes */
-  const double *of_parents; /* their parents' partial sums, from parent number `first_parent` on */
-  int64_t first_parent, parent_stride;
-  double *sums; /* their own, unless they are points */
-} fs_tree_stage;
+  int64_t count;
+  int64_t first_plane;
+  const int32_t *lines;     /* NULL for planes, or each line's number in the mesh */
+  const double *of_parents; /* the coefficients, or the sums of the planes from first_plane on */
+  double *sums;
+} fs_sum_stage;
+
+/* An irreducible point, and its line's place among a stage's. */
+typedef struct {
+  int32_t line;
+  fs_line_point point;
+} fs_listed_point;
+
+/* The points of a stage's lines. */
+typedef struct {
+  fs_axis_sum axis;
+  const double *of_lines;
+  int64_t count, first_number;
+  const fs_listed_point *listed; /* or NULL for all */
+  double *scratch;               /* of fs_hamiltonian_scratch */
+  int64_t scratch_teams;
+} fs_point_stage;
+
+/* A Hamiltonian with up to this many bands is solved in one thread's registers. */
+enum { FS_REGISTER_BANDS = 12, FS_REGISTER_BANDS_WITH_SLOPES = 8 };
+
+/* The doubles that a larger one needs for each *team* that works at once, and for each point. A team is a
+ * block, or with slopes a warp. A block keeps its matrix in shared memory if that fits. */
+typedef struct {
+  int64_t for_team, for_point;
+} fs_scratch_need;
 
 #ifdef __cplusplus
 extern "C" {
@@ -95,10 +120,14 @@ cudaError_t fs_launch_defects(const fs_batch *batch, const fs_launch *launch, co
 cudaError_t fs_launch_move_levels(const fs_batch *batch, const fs_correction *correction,
                                   cudaStream_t stream);
 cudaError_t fs_launch_observe(const fs_batch *batch, cudaStream_t stream);
+cudaError_t fs_launch_transport(const fs_batch *batch, cudaStream_t stream);
 
-cudaError_t fs_launch_sum_groups(const fs_tree_stage *stage, cudaStream_t stream);
-cudaError_t fs_launch_sum_points(const fs_tree_stage *stage, const fs_levels_target *target,
-                                 const double *shares, cudaStream_t stream);
+cudaError_t fs_launch_sum_groups(const fs_sum_stage *stage, cudaStream_t stream);
+cudaError_t fs_launch_fitted_points(const fs_point_stage *stage, const fs_levels_target *target,
+                                    cudaStream_t stream);
+fs_scratch_need fs_hamiltonian_scratch(const fs_levels_target *target);
+cudaError_t fs_launch_hamiltonian_points(const fs_point_stage *stage, const fs_levels_target *target,
+                                         cudaStream_t stream);
 cudaError_t fs_launch_sort_bands(const fs_levels_target *target, cudaStream_t stream);
 
 /* How many blocks with that many working lanes a multiprocessor holds. Fails if this build has no code for

@@ -208,12 +208,31 @@ static int queue_observe(const fs_processor *processor, const fs_batch *batch) {
   return FS_CUDA_CODE(fs_launch_observe(batch, processor->stream));
 }
 
+static int queue_transport(const fs_processor *processor, const fs_batch *batch) {
+  return FS_CUDA_CODE(fs_launch_transport(batch, processor->stream));
+}
+
+static int copy_on_stream(const fs_processor *processor, double *to, const double *from, int64_t doubles) {
+  return fs_gpu_copy(to, from, doubles * (int64_t)sizeof(double), processor->stream);
+}
+
+static int queue_all_steps(const fs_processor *processor, const fs_batch *batch) {
+  return fs_gpu_process_with_constants(*batch, processor->stream);
+}
+
+static const fs_walker *walker_of_gpu(void) {
+  return &fs_gpu_walker;
+}
+
 const fs_steps fs_gpu_steps = {.allocate = allocate_on_stream,
                                .release = release_on_stream,
+                               .copy = copy_on_stream,
                                .move_levels = queue_move,
                                .solve = queue_solve,
                                .observe = queue_observe,
-                               .make_levels = fs_gpu_make_levels};
+                               .transport = queue_transport,
+                               .process = queue_all_steps,
+                               .walker = walker_of_gpu};
 
 int fs_gpu_process_with_constants(fs_batch batch, void *stream) {
   const device_facts *facts;

@@ -1,8 +1,10 @@
-/* The kernels before and after the solver's: moving the levels of a corrected gap, and summing observables.
+/* The kernels before and after the solver's: moving the levels of a corrected gap, and summing observables
+ * and transport.
  */
 #include "cuda/launch.h"
 #include "numerics/team.h"
 #include "observe/sums.h"
+#include "transport/sums.h"
 
 namespace {
 constexpr int threads = 256;
@@ -33,6 +35,12 @@ __global__ void __launch_bounds__(threads) observe(const __grid_constant__ fs_ba
     }
   }
 }
+
+/* A block for each item. */
+__global__ void __launch_bounds__(threads) transport(const __grid_constant__ fs_batch batch) {
+  const fs_team team = fs_team_of_block(threads);
+  for (int64_t row = blockIdx.x; row < batch.items; row += gridDim.x) fs_find_transport(&team, &batch, row);
+}
 } // namespace
 
 cudaError_t fs_launch_move_levels(const fs_batch *batch, const fs_correction *correction,
@@ -49,4 +57,10 @@ cudaError_t fs_launch_observe(const fs_batch *batch, cudaStream_t stream) {
   while (observables > 1 && !batch->outputs.shaped[FS_OBSERVED + observables - 1].data) observables--;
   const dim3 blocks(unsigned(fs_smaller(batch->items, most_blocks)), observables);
   return cudaLaunchKernel((const void *)observe, blocks, threads, arguments, 0, stream);
+}
+
+cudaError_t fs_launch_transport(const fs_batch *batch, cudaStream_t stream) {
+  void *arguments[] = {(void *)batch};
+  const unsigned blocks = unsigned(fs_smaller(batch->items, most_blocks));
+  return cudaLaunchKernel((const void *)transport, blocks, threads, arguments, 0, stream);
 }

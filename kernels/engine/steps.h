@@ -1,22 +1,30 @@
 /* What is done to a batch whose levels lie where they are solved: its gaps are corrected, it is solved, and
- * its observables are summed. The host and the GPU take the same steps, each as a *processor*. */
+ * its observables and its transport are summed. The host and the GPU take the same steps, each as a
+ * *processor*. */
 #ifndef FS_STEPS_H
 #define FS_STEPS_H
 
-#include "bands/series.h"
+#include "bands/order.h"
 #include "engine/stop.h"
 #include "numerics/correction.h"
-
-typedef struct fs_processor fs_processor;
 
 /* A GPU's steps only queue their work. */
 typedef struct {
   int (*allocate)(const fs_processor *processor, int64_t doubles, double **memory);
   void (*release)(const fs_processor *processor, double *memory);
+
+  /* Between the processor's memory and the host's, in either direction. It waits. */
+  int (*copy)(const fs_processor *processor, double *to, const double *from, int64_t doubles);
+
   int (*move_levels)(const fs_processor *processor, const fs_batch *batch, const fs_correction *correction);
   int (*solve)(const fs_processor *processor, const fs_batch *batch);
   int (*observe)(const fs_processor *processor, const fs_batch *batch);
-  int (*make_levels)(const fs_processor *processor, const fs_levels_order *order);
+  int (*transport)(const fs_processor *processor, const fs_batch *batch);
+
+  /* fs_process for a whole batch whose constants are in host memory, on all of the processor's threads. */
+  int (*process)(const fs_processor *processor, const fs_batch *batch);
+
+  const fs_walker *(*walker)(void);
 } fs_steps;
 
 /* GPU memory that one launch after another may use. It starts zeroed, and its owner frees it. */
@@ -35,8 +43,7 @@ struct fs_processor {
 
 extern const fs_steps fs_cpu_steps, fs_reference_steps, fs_gpu_steps;
 
-/* The step of fs_gpu_steps that has a file of its own. */
-int fs_gpu_make_levels(const fs_processor *processor, const fs_levels_order *order);
+extern const fs_walker fs_gpu_walker;
 
 /* Takes every step that the batch asks for. Its first system must be number 0. */
 int fs_process(const fs_processor *processor, const fs_batch *batch);
@@ -47,5 +54,8 @@ int fs_correct_gaps(const fs_processor *processor, fs_batch *batch, double **mem
 
 /* Whether any of the batch's outputs is an observable. */
 bool fs_observes(const fs_batch *batch);
+
+/* Whether the batch has slopes, and any of its outputs is one of transport. */
+bool fs_transports(const fs_batch *batch);
 
 #endif

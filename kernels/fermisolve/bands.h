@@ -11,13 +11,20 @@
 extern "C" {
 #endif
 
-#define FERMISOLVE_MAX_MESH_POINTS 134217728 /* 512^3 */
-#define FERMISOLVE_MAX_MESH_DIVISIONS 8192   /* along one axis */
+#define FERMISOLVE_MAX_MESH_POINTS 68719476736 /* 4096^3 */
+#define FERMISOLVE_MAX_STORED_POINTS 134217728 /* 512^3, for a mesh whose levels cannot be streamed */
+#define FERMISOLVE_MAX_MESH_DIVISIONS 32768    /* along one axis */
+#define FERMISOLVE_MAX_HAMILTONIAN_BANDS 512
 
-/* Each band is the Fourier series e(k) = sum over R of c(R) exp(2 pi i k . R). The vectors R of one *star*
- * share their c. With each R there must be -R, and c(-R) is the conjugate of c(R). */
+/* A model is of one of two kinds. Start from zeros.
+ *
+ * In a *fit*, each band is the Fourier series e(k) = sum over R of c(R) exp(2 pi i k . R). The vectors R of
+ * one *star* share their c. With each R there must be -R, and c(-R) is the conjugate of c(R).
+ *
+ * In a *Hamiltonian*, the levels are the eigenvalues of H(k) = sum over R of H(R) exp(2 pi i k . R). It needs
+ * only the members up to `vector_count`, `vectors` and `hamiltonian`. */
 typedef struct {
-  double lattice[9]; /* the basis vectors, as rows */
+  double lattice[9]; /* the basis vectors, as rows, in angstroms */
   int64_t spins, bands;
   double degeneracy; /* the electrons in a full band of one spin */
 
@@ -34,7 +41,15 @@ typedef struct {
   const int32_t *rotations;
 
   int64_t run_mesh[3]; /* of the run that it fits. Along an axis with 1, the levels do not vary */
+
+  /* NULL for a fit. Else H(R), as [spins][vector_count][bands][bands][2]. A vector may be listed twice, and
+   * its matrices then add. The Hermitian part of H(k) is used, and the rest must be under 1% of the largest
+   * element. */
+  const double *hamiltonian;
 } fermisolve_bands;
+
+/* Refuses a model that is not whole, or a Hamiltonian that is far from Hermitian. */
+FERMISOLVE_API int fermisolve_check_bands(const fermisolve_bands *model);
 
 /* It takes the place of a problem's levels and weights: each system is a model on the mesh k = (i / n1,
  * j / n2, l / n3). The columns "mesh_error" and "mesh" [3] then exist, and both hold doubles. It rules out
@@ -54,7 +69,7 @@ typedef struct {
 
 /* Sets levels[count][spins][bands] at kpoints[count][3], and unless it is NULL,
  * slopes[count][spins][bands][3]. A slope is de/dk in Cartesian axes, as an energy times the lattice's unit
- * of length. */
+ * of length. A Hamiltonian's levels rise with the band. */
 FERMISOLVE_API int fermisolve_bands_at(const fermisolve_bands *model, int64_t count, const double *kpoints,
                                        double *levels, double *slopes);
 

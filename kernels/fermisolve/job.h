@@ -84,6 +84,29 @@ typedef struct {
 
 enum { FERMISOLVE_VALIDATE_AUTO = -1, FERMISOLVE_VALIDATE_ALL = -2 };
 
+typedef enum { FERMISOLVE_SUM = 0, FERMISOLVE_MAXIMUM = 1 } fermisolve_combination;
+
+/* For band models whose meshes take long: several processes share each mesh, and its partial sums are saved.
+ * All of the processes run the same items, and each gets all results, with bits that do not depend on their
+ * number. If one fails or stops, so do the others at their next pass, with FERMISOLVE_STOPPED. The calling
+ * thread runs the functions, and a nonzero return ends the run with that code. */
+typedef struct {
+  void *state;
+  int64_t rank, ranks; /* this process's number from 0, and how many there are */
+
+  /* Replaces each value by the sum or the maximum of all processes'. It may be NULL for one process. */
+  int (*combine)(void *state, fermisolve_combination how, int64_t *values, int64_t count);
+
+  /* NULL, or told now and then what fraction of a pass over the mesh is done. */
+  void (*progress)(void *state, const int64_t mesh[3], double fraction);
+
+  /* Both NULL, or for rank 0: `save` keeps the bytes under a key, about every `save_interval` seconds and at
+   * a stop. `recall` restores what an earlier run of the same problem saved, and else leaves them alone. */
+  int (*save)(void *state, uint64_t key, const void *data, int64_t bytes);
+  int (*recall)(void *state, uint64_t key, void *data, int64_t bytes);
+  double save_interval;
+} fermisolve_mesh_sharing;
+
 /* What one run of a job is to do. Start from zeros. */
 typedef struct {
   const char *const *columns; /* the names of the results to deliver */
@@ -103,7 +126,9 @@ typedef struct {
    * sample is spread over `shared_items` in all, of which `items_before` belong to those before this one. */
   int64_t validate;
   int64_t shared_items, items_before;
-  int64_t reserved[8];
+
+  const fermisolve_mesh_sharing *sharing; /* or NULL */
+  int64_t reserved[7];
 } fermisolve_run;
 
 /* Seconds. A stage that several threads share reports their mean. */

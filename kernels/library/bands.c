@@ -1,96 +1,67 @@
-/* A band model's levels for the caller: at any k-points, or on a mesh. */
-#include "cpu/cpu.h"
+/* A band model for the caller: its check, and its levels on a mesh. */
+#include "bands/pass.h"
 #include "library/context.h"
 
-/* For each star, the sums over its vectors of the phase, and of its derivatives along the Cartesian axes. */
-enum { REAL, IMAGINARY, PARTS };
-typedef struct {
-  double value[PARTS];
-  double slope[3][PARTS];
-} star_sum;
+int fermisolve_check_bands(const fermisolve_bands *model) {
+  fs_caller caller;
+  fs_enter_host(&caller);
+  fs_series series;
+  const int error = fs_arrange_series(model, &series);
+  fs_series_free(&series);
+  return fs_leave(&caller, error);
+}
 
-static void sum_stars(const fermisolve_bands *model, const double *k, star_sum *sums) {
-  memset(sums, 0, (size_t)model->star_count * sizeof *sums);
-  for (int64_t v = 0; v < model->vector_count; v++) {
-    const int32_t *vector = model->vectors + 3 * v;
-    const double turns = k[0] * vector[0] + k[1] * vector[1] + k[2] * vector[2];
-    const double angle = 2 * M_PI * (turns - rint(turns));
-    const double cosine = cos(angle);
-    const double sine = sin(angle);
-    star_sum *own = &sums[model->stars[v]];
-    own->value[REAL] += cosine;
-    own->value[IMAGINARY] += sine;
-    for (int x = 0; x < 3; x++) {
-      const double *lattice = model->lattice + x;
-      const double length = vector[0] * lattice[0] + vector[1] * lattice[3] + vector[2] * lattice[6];
-      own->slope[x][REAL] -= length * sine;
-      own->slope[x][IMAGINARY] += length * cosine;
-    }
+static int list_kpoints(const fs_levels_order *order, double *kpoints) {
+  fs_line_point *points = fs_allocate(order->mesh->divisions[FS_POINTS], sizeof *points);
+  if (!points) return fs_out_of_memory("the mesh");
+  for (int64_t line = 0; line < order->mesh->lines; line++) {
+    const int count = fs_points_of_line(order->mesh, line, points);
+    for (int p = 0; p < count; p++)
+      fs_kpoint_of(order->series, order->mesh, line, points[p].position,
+                   kpoints + 3 * (order->first_points[line] + p));
   }
-}
-
-static double real_product(const double *a, const double *b) {
-  return a[REAL] * b[REAL] - a[IMAGINARY] * b[IMAGINARY];
-}
-
-static void sum_rows(const fermisolve_bands *model, const star_sum *sums, double *levels, double *slopes) {
-  const int64_t rows = model->spins * model->bands;
-  memset(levels, 0, (size_t)rows * sizeof *levels);
-  if (slopes) memset(slopes, 0, (size_t)rows * 3 * sizeof *slopes);
-  for (int64_t star = 0; star < model->star_count; star++)
-    for (int64_t row = 0; row < rows; row++) {
-      const double *coefficient = model->coefficients + (star * rows + row) * PARTS;
-      levels[row] += real_product(coefficient, sums[star].value);
-      for (int x = 0; slopes && x < 3; x++)
-        slopes[3 * row + x] += real_product(coefficient, sums[star].slope[x]);
-    }
-}
-
-static int evaluate(const fermisolve_bands *model, int64_t count, const double *kpoints, double *levels,
-                    double *slopes) {
-  FS_TRY(fs_check_model(model));
-  if (count > 0 && (!kpoints || !levels))
-    return fs_refuse("the k-points or the place for the levels is NULL");
-  const int64_t rows = model->spins * model->bands;
-  star_sum *sums = fs_allocate(model->star_count, sizeof *sums);
-  if (!sums) return fs_out_of_memory("the stars");
-  for (int64_t k = 0; k < count; k++) {
-    sum_stars(model, kpoints + 3 * k, sums);
-    sum_rows(model, sums, levels + k * rows, slopes ? slopes + k * rows * 3 : NULL);
-  }
-  free(sums);
+  free(points);
   return 0;
 }
 
-int fermisolve_bands_at(const fermisolve_bands *model, int64_t count, const double *kpoints, double *levels,
-                        double *slopes) {
-  fs_caller caller;
-  fs_enter_host(&caller);
-  return fs_leave(&caller, evaluate(model, count, kpoints, levels, slopes));
-}
-
-static int sample(const fs_series *series, const fs_dense_mesh *mesh, fermisolve_sampled_bands *sampled) {
-  const int64_t count = mesh->counts[FS_POINTS];
-  const size_t levels = (size_t)(count * series->model->spins * series->model->bands);
+static int sample(const fs_series *series, const fs_dense_mesh *mesh, int64_t *first_points,
+                  fermisolve_sampled_bands *sampled) {
+  const fermisolve_bands *model = &series->model;
+  const fs_range lines = {.first = 0, .count = mesh->lines};
+  FS_TRY(fs_number_points(mesh, lines, first_points, NULL));
+  const int64_t count = first_points[mesh->lines];
+  const int64_t levels = count * model->spins * model->bands;
+  if (levels > FERMISOLVE_MAX_LEVELS)
+    return fs_refuse("the mesh has %lld levels that symmetry does not repeat; the limit is %d",
+                     (long long)levels, FERMISOLVE_MAX_LEVELS);
   *sampled = (fermisolve_sampled_bands){.count = count,
                                         .kpoints = fs_allocate(3 * count, sizeof(double)),
-                                        .levels = calloc(levels, sizeof(double)),
-                                        .weights = calloc(levels, sizeof(double)),
-                                        .doubts = calloc(levels, sizeof(double))};
+                                        .levels = fs_allocate(levels, sizeof(double)),
+                                        .weights = fs_allocate(levels, sizeof(double)),
+                                        .doubts = calloc((size_t)levels, sizeof(double))};
   if (!sampled->kpoints || !sampled->levels || !sampled->weights || !sampled->doubts)
     return fs_out_of_memory("the levels of a mesh");
-  for (int64_t point = 0; point < count; point++) {
-    int64_t positions[3];
-    fs_positions_of(mesh, point, positions);
-    for (int axis = 0; axis < 3; axis++)
-      sampled->kpoints[3 * point + axis] = (double)positions[axis] / (double)mesh->divisions[axis];
-  }
-  fs_levels_order order = {
-      .series = series, .mesh = mesh, .levels = sampled->levels, .weights = sampled->weights};
-  FS_TRY(fs_best_cpu_solver()->make_levels(&order, NULL, NULL));
-  order.levels = sampled->doubts;
-  order.adds_doubts = true;
-  return series->doubts ? fs_best_cpu_solver()->make_levels(&order, NULL, NULL) : 0;
+  fs_levels_order order = {.series = series,
+                           .mesh = mesh,
+                           .lines = lines,
+                           .first_points = first_points,
+                           .sorts = model->hamiltonian != NULL,
+                           .target = {.spins = (int)model->spins,
+                                      .bands = (int)model->bands,
+                                      .threshold = FS_INFINITY,
+                                      .levels = sampled->levels,
+                                      .weights = sampled->weights,
+                                      .points = count,
+                                      .weight = model->degeneracy / (double)mesh->points}};
+  const fs_processor processor = {.steps = &fs_cpu_steps};
+  FS_TRY(list_kpoints(&order, sampled->kpoints));
+  FS_TRY(fs_store_levels(&processor, &order));
+  if (!model->doubts) return 0;
+  order.target.levels = sampled->doubts;
+  order.target.is_raised = true;
+  FS_TRY(fs_store_levels(&processor, &order));
+  for (int64_t i = 0; i < levels; i++) sampled->doubts[i] -= sampled->levels[i];
+  return 0;
 }
 
 int fermisolve_bands_on_mesh(const fermisolve_bands *model, const int64_t mesh[3],
@@ -102,8 +73,15 @@ int fermisolve_bands_on_mesh(const fermisolve_bands *model, const int64_t mesh[3
   fs_series series;
   fs_dense_mesh dense = {0};
   int error = fs_arrange_series(model, &series);
-  if (!error) error = fs_reduce_mesh(model, mesh, false, &dense);
-  if (!error) error = sample(&series, &dense, sampled);
+  if (!error) error = fs_prepare_mesh(&series, mesh, &dense);
+  if (!error && dense.points > FERMISOLVE_MAX_STORED_POINTS)
+    error =
+        fs_refuse("the mesh has %.3g points; the limit for listing its levels is %d, as 512 x 512 x 512 has",
+                  (double)dense.points, FERMISOLVE_MAX_STORED_POINTS);
+  int64_t *first_points = error ? NULL : fs_allocate(dense.lines + 1, sizeof *first_points);
+  if (!error)
+    error = first_points ? sample(&series, &dense, first_points, sampled) : fs_out_of_memory("the mesh");
+  free(first_points);
   fs_dense_mesh_free(&dense);
   fs_series_free(&series);
   return fs_leave(&caller, error);

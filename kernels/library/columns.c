@@ -1,6 +1,7 @@
 /* A problem's result columns by name: the library's own, the defects' and the observables. */
 #include "library/problem.h"
 #include "observe/pointwise.h"
+#include "transport/products.h"
 
 const char *fermisolve_pointwise_name(int function) {
   static const char *const names[] = {FS_POINTWISE_NAMES};
@@ -39,6 +40,36 @@ static int check_counts(const fermisolve_problem *problem) {
   return 0;
 }
 
+/* The columns of band models and of transport. */
+static const struct {
+  const char *name;
+  bool needs_model, needs_transport;
+  int rank; /* each of its axes has length 3 */
+} shaped_columns[FS_OBSERVED] = {
+    [FS_MESH_ERROR] = {"mesh_error", .needs_model = true},
+    [FS_MESH_USED] = {"mesh", .needs_model = true, .rank = 1},
+    [FS_SEEBECK_ERROR] = {"seebeck_error", .needs_model = true, .needs_transport = true},
+    [FS_SIGMA_ERROR] = {"sigma_error", .needs_model = true, .needs_transport = true},
+    [FS_SIGMA_TAU] = {"sigma_tau", .needs_transport = true, .rank = 2},
+    [FS_SEEBECK] = {"seebeck", .needs_transport = true, .rank = 2},
+    [FS_KAPPA_TAU] = {"kappa_tau", .needs_transport = true, .rank = 2},
+    [FS_POWER_FACTOR_TAU] = {"power_factor_tau", .needs_transport = true, .rank = 2},
+    [FS_SIGMA] = {"sigma", .needs_transport = true, .rank = 2},
+    [FS_SHEET_SIGMA_TAU] = {"sheet_sigma_tau", .needs_transport = true, .rank = 2},
+    [FS_SHEET_KAPPA_TAU] = {"sheet_kappa_tau", .needs_transport = true, .rank = 2},
+    [FS_LORENZ] = {"lorenz", .needs_transport = true},
+    [FS_CONDUCTIVITY_MASS] = {"conductivity_mass", .needs_transport = true},
+    [FS_ZT] = {"zT", .needs_transport = true},
+    [FS_DIRECTIONS] = {"directions", .needs_transport = true},
+    [FS_TEMPERATURE] = {"temperature", .needs_transport = true},
+    [FS_NET_ELECTRONS] = {"net_electrons", .needs_transport = true},
+};
+
+static bool has_shaped_column(const fermisolve_problem *problem, int number) {
+  return (problem->interpolation || !shaped_columns[number].needs_model) &&
+         (problem->transport || !shaped_columns[number].needs_transport);
+}
+
 int fs_find_column(const fermisolve_problem *problem, const char *name, fs_column *column) {
   *column = (fs_column){.number = fs_column_number(name), .width = 1};
   if (column->number >= 0) return 0;
@@ -49,14 +80,12 @@ int fs_find_column(const fermisolve_problem *problem, const char *name, fs_colum
     column->shape = (fermisolve_shape){.rank = 1, .lengths = {column->width}};
     return 0;
   }
-  if (problem->interpolation && is_named("mesh_error", name)) {
-    column->number = FS_MESH_ERROR;
-    return 0;
-  }
-  if (problem->interpolation && is_named("mesh", name)) {
-    column->number = FS_MESH_USED;
-    column->width = 3;
-    column->shape = (fermisolve_shape){.rank = 1, .lengths = {3}};
+  for (int s = 0; s < FS_OBSERVED; s++) {
+    if (!is_named(shaped_columns[s].name, name) || !has_shaped_column(problem, s)) continue;
+    column->number = s;
+    column->shape.rank = shaped_columns[s].rank;
+    for (int axis = 0; axis < column->shape.rank; axis++) column->shape.lengths[axis] = 3;
+    column->width = width_of(&column->shape);
     return 0;
   }
   for (int o = 0; o < problem->observable_count; o++) {
@@ -82,7 +111,11 @@ int fermisolve_column_shape(const fermisolve_problem *problem, const char *name,
 }
 
 void fs_ask_for_column(const fs_column *column, fs_batch *batch) {
-  if (column->is_shaped) return;
+  if (column->is_shaped) {
+    const bool needs_carriers = column->number == FS_CONDUCTIVITY_MASS || column->number == FS_NET_ELECTRONS;
+    if (needs_carriers && batch->transport.has_slopes) batch->method.properties = true;
+    return;
+  }
   const int kind = fermisolve_describe_column(column->number)->kind;
   if (kind == FERMISOLVE_COLUMN_PROPERTY || kind == FERMISOLVE_COLUMN_DERIVED)
     batch->method.properties = true;
@@ -123,9 +156,36 @@ static int add_observable(const fermisolve_problem *problem, int number, fs_batc
   return 0;
 }
 
+static int add_transport(const fermisolve_problem *problem, fs_batch *batch) {
+  const fermisolve_transport *given = problem->transport;
+  const int channel = channel_number(problem, given->velocities);
+  const bool has_slopes =
+      channel >= 0 && problem->channels[channel].shape.rank == 1 &&
+      (batch->channels[channel].width == 3 || batch->channels[channel].width == FS_PRODUCTS);
+  if (!problem->interpolation && !has_slopes)
+    return fs_refuse("transport needs a band model, or a channel of velocities with the shape [3] or [6]");
+  if (!problem->interpolation && !batch->inputs[FS_VOLUME].data && !(batch->inputs[FS_VOLUME].value > 0))
+    return fs_refuse("transport needs the cell's volume");
+  if (!(given->length_in_angstroms >= 0 && given->relaxation_time >= 0 && given->lattice_conductivity >= 0))
+    return fs_refuse(
+        "transport's unit of length, relaxation time and lattice conductivity must not be negative");
+  const fs_axis *swept_kT = &batch->axes[FS_KT];
+  const bool one_kT_is_zero = !problem->kT.data && problem->kT.value == 0;
+  if (swept_kT->values ? swept_kT->range.least == 0 : one_kT_is_zero)
+    return fs_refuse("transport needs a temperature above 0, since no level conducts at kT = 0");
+  batch->transport =
+      (fs_transport){.is_asked = true,
+                     .has_slopes = has_slopes,
+                     .channel = has_slopes ? channel : 0,
+                     .length_in_angstroms = given->length_in_angstroms > 0 ? given->length_in_angstroms : 1,
+                     .relaxation_time = given->relaxation_time,
+                     .lattice_conductivity = given->lattice_conductivity};
+  return 0;
+}
+
 int fs_add_observables(const fermisolve_problem *problem, fs_arrays_place place, fs_batch *batch) {
   FS_TRY(check_counts(problem));
   for (int c = 0; c < problem->channel_count; c++) FS_TRY(add_channel(problem, c, place, batch));
   for (int o = 0; o < problem->observable_count; o++) FS_TRY(add_observable(problem, o, batch));
-  return 0;
+  return problem->transport ? add_transport(problem, batch) : 0;
 }

@@ -174,9 +174,8 @@ static int run_job(fermisolve_job *job, fermisolve_context *context, const fermi
 
   pthread_mutex_lock(&context->engine_lock);
   const fermisolve_interpolation *how = running.problem->interpolation;
-  const int error =
-      how ? fs_run_band_models(context->engine, &running.job, how, run->validate, timing, validation)
-          : stream_and_validate(context->engine, &running, timing, validation);
+  const int error = how ? fs_run_band_models(context->engine, &running.job, how, run, timing, validation)
+                        : stream_and_validate(context->engine, &running, timing, validation);
   pthread_mutex_unlock(&context->engine_lock);
   return error;
 }

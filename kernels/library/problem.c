@@ -192,6 +192,10 @@ static int set_method(fs_prepared *prepared, const fermisolve_method *given, fs_
     return fs_refuse("defects need fermi-dirac or a tetrahedron method, and the smearing is %s; set "
                      "solver.smearing = fermi-dirac",
                      fermisolve_smearing_name(given->smearing));
+  if (problem->transport && given->smearing != FERMISOLVE_FERMI_DIRAC)
+    return fs_refuse(
+        "transport needs a physical temperature, and the smearing is %s; set solver.smearing = fermi-dirac",
+        fermisolve_smearing_name(given->smearing));
   if (tetrahedra && problem->observable_count)
     return fs_refuse("the tetrahedron methods have no observables");
   if (given->smearing == FERMISOLVE_TETRAHEDRA_OPTIMIZED) prepared->batch.derives = true;

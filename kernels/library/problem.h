@@ -45,7 +45,7 @@ void fs_ask_for_column(const fs_column *column, fs_batch *batch);
 /* Refuses occupations where the batch has none. */
 int fs_check_occupations(const fs_batch *batch);
 
-/* columns.c: fills in the batch's channels and observables. */
+/* columns.c: fills in the batch's channels, observables and transport. */
 int fs_add_observables(const fermisolve_problem *problem, fs_arrays_place place, fs_batch *batch);
 
 #endif

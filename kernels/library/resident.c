@@ -74,8 +74,8 @@ static int create(fermisolve_context *context, const fs_prepared *prepared, ferm
     return fs_refuse("a resident batch cannot be a sweep");
   if (host.method.mesh || problem->defects || problem->interpolation)
     return fs_refuse("a resident batch cannot use tetrahedra, defects or band models");
-  if (problem->method_of || problem->channel_count || problem->observable_count)
-    return fs_refuse("a resident batch cannot have several methods, channels or observables");
+  if (problem->method_of || problem->channel_count || problem->observable_count || problem->transport)
+    return fs_refuse("a resident batch cannot have several methods, channels, observables or transport");
   fermisolve_resident *resident = calloc(1, sizeof *resident);
   if (!resident) return fs_out_of_memory("a resident batch");
   resident->context = context;

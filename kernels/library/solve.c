@@ -100,9 +100,9 @@ static int run_as_job(fermisolve_context *context, fs_prepared *prepared) {
   job.sink = &sink;
   pthread_mutex_lock(&context->engine_lock);
   const fermisolve_interpolation *how = prepared->problem.interpolation;
-  const int error =
-      how ? fs_run_band_models(context->engine, &job, how, 0, &timing, &(fermisolve_validation){0})
-          : fs_engine_run(context->engine, &job, &timing);
+  const int error = how ? fs_run_band_models(context->engine, &job, how, &(fermisolve_run){0}, &timing,
+                                             &(fermisolve_validation){0})
+                        : fs_engine_run(context->engine, &job, &timing);
   pthread_mutex_unlock(&context->engine_lock);
   return error;
 }

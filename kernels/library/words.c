@@ -86,8 +86,11 @@ const char *fermisolve_warning_text(int warning) {
     return "mesh_error is over 10 meV; unless interpolate.mesh is too coarse, the run's own mesh is, and "
            "fermisolve refine lists the k-points to add";
   case FERMISOLVE_WARNING_MESH_LIMIT:
-    return "the automatic mesh reached its limit while mu still moved by over interpolate.tolerance; "
-           "mesh_error includes that move";
+    return "the automatic mesh reached its limit while mu still moved by over interpolate.tolerance, or a "
+           "tensor by over 1%; the reported errors include that move";
+  case FERMISOLVE_WARNING_TRANSPORT_ERROR:
+    return "seebeck or sigma_tau may be over 20% off, as seebeck_error and sigma_error show; try a denser "
+           "interpolate.mesh, and for a fitted run fermisolve refine";
   default: return NULL;
   }
 }

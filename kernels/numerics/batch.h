@@ -48,6 +48,14 @@ typedef struct {
   int channel;  /* or -1 for the number 1 */
 } fs_observable;
 
+/* fermisolve_transport, as the step needs it. */
+typedef struct {
+  bool is_asked;
+  bool has_slopes; /* in that channel. A band model's come later, with levels of their own */
+  int channel;
+  double length_in_angstroms, relaxation_time, lattice_conductivity;
+} fs_transport;
+
 /* An *item* is one system at one sweep point: item = system * points + point. */
 typedef struct {
   fs_method method;
@@ -73,7 +81,9 @@ typedef struct {
   fs_outputs outputs;  /* [items] */
   double *occupations; /* laid out like levels, or NULL */
   fs_observable observables[FERMISOLVE_MAX_OBSERVABLES];
-  bool derives; /* it has derived columns, or could get a warning other than that of a missed shell */
+  fs_transport transport;
+  bool is_solved; /* its outputs hold mu already, and only its transport is left to do */
+  bool derives;   /* it has derived columns, or could get a warning other than that of a missed shell */
 } fs_batch;
 
 typedef struct {

@@ -11,16 +11,22 @@ typedef struct {
   double *levels;                   /* the moved ones, laid out like the batch's */
 } fs_correction;
 
+/* How far a system's levels above the gap rise, or NaN if it has no gap or that would close it. */
+FS_INLINE double fs_scissor_of(const fs_batch *batch, int64_t index, double vbm, double cbm) {
+  const double gap = cbm - vbm;
+  double scissor = fs_input_at(batch, FS_CORRECTION, index);
+  if (batch->corrected == FERMISOLVE_CORRECT_TO_GAP) scissor -= gap;
+  const bool stays_open = gap > 0 && fs_is_finite(gap + scissor) && gap + scissor > 0 && cbm + scissor > vbm;
+  return stays_open ? scissor : FS_NAN;
+}
+
 /* Moves the levels first, first + stride, and so on, of one system. Whoever takes level 0 also sets its
  * count. */
 FS_INLINE void fs_move_levels(const fs_batch *batch, const fs_correction *correction, int64_t index,
                               int64_t first, int64_t stride) {
   const double vbm = correction->vbm[index];
-  const double cbm = correction->cbm[index];
-  const double gap = cbm - vbm;
-  double scissor = fs_input_at(batch, FS_CORRECTION, index);
-  if (batch->corrected == FERMISOLVE_CORRECT_TO_GAP) scissor -= gap;
-  const bool stays_open = gap > 0 && fs_is_finite(gap + scissor) && gap + scissor > 0 && cbm + scissor > vbm;
+  const double scissor = fs_scissor_of(batch, index, vbm, correction->cbm[index]);
+  const bool stays_open = !isnan(scissor);
 
   /* A system that was refused keeps its count, to be refused again for the same reason. */
   const bool refused = !fs_is_solved((int)fs_bits(correction->status[index]));

@@ -42,13 +42,29 @@
 enum { FS_RESULT_TABLE(FS_NUMBER_OF_ROW) FS_RESULTS, FS_RECORD_RESULTS = FS_RESULT_P + 1 };
 
 /* The *shaped* columns, which have several entries for each item: one for each defect, one for each row of
- * their table, two of a band model, and then the problem's observables. */
+ * their table, four of a band model, those of transport, and then the problem's observables. */
 enum {
   FS_TOTALS,
   FS_STATES,
   FS_MESH_ERROR,
   FS_MESH_USED,
-  FS_OBSERVED,
+  FS_SEEBECK_ERROR,
+  FS_SIGMA_ERROR,
+  FS_SIGMA_TAU,
+  FS_SEEBECK,
+  FS_KAPPA_TAU,
+  FS_POWER_FACTOR_TAU,
+  FS_SIGMA,
+  FS_SHEET_SIGMA_TAU,
+  FS_SHEET_KAPPA_TAU,
+  FS_LORENZ, /* the first of transport that is no tensor */
+  FS_CONDUCTIVITY_MASS,
+  FS_ZT,
+  FS_DIRECTIONS,
+  FS_TEMPERATURE,
+  FS_NET_ELECTRONS,
+  FS_END_OF_TRANSPORT,
+  FS_OBSERVED = FS_END_OF_TRANSPORT,
   FS_SHAPED = FS_OBSERVED + FERMISOLVE_MAX_OBSERVABLES
 };
 

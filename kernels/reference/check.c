@@ -78,11 +78,40 @@ static int compare(const item_check *check, const fs_table *right, const fs_tabl
       FS_TRY(compare_cell(column->name, *fs_table_column(got, c), *fs_table_column(right, c),
                           *fs_table_column(allowed, c), check->validation));
   }
-  for (int s = 0; s < FS_SHAPED; s++)
+  for (int s = 0; s < FS_SHAPED; s++) {
+    if (s >= FS_MESH_ERROR && s < FS_END_OF_TRANSPORT) continue;
     for (int entry = 0; entry < right->columns.entries[s]; entry++)
       FS_TRY(compare_cell(s < FS_OBSERVED ? "density of a defect" : "observable",
-                          fs_table_shaped(got, s)[entry], fs_table_shaped(right, s)[entry],
+                          fs_table_shaped(got, s)[entry * got->stride], fs_table_shaped(right, s)[entry],
                           fs_table_shaped(allowed, s)[entry], check->validation));
+  }
+  return 0;
+}
+
+/* Each tensor is allowed 1e-7 of its largest element. S and kappa can cancel to nothing, and so are allowed
+ * 1e-12 of their natural sizes besides: k / e, and sigma T (k / e)^2. */
+int fs_check_transport(const fs_batch *item, const fs_table *got, fermisolve_validation *validation) {
+  static const char *const names[] = {"sigma_tau", "seebeck", "kappa_tau"};
+  if (!item->transport.has_slopes) return 0;
+  fs_results claimed = fs_table_row(got, 0);
+  fs_batch batch = *item;
+  batch.outputs = fs_outputs_to(&(fs_table){.cells = claimed.of, .stride = 1, .columns = FS_ALL_RESULTS});
+  double right[3][9];
+  for (int t = 0; t < 3; t++)
+    batch.outputs.shaped[FS_SIGMA_TAU + t] = (fs_shaped_output){.data = right[t], .entry_step = 1};
+  fs_reference_transport(&batch, 0);
+
+  double largest[3] = {0};
+  for (int entry = 0; entry < 27; entry++)
+    largest[entry / 9] = fmax(largest[entry / 9], fabs(right[entry / 9][entry % 9]));
+  const double kT_in_ev = point_of(item).kT * item->method.unit_in_ev;
+  const double natural[3] = {0, FS_BOLTZMANN_EV, largest[0] * kT_in_ev * FS_BOLTZMANN_EV};
+  for (int t = 0; t < 3; t++) {
+    const double *tensor = fs_table_shaped(got, FS_SIGMA_TAU + t);
+    const double allowed = isnan(right[t][0]) ? FS_NAN : 1e-7 * largest[t] + 1e-12 * natural[t] + 1e-250;
+    for (int entry = 0; tensor && entry < 9; entry++)
+      FS_TRY(compare_cell(names[t], tensor[entry * got->stride], right[t][entry], allowed, validation));
+  }
   return 0;
 }
 
@@ -179,7 +208,7 @@ static int read_and_check(item_check *check, fs_thoroughness thoroughness, doubl
       thoroughness >= FS_SPARE_LONG_SYSTEMS && !batch->method.mesh && cost > DEAREST_SOLVED_LIST;
   const bool only_counted =
       thoroughness >= FS_SPARE_LARGE_MESH && batch->method.mesh && cost > DEAREST_SOLVED_MESH;
-  const bool in_blocks = only_summed && !batch->corrected;
+  const bool in_blocks = only_summed && !batch->corrected && !batch->transport.has_slopes;
   for (int a = 0; a < FS_LEVEL_ARRAYS; a++) {
     check->arrays[a] = fs_allocate(in_blocks ? LEVELS_SUMMED_AT_ONCE : batch->level_count,
                                    fs_bytes_per_level(check->job, a));
@@ -188,6 +217,7 @@ static int read_and_check(item_check *check, fs_thoroughness thoroughness, doubl
   fs_use_arrays(check->job, check->arrays, batch);
   if (!in_blocks) FS_TRY(read_levels(check, 0, batch->level_count));
   if (batch->corrected) FS_TRY(fs_correct_gaps(&(fs_processor){.steps = &fs_cpu_steps}, batch, moved_levels));
+  FS_TRY(fs_check_transport(batch, check->got, check->validation));
   if (only_summed) return sum_at_claimed_mu(check, !in_blocks);
   return only_counted ? count_beside_claimed_mu(check) : solve_again(check);
 }

@@ -20,4 +20,8 @@ typedef enum {
 int fs_check_item(const fs_job *job, int64_t item, const fs_table *got, fs_thoroughness thoroughness,
                   fermisolve_validation *validation);
 
+/* Checks the tensors that are claimed of a batch of one item, at the mu that is claimed. Without slopes it
+ * does nothing. */
+int fs_check_transport(const fs_batch *item, const fs_table *got, fermisolve_validation *validation);
+
 #endif

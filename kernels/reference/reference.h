@@ -28,6 +28,9 @@ int fs_reference_item(const fs_batch *batch, int64_t row, const fs_outputs *allo
  * fs_solved_item. */
 void fs_reference_observe(const fs_batch *batch, int64_t row, const fs_outputs *allowed);
 
+/* The same for its transport. The outputs must hold mu, vbm, cbm, n and p. */
+void fs_reference_transport(const fs_batch *batch, int64_t row);
+
 /* A check in one pass, for a system that would take too long to solve: its sums at the mu that it was given.
  * It starts with its first three members. */
 typedef struct {

@@ -6,6 +6,7 @@ from .converters import from_doped, from_py_sc_fermi
 from .defects import solve_defects
 from .files import write_input
 from .fitting import fit, fit_levels, refine
+from .hamiltonians import hamiltonian
 from .loading import load
 from .mesh import Mesh
 from .observing import observe
@@ -14,6 +15,7 @@ from .reports import Report, read_report
 from .resident import Resident
 from .results import Evaluation, Interpolated, Result
 from .solver import evaluate, solve
+from .transport import solve_transport
 
 __version__ = version()
 __all__ = [
@@ -34,11 +36,13 @@ __all__ = [
     "fit_levels",
     "from_doped",
     "from_py_sc_fermi",
+    "hamiltonian",
     "load",
     "observe",
     "read_report",
     "refine",
     "solve",
     "solve_defects",
+    "solve_transport",
     "write_input",
 ]

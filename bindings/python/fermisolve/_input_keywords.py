@@ -8,6 +8,7 @@ import numpy as np
 from ._io import Input, copy_of
 from ._library import SMEARINGS
 from ._structures import MeshRecord, Method, Values
+from .bands import model_of
 from .mesh import Mesh
 from .origin import Origin
 
@@ -105,9 +106,21 @@ def _origin(opened: Input, shape: tuple[int, ...]) -> Origin:
     )
 
 
+def _model_keywords(opened: Input) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Of a Hamiltonian, which stands in place of the levels."""
+    problem = opened.problem
+    keywords: dict[str, Any] = {"levels": model_of(opened, None)}
+    keywords |= _method_keywords(Method(smearing=problem.smearing, order=problem.order))
+    keywords |= {name: values.item() for name in _NUMBERS if (values := opened.array(name)) is not None}
+    about = {name: values.item() for name in ("volume", "area") if (values := opened.array(name)) is not None}
+    return keywords, about
+
+
 def keywords_of(opened: Input) -> tuple[dict[str, Any], dict[str, Any]]:
     """The keywords, and what else the file says of its systems."""
     problem = opened.problem
+    if problem.interpolation:
+        return _model_keywords(opened)
     keywords = _spectrum_keywords(opened)
     shape = (problem.systems,) if problem.offsets else keywords["levels"].shape[: keywords.get("system_axes", 1)]
     if problem.method_of:

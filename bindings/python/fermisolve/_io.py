@@ -4,6 +4,7 @@ import ctypes
 import functools
 import math
 import os
+import weakref
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -58,6 +59,17 @@ def as_text(value: Any) -> str:
     return ",".join(map(repr, np.ravel(value).tolist()))
 
 
+class OwnedModel:
+    """A fermisolve_bands. It lives as long as this does, with whatever it points at."""
+
+    def __init__(self, handle: ctypes.c_void_p, *arrays: Any) -> None:
+        """Without arrays, it is one that the library of files made."""
+        self.handle = handle
+        self.arrays = arrays
+        if not arrays:
+            weakref.finalize(self, _io().fermisolve_fit_free, handle)
+
+
 class Input:
     """A fermisolve_input, for a `with` block. `settings` maps keys such as "input.file" to their values."""
 
@@ -99,11 +111,10 @@ class Input:
         texts = ctypes.cast(record.data, ctypes.POINTER(ctypes.c_char_p))[: shape[0]]
         return np.array([text.decode(errors="replace") for text in texts], object)
 
-    def fit(self, system: int) -> ctypes.c_void_p:
-        """A fermisolve_bands, for `free_fit`."""
+    def fit(self, system: int) -> OwnedModel:
         model = ctypes.c_void_p()
         check(_io().fermisolve_input_fit(self._handle, ctypes.c_int64(system), ctypes.byref(model)))
-        return model
+        return OwnedModel(model)
 
     def refine(self, mesh: Any, share: float) -> NDArray[Any]:
         kpoints = ctypes.c_void_p()
@@ -142,15 +153,10 @@ class Input:
         return self._read(first, count, None), weights
 
 
-def fit_run(run: DftRun, multiplier: float) -> ctypes.c_void_p:
-    """A fermisolve_bands, for `free_fit`."""
+def fit_run(run: DftRun, multiplier: float) -> OwnedModel:
     model = ctypes.c_void_p()
     check(_io().fermisolve_fit(ctypes.byref(run), ctypes.c_double(multiplier), ctypes.byref(model)))
-    return model
-
-
-def free_fit(model: ctypes.c_void_p) -> None:
-    _io().fermisolve_fit_free(model)
+    return OwnedModel(model)
 
 
 def _describe_array(name: str, array: NDArray[Any]) -> tuple[ArrayRecord, Any]:

@@ -19,6 +19,7 @@ _KPOINT_LISTS = {"runs/kpoints": 5, "runs/extra_kpoints": 8}
 
 # About so many irreducible levels give a smooth density of states.
 _LEVELS_OF_A_DOS = 4e6
+_MOST_LISTED_LEVELS = 1e7
 
 
 def _settings(report: Report, section: str = "input") -> dict[str, str]:
@@ -41,7 +42,7 @@ def read_model(report: Report, system: int) -> tuple[BandModel, NDArray[Any]]:
     with Input(settings | {"input.file": path}, WIDTH_MAY_LACK) as opened:
         starts, ends = opened.array("runs/offsets")[system : system + 2].astype(int)
         known = [opened.array(name)[starts[i] : ends[i]] for name, i in _KPOINT_LISTS.items() if ends[i] > starts[i]]
-        return BandModel(opened.fit(system)), np.concatenate(known).reshape(-1, 3)
+        return BandModel(opened.fit(system)), np.concatenate([[], *known]).reshape(-1, 3)
 
 
 def gap_correction(report: Report, system: int, levels: NDArray[Any]) -> tuple[float, float]:
@@ -56,14 +57,27 @@ def gap_correction(report: Report, system: int, levels: NDArray[Any]) -> tuple[f
     return (vbm + lowest) / 2, report["cbm"][system].flat[0] - lowest
 
 
+def _scaled_mesh(mesh: NDArray[Any], points: float) -> list[int]:
+    """A mesh of that shape with about that many points, and if it is finer a multiple of it."""
+    times = (points / mesh.prod(dtype=float)) ** (1 / max(1, np.count_nonzero(mesh > 1)))
+    scaled = np.clip(mesh * (times if times < 1 else int(times)), 1, 8192)
+    return [int(divisions) for divisions in np.where(mesh > 1, scaled, 1)]
+
+
+def solved_levels(report: Report, model: BandModel, system: int) -> NDArray[Any]:
+    """The levels on the report's mesh, or where those would be too many on a coarser one."""
+    mesh = report.interpolation["mesh"][system]
+    points = _MOST_LISTED_LEVELS * len(model.rotations) / (model.spins * model.bands)
+    return model.on_mesh(_scaled_mesh(mesh, min(points, 1e8, mesh.prod(dtype=float)))).levels
+
+
 def _dense_spectrum(report: Report, system: int) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
-    """The levels and weights on a multiple of the report's mesh, and the levels on that mesh itself."""
+    """The levels and weights on a mesh that gives a smooth picture, and the levels that were solved."""
     model, _ = read_model(report, system)
     mesh = report.interpolation["mesh"][system]
     points = min(_LEVELS_OF_A_DOS * len(model.rotations) / (model.spins * model.bands), 3e7)
-    times = max(1, int((points / mesh.prod()) ** (1 / max(1, np.count_nonzero(mesh > 1)))))
-    dense = model.on_mesh(np.where(mesh > 1, np.minimum(mesh * times, 8192), 1).tolist())
-    return dense.levels.ravel(), dense.weights.ravel(), model.on_mesh(mesh).levels
+    dense = model.on_mesh(_scaled_mesh(mesh, points))
+    return dense.levels.ravel(), dense.weights.ravel(), solved_levels(report, model, system)
 
 
 def read_spectrum(report: Report, system: int) -> tuple[NDArray[Any], NDArray[Any]]:

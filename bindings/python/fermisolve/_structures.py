@@ -138,6 +138,7 @@ class Problem(Structure):
         ("poll", c_void_p),
         ("poll_state", c_void_p),
         ("interpolation", c_void_p),
+        ("transport", c_void_p),
     )
 
 
@@ -218,6 +219,7 @@ class BandsRecord(Structure):
         ("rotation_count", c_int64),
         ("rotations", c_void_p),
         ("run_mesh", c_int64 * 3),
+        ("hamiltonian", c_void_p),
     )
 
 
@@ -230,6 +232,16 @@ class Interpolation(Structure):
         ("make", c_void_p),
         ("release", c_void_p),
         ("state", c_void_p),
+    )
+
+
+class TransportRecord(Structure):
+    c_name = "fermisolve_transport"
+    _fields_ = (
+        ("velocities", c_char_p),
+        ("length_in_angstroms", c_double),
+        ("relaxation_time", c_double),
+        ("lattice_conductivity", c_double),
     )
 
 

@@ -1,20 +1,19 @@
-"""Band models: a DFT run's levels at any k-point, and its Fermi level on a dense mesh."""
+"""Band models: the levels of a DFT run or a Hamiltonian at any k-point, and their Fermi level on a dense mesh."""
 
 import ctypes
 import math
-import weakref
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._arguments import prepare
+from ._arguments import Prepared, prepare
 from ._arrays import HOST, HostArrays
 from ._call import Launch, Request, make_columns, make_problem, solve_on_host
-from ._io import copy_of, free_fit
+from ._io import Input, OwnedModel, copy_of
 from ._library import check, library
-from ._structures import BandsRecord, Interpolation, SampledBands
+from ._structures import BandsRecord, Interpolation, Problem, SampledBands
 from .results import DENSITIES, Interpolated, InterpolatedEvaluation
 
 _OF_LEVELS = ("weights", "offsets", "system_axes", "guess", "origin", "occupations", "diagonal", "share_within", "unit")
@@ -37,45 +36,65 @@ class OnMesh(NamedTuple):
     doubts: NDArray[Any]
 
 
-class _ModelArrays(HostArrays):
-    """Solves with one model in place of every system's levels, and notes the finest mesh."""
+class DenseMesh:
+    """A fermisolve_interpolation with one model in place of every system's levels."""
 
-    def __init__(self, model: ctypes.c_void_p, interpolation: Interpolation) -> None:
+    def __init__(self, model: ctypes.c_void_p, mesh: Any, tolerance: float) -> None:
         self.model = model
-        self.interpolation = interpolation
+        self.record = Interpolation(tolerance=tolerance)
+        if mesh is not None and not (isinstance(mesh, str) and mesh == "auto"):
+            self.record.mesh = divisions_of(mesh)
+
+    def add_to(self, problem: Problem) -> None:
+        self.models = np.full(problem.systems, self.model.value, np.uintp)
+        self.record.models = self.models.ctypes.data
+        problem.interpolation = ctypes.addressof(self.record)
+
+
+class _ModelArrays(HostArrays):
+    """Solves on a dense mesh, and notes the finest mesh."""
+
+    def __init__(self, dense: "DenseMesh") -> None:
+        self.dense = dense
         self.mesh = (0, 0, 0)
 
     def call(self, request: Request, launch: Launch) -> None:
-        models = np.full(launch.spectra.systems, self.model.value, np.uintp)
         meshes = np.zeros((launch.spectra.systems * launch.points, 3))
-        self.interpolation.models = models.ctypes.data
         problem = make_problem(request, launch.spectra, launch.numbers, launch.points)
-        problem.interpolation = ctypes.addressof(self.interpolation)
+        self.dense.add_to(problem)
         columns = [(column.name.decode(), column.data) for column in launch.columns(request)]
         solve_on_host(request, problem, make_columns([*columns, ("mesh", meshes.ctypes.data)]))
         self.mesh = tuple(meshes.max(0, initial=0).astype(int).tolist())
 
 
 class BandModel:
-    """The series through a run's levels, which `fit` and `fit_levels` make. Energies are in eV.
+    """A fit to a run's levels, from `fit` or `fit_levels`, or a Hamiltonian, from `hamiltonian` or `load`.
 
-    k-points are in the reciprocal basis. `electrons`, `excess` and `volume` are those of the run's file, if any.
+    Energies are in eV, and k-points are in the reciprocal basis.
+    `electrons`, `excess` and `volume` are those of the run's file, if any.
     """
 
     def __init__(
-        self, handle: ctypes.c_void_p, electrons: float | None = None, excess: float = 0.0, volume: float | None = None
+        self, owned: OwnedModel, electrons: float | None = None, excess: float = 0.0, volume: float | None = None
     ) -> None:
-        self._handle = handle
-        weakref.finalize(self, free_fit, handle)
-        record = ctypes.cast(handle, ctypes.POINTER(BandsRecord)).contents
+        self._owned = owned
+        self._handle = owned.handle
+        record = ctypes.cast(self._handle, ctypes.POINTER(BandsRecord)).contents
         self.lattice = np.array(record.lattice).reshape(3, 3)
         self.spins: int = record.spins
         self.bands: int = record.bands
         self.rotations = copy_of(record.rotations, np.int32, [record.rotation_count, 3, 3])
         self.run_mesh = tuple(record.run_mesh)
+        self.is_hamiltonian = bool(record.hamiltonian)
+        if self.is_hamiltonian:
+            vectors = copy_of(record.vectors, np.int32, [record.vector_count, 3])
+            self.run_mesh = tuple((2 * np.abs(vectors).max(0) + 1).tolist())
+        if not record.rotation_count:
+            self.rotations = np.eye(3, dtype=np.int32)[None]
         self.vector_count: int = record.vector_count
         self.electrons = electrons
         self.excess = excess
+        self.area = math.hypot(*np.cross(*self.lattice[:2]))
         self.volume = abs(float(np.linalg.det(self.lattice))) if volume is None else volume
 
     def _evaluate(self, kpoints: ArrayLike, with_slopes: bool) -> NDArray[Any]:
@@ -107,7 +126,9 @@ class BandModel:
         finally:
             library.fermisolve_sampled_bands_free(ctypes.byref(sampled))
 
-    def _solve(self, electrons: Any, mu: Any, mesh: Any, tolerance: float, options: dict[str, Any]) -> dict[str, Any]:
+    def prepare(self, electrons: Any, mu: Any, options: dict[str, Any]) -> tuple[Prepared, DenseMesh]:
+        """For this package's solvers: the keywords of `solve`, with `mesh` and `tolerance`, as a call."""
+        dense = DenseMesh(self._handle, options.pop("mesh", None), options.pop("tolerance", 1e-3))
         if given := options.keys() & set(_OF_LEVELS):
             raise ValueError(f"a band model takes no {', '.join(sorted(given))}")
         if electrons is None and mu is None and self.electrons is None:
@@ -116,17 +137,15 @@ class BandModel:
             options["excess"] = self.excess
         options.setdefault("volume", self.volume)
         if "excess_cm2" in options:
-            options.setdefault("area", math.hypot(*np.cross(*self.lattice[:2])))
-        arrays, request, batch, _ = prepare(
-            np.zeros(1), self.electrons if electrons is None else electrons, mu, **options
-        )
-        if arrays is not HOST:
+            options.setdefault("area", self.area)
+        prepared = prepare(np.zeros(1), self.electrons if electrons is None else electrons, mu, **options)
+        if prepared.arrays is not HOST:
             raise ValueError("a band model takes NumPy arrays; backend='gpu' solves it on a GPU")
+        return prepared, dense
 
-        interpolation = Interpolation(tolerance=tolerance)
-        if not (isinstance(mesh, str) and mesh == "auto"):
-            interpolation.mesh = divisions_of(mesh)
-        solver = _ModelArrays(self._handle, interpolation)
+    def _solve(self, electrons: Any, mu: Any, mesh: Any, tolerance: float, options: dict[str, Any]) -> dict[str, Any]:
+        (_, request, batch, _), dense = self.prepare(electrons, mu, options | {"mesh": mesh, "tolerance": tolerance})
+        solver = _ModelArrays(dense)
         columns = solver.solve(request._replace(columns=(*request.columns, "mesh_error")), batch)
         del columns["warnings"]
         return {DENSITIES.get(name, name): values for name, values in columns.items()} | {"mesh": solver.mesh}
@@ -144,3 +163,15 @@ class BandModel:
         if mu is None:
             raise ValueError("give mu")
         return InterpolatedEvaluation(**self._solve(options.pop("electrons", None), mu, mesh, tolerance, options))
+
+
+def model_of(opened: Input, system: int | None) -> BandModel:
+    """One system of an input that interpolates. None stands for its only one."""
+    if system is None and opened.problem.systems > 1:
+        raise ValueError(f"it holds {opened.problem.systems} systems; choose one with fit(..., system=)")
+    owned = opened.fit(system or 0)
+    electrons, excess, volume = (
+        0.0 if values is None else float(values.flat[(system or 0) % values.size])
+        for values in map(opened.array, ("electrons", "excess", "volume"))
+    )
+    return BandModel(owned, electrons, excess, volume or None)

@@ -17,7 +17,7 @@ TEMPERATURE, DOPING, ANNEAL, POINT = range(4)
 _MOST_CURVES = 16
 
 
-def _place(report: Report, at: Sequence[int] | None) -> list[Any]:
+def place_of(report: Report, at: Sequence[int] | None) -> list[Any]:
     """By default the first temperature and doping, the last anneal, and the middle point."""
     if not report.defects:
         raise ValueError("this picture needs a run with defects")
@@ -41,7 +41,7 @@ def _potential_label(report: Report, element: int) -> str:
     return f"\u0394\u03bc({report.sweep['elements'][element]}) (eV)"
 
 
-def _caption(report: Report, axes: Axes, place: Sequence[Any]) -> None:
+def caption(report: Report, axes: Axes, place: Sequence[Any]) -> None:
     """The conditions that are held."""
     sweep, parts = report.sweep, []
     if isinstance(place[ANNEAL], int) and "anneal_temperature" in sweep:
@@ -72,7 +72,7 @@ def _legend(axes: Axes, lines: Sequence[Any], labels: Sequence[str]) -> None:
 
 def plot_formation(report: Report, axes: Axes, system: int = 0, at: Sequence[int] | None = None) -> None:
     """Each defect's lowest formation energy against the Fermi level, with its transitions and the solution marked."""
-    place, found = _place(report, at), report.defects
+    place, found = place_of(report, at), report.defects
     marks = {name: found[name][system][tuple(place)] for name in ("fermi_level", "anneal_fermi_level") if name in found}
     edge, solved = found["conduction_edge"][system], [mark for mark in marks.values() if np.isfinite(mark)]
     edge = edge if np.isfinite(edge) else max([1.0, *solved])
@@ -102,7 +102,7 @@ def plot_formation(report: Report, axes: Axes, system: int = 0, at: Sequence[int
     axes.set(xlabel="$E_F - E_V$ (eV)", ylabel="formation energy (eV)", xlim=(low, high))
     axes.set_ylim(bottom=min(0, *(np.interp([0, edge], *curves[d]).min() for d in shown)))
     _legend(axes, lines, labels)
-    _caption(report, axes, place)
+    caption(report, axes, place)
 
 
 def _plot_densities(report: Report, axes: Axes, system: int, place: Sequence[Any], across: NDArray[Any]) -> None:
@@ -119,23 +119,29 @@ def _plot_densities(report: Report, axes: Axes, system: int, place: Sequence[Any
     axes.set_ylim(1e-10 * highest, 5 * highest)
     axes.set(yscale="log", ylabel="concentration (cm$^{-3}$)")
     _legend(axes, lines, [*report.defects["names"][shown], "electrons", "holes"])
-    _caption(report, axes, place)
+    caption(report, axes, place)
 
 
 def has_temperatures(report: Report) -> bool:
     return bool(report.defects) and max(report["mu"].shape[1 + ANNEAL], report["mu"].shape[1 + TEMPERATURE]) > 1
 
 
-def plot_anneal(report: Report, axes: Axes, system: int = 0, at: Sequence[int] | None = None) -> None:
-    """Concentrations against the anneal's temperature, or else against the temperature itself."""
-    place = _place(report, at)
+def along_temperature(report: Report, at: Sequence[int] | None) -> tuple[list[Any], NDArray[Any], str]:
+    """The place that varies the anneal's temperature, or else the temperature itself; its values; and their label."""
+    place = place_of(report, at)
     if not has_temperatures(report):
         raise ValueError("this picture needs a sweep over the temperature or the anneal's")
     axis = ANNEAL if report["mu"].shape[1 + ANNEAL] > 1 else TEMPERATURE
     name = "anneal_temperature" if axis == ANNEAL else "temperature" if "temperature" in report.sweep else "kT"
     place[axis] = slice(None)
-    _plot_densities(report, axes, system, place, report.sweep[name])
-    axes.set_xlabel(f"{name.replace('_', ' ')} ({report.unit if name == 'kT' else 'K'})")
+    return place, report.sweep[name], f"{name.replace('_', ' ')} ({report.unit if name == 'kT' else 'K'})"
+
+
+def plot_anneal(report: Report, axes: Axes, system: int = 0, at: Sequence[int] | None = None) -> None:
+    """Concentrations against the anneal's temperature, or else against the temperature itself."""
+    place, temperatures, label = along_temperature(report, at)
+    _plot_densities(report, axes, system, place, temperatures)
+    axes.set_xlabel(label)
 
 
 def has_potentials(report: Report) -> bool:
@@ -156,7 +162,7 @@ def _spans_area(report: Report, other: int) -> bool:
 
 def plot_brouwer(report: Report, axes: Axes, system: int = 0, at: Sequence[int] | None = None) -> None:
     """Concentrations against the first potential that varies. Of a grid, the line through the chosen point."""
-    place = _place(report, at)
+    place = place_of(report, at)
     if not has_potentials(report):
         raise ValueError("a Brouwer diagram needs a sweep over a potential")
     potentials, element = report.sweep["potentials"], _varied(report)[0]
@@ -172,7 +178,7 @@ def plot_brouwer(report: Report, axes: Axes, system: int = 0, at: Sequence[int] 
 
 def plot_map(report: Report, axes: Axes, system: int = 0, at: Sequence[int] | None = None) -> None:
     """The Fermi level over the first two potentials that vary apart. Of a grid, the plane through the chosen point."""
-    place = _place(report, at)
+    place = place_of(report, at)
     if not has_map(report):
         raise ValueError("a map needs points that vary two potentials apart")
     pair = [_varied(report)[0], next(other for other in _varied(report)[1:] if _spans_area(report, other))]
@@ -196,7 +202,7 @@ def plot_map(report: Report, axes: Axes, system: int = 0, at: Sequence[int] | No
     axes.set_ylabel(_potential_label(report, pair[1]), parse_math=False)
     assert axes.figure is not None
     axes.figure.colorbar(drawn, cax=axes.inset_axes((1.03, 0, 0.05, 1)), label="$E_F - E_V$ (eV)")
-    _caption(report, axes, place)
+    caption(report, axes, place)
 
 
 PANELS = {"formation": plot_formation, "anneal": plot_anneal, "brouwer": plot_brouwer, "map": plot_map}

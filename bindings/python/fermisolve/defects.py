@@ -1,28 +1,23 @@
 """The Fermi level that charged defects set. docs/defects.md defines every name."""
 
 import ctypes
-import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._arguments import CM3_PER_CUBIC_ANGSTROM, prepare
+from ._arguments import CM3_PER_CUBIC_ANGSTROM
 from ._arrays import HOST
-from ._batches import HostProblem, per_system
+from ._batches import per_system
 from ._defect_tables import fixed_as_text, names_of, open_defects, quoted
 from ._io import Input, copy_of
-from ._library import BOLTZMANN, IN_EV, UNITS, number_of
-from ._structures import Axis, DefectsRecord, Values
+from ._library import IN_EV, UNITS
+from ._maps import Map, listed, take_groups
+from ._structures import DefectsRecord, Values
+from .bands import BandModel
 from .reports import Report
-
-
-def _listed(name: str, values: ArrayLike) -> NDArray[Any]:
-    array = np.array(values, float, ndmin=1)
-    if array.ndim > 1 or not array.size:
-        raise ValueError(f"{name} must be a number or a list of numbers, and has shape {array.shape}")
-    return array
+from .results import DENSITIES
 
 
 def _describe_table(opened: Input, record: DefectsRecord) -> dict[str, NDArray[Any]]:
@@ -36,26 +31,15 @@ def _describe_table(opened: Input, record: DefectsRecord) -> dict[str, NDArray[A
     }
 
 
-def _solve(
-    held: HostProblem, record: DefectsRecord, sweep: Mapping[str, Any], charge_states: bool
-) -> dict[str, NDArray[Any]]:
+def _solve(asked: Map, record: DefectsRecord, charge_states: bool) -> dict[str, NDArray[Any]]:
     """The library's columns, with the axes system, temperature, doping, anneal and point of potential."""
-    problem = held.problem
-    doping = sweep.get("excess", sweep.get("excess_cm3", np.zeros(1)))
-    anneals = len(sweep.get("anneal_temperature", [None]))
-    shape = problem.systems, len(sweep["kT"]), len(doping), anneals, len(sweep["potentials"])
-    problem.points = math.prod(shape[1:])
-    problem.kT_axis = Axis(values=HOST.address(sweep["kT"]), count=shape[1], repeat=math.prod(shape[2:]))
-    problem.excess_axis = Axis(values=HOST.address(doping), count=shape[2], repeat=math.prod(shape[3:]))
-    problem.defects = ctypes.addressof(record)
-    record.excess_is_density = "excess_cm3" in sweep
-
-    plain = ("mu", "n_per_volume", "p_per_volume", "vbm", "cbm", "fermi_level", "anneal_fermi_level")
-    columns: dict[str, tuple[int, ...]] = dict.fromkeys(plain, ())
-    columns["total_densities"] = (record.defects,)
+    asked.problem.defects = ctypes.addressof(record)
+    plain = ("n_per_volume", "p_per_volume", "vbm", "cbm", "fermi_level", "anneal_fermi_level")
+    asked.columns |= dict.fromkeys(plain, ())
+    asked.columns["total_densities"] = (record.defects,)
     if charge_states:
-        columns["state_densities"] = (record.rows,)
-    return held.solve(shape, columns)
+        asked.columns["state_densities"] = (record.rows,)
+    return asked.solve((len(asked.sweep.get("anneal_temperature", [None])), len(asked.sweep["potentials"])))
 
 
 def solve_defects(
@@ -63,7 +47,7 @@ def solve_defects(
     electrons: ArrayLike,
     defects: Any,
     *,
-    volume: ArrayLike,
+    volume: ArrayLike | None = None,
     temperature: ArrayLike,
     potentials: Any = (),
     combine: str = "points",
@@ -77,6 +61,10 @@ def solve_defects(
     freeze: str = "totals",
     mobile: Sequence[str] = (),
     charge_states: bool = False,
+    transport: bool = False,
+    velocities: Any = None,
+    relaxation_time: float | None = None,
+    lattice_conductivity: float | None = None,
     **options: Any,
 ) -> Report:
     """Finds where carriers and defects are neutral together, and returns what the program would report.
@@ -84,28 +72,23 @@ def solve_defects(
     `defects` is a DataFrame or a mapping with the table's columns, and `potentials` one with a list for each element.
     Either may be the path of such a table instead. The temperatures, the excess and the gap changes are numbers or
     lists, which make the axes of the results. `fixed_cm3` maps a name, or a pair of name and charge, to a density.
-    The other keywords are those of `solve`.
+    The levels may be a `BandModel`, which knows its volume. `transport` adds the results of `solve_transport`. The
+    other keywords are those of `solve`.
     """
-    if excess is not None and excess_cm3 is not None:
-        raise ValueError("give only one of excess and excess_cm3")
     if options.get("occupations") or options.get("properties") or "kT" in options:
         raise ValueError("defects take a temperature in kelvin, and cannot be combined with occupations or properties")
-    if getattr(levels, "requires_grad", False):
-        raise NotImplementedError("defects have no derivatives; detach the levels")
-    arrays, request, batch, _ = prepare(levels, electrons, temperature=1.0, **options)
-    if arrays is not HOST:
-        raise ValueError("defects take NumPy arrays, and have no derivatives; backend='gpu' solves those on a GPU")
+    if volume is None and not isinstance(levels, BandModel):
+        raise ValueError("give the cell's volume")
+    volume = levels.volume if volume is None else volume
+    options |= {"excess": excess, "excess_cm3": excess_cm3, "volume": volume}
+    asked = Map(levels, electrons, temperature, options)
+    if transport:
+        asked.add_transport(velocities, relaxation_time, lattice_conductivity)
 
-    unit = number_of("unit", options.get("unit", "eV"), UNITS)
-    given = {
-        "temperature": temperature,
-        "excess": excess,
-        "excess_cm3": excess_cm3,
-        "anneal_temperature": anneal_temperature,
-        "anneal_gap_change": anneal_gap_change,
-    }
-    sweep = {name: _listed(name, values) for name, values in given.items() if values is not None}
-    sweep["kT"] = sweep["temperature"] * BOLTZMANN[unit]
+    unit = asked.unit
+    sweep = asked.sweep
+    anneals = {"anneal_temperature": anneal_temperature, "anneal_gap_change": anneal_gap_change}
+    sweep |= {name: listed(name, values) for name, values in anneals.items() if values is not None}
     settings = {
         "input.unit": UNITS[unit],
         "defects.statistics": statistics,
@@ -116,8 +99,8 @@ def solve_defects(
         "sweep.anneal_temperature": sweep.get("anneal_temperature"),
         "sweep.anneal_gap_change": sweep.get("anneal_gap_change"),
     }
-    cell = per_system("volume", volume, batch.systems()).ravel() * CM3_PER_CUBIC_ANGSTROM
-    given_vbm = None if vbm is None else per_system("vbm", vbm, batch.systems()).ravel()
+    cell = per_system("volume", volume, asked.systems).ravel() * CM3_PER_CUBIC_ANGSTROM
+    given_vbm = None if vbm is None else per_system("vbm", vbm, asked.systems).ravel()
 
     with open_defects(defects, potentials, settings) as opened:
         record = DefectsRecord.from_address(opened.problem.defects)
@@ -127,22 +110,20 @@ def solve_defects(
             record.vbm_given = True
         sweep["potentials"] = opened.array("sweep/potentials")
         sweep["elements"] = names_of(opened.array("sweep/elements"))
-        columns = _solve(HostProblem(request, batch), record, sweep, charge_states)
+        columns = _solve(asked, record, charge_states)
         found = _describe_table(opened, record)
 
-    valence_edge = columns["vbm"][:, 0, 0, 0, 0] if given_vbm is None else given_vbm
-    found["fermi_level"] = columns["fermi_level"] * IN_EV[unit]
-    found["conduction_edge"] = (columns["cbm"][:, 0, 0, 0, 0] - valence_edge) * IN_EV[unit]
-    found["total_cm3"] = columns["total_densities"]
+    highest_filled = columns.pop("vbm")[:, 0, 0, 0, 0]
+    valence_edge = highest_filled if given_vbm is None else given_vbm
+    found["fermi_level"] = columns.pop("fermi_level") * IN_EV[unit]
+    found["conduction_edge"] = (columns.pop("cbm")[:, 0, 0, 0, 0] - valence_edge) * IN_EV[unit]
+    found["total_cm3"] = columns.pop("total_densities")
     if charge_states:
-        found["state_cm3"] = columns["state_densities"]
+        found["state_cm3"] = columns.pop("state_densities")
+    anneal_fermi_level = columns.pop("anneal_fermi_level")
     if anneal_temperature is not None:
-        found["anneal_fermi_level"] = columns["anneal_fermi_level"] * IN_EV[unit]
+        found["anneal_fermi_level"] = anneal_fermi_level * IN_EV[unit]
         sweep["anneal_gap_change"] = np.zeros_like(sweep["anneal_temperature"]) + sweep.get("anneal_gap_change", 0)
-    results = {
-        "mu": columns["mu"],
-        "status": columns["status"],
-        "n_cm3": columns["n_per_volume"],
-        "p_cm3": columns["p_per_volume"],
-    }
-    return Report(results, sweep, timing={}, validation={}, attributes={}, unit=UNITS[unit], defects=found)
+    groups = take_groups(columns)
+    results = {DENSITIES.get(name, name): values for name, values in columns.items()}
+    return Report(results, sweep, timing={}, validation={}, attributes={}, unit=UNITS[unit], defects=found, **groups)

@@ -39,11 +39,13 @@ def write_input(
     unit: str = "eV",
     mesh: Mesh | None = None,
     origin: Origin | None = None,
+    velocities: ArrayLike | None = None,
 ) -> None:
     """Writes an input file, whole or not at all. The arguments mean what they do in `solve`.
 
     `levels` may also be a list of arrays of different lengths, with `weights` a scalar or a list like it.
     Masked levels and weights take no part. The `origin` that `load` gives is taken, and not stored.
+    `velocities` are those of `solve_transport`, for levels that are one array.
     """
     if offsets is None and is_list_of_systems(levels) and is_ragged(levels):
         levels, weights, offsets = join_systems(HOST, levels, weights)
@@ -65,6 +67,7 @@ def write_input(
         "gap": gap,
         "scissor": scissor,
         "mu": mu,
+        "velocities": velocities,
         **(vars(mesh) if mesh else {}),
         "names": None if names is None else np.array([str(name) for name in names], str),
     }

@@ -12,33 +12,28 @@ from numpy.typing import ArrayLike, NDArray
 from ._io import WIDTH_MAY_LACK, Input, fit_run, import_file
 from ._library import warn
 from ._structures import DftRun
-from .bands import BandModel, divisions_of
+from .bands import BandModel, divisions_of, model_of
 from .loading import is_input
 
 _Path = str | os.PathLike[str]
 
 
-def _fit_input(path: Path, system: int | None, multiplier: float) -> BandModel:
-    settings = {"input.file": path.absolute(), "interpolate.mesh": "auto", "interpolate.multiplier": multiplier}
+def _fit_input(path: Path, system: int | None, multiplier: float | None) -> BandModel:
+    settings: dict[str, Any] = {"input.file": path.absolute(), "interpolate.mesh": "auto"}
+    if multiplier is not None:
+        settings["interpolate.multiplier"] = multiplier
     with Input(settings, WIDTH_MAY_LACK) as opened:
         for line in opened.warnings():
             warn(line)
-        if system is None and opened.problem.systems > 1:
-            raise ValueError(f"it holds {opened.problem.systems} systems; choose one with system=")
-        handle = opened.fit(system or 0)
-        electrons, excess, volume = (
-            0.0 if values is None else float(values.flat[(system or 0) % values.size])
-            for values in map(opened.array, ("electrons", "excess", "volume"))
-        )
-        return BandModel(handle, electrons, excess, volume or None)
+        return model_of(opened, system)
 
 
 def fit(
-    source: _Path, *, extra_runs: Sequence[_Path] = (), system: int | None = None, multiplier: float = 5
+    source: _Path, *, extra_runs: Sequence[_Path] = (), system: int | None = None, multiplier: float | None = None
 ) -> BandModel:
     """The model of a DFT program's file, or of an imported one. `extra_runs` are those of `import --with`.
 
-    A run with a fixed moment is two systems, as in `load`.
+    A run with a fixed moment is two systems, as in `load`. The multiplier is 5 unless you give one.
     """
     path = Path(source)
     path.stat()
@@ -71,7 +66,7 @@ def fit_levels(
     *,
     moments: ArrayLike | None = None,
     spinors: int = 1,
-    multiplier: float = 5,
+    multiplier: float | None = None,
 ) -> BandModel:
     """The model of levels [spins, k-points, bands], or [k-points, bands], on a mesh or its irreducible points.
 
@@ -94,7 +89,7 @@ def fit_levels(
     addresses = {name: array.ctypes.data for name, array in arrays.items()}
     run = DftRun(atoms=len(kinds), spins=spins, spinors=spinors, kpoint_count=count, bands=bands, **addresses)
     run.lattice[:] = _shaped("lattice", lattice, (3, 3)).ravel().tolist()
-    return BandModel(fit_run(run, multiplier))
+    return BandModel(fit_run(run, multiplier or 0))
 
 
 def refine(

@@ -13,6 +13,7 @@ from ._input_keywords import keywords_of
 from ._io import WIDTH_MAY_LACK, Input, as_text, import_file
 from ._library import warn
 from .converters import spectrum_of_fermi_dos
+from .hamiltonians import from_pythtb, is_pythtb
 
 _IMPORT_SWITCHES = ("steps", "any_kpoints", "skip_bad")
 _IMPORT_OPTIONS = ("spinors", "fermi", "electrons", "volume", "area", "columns")
@@ -116,6 +117,8 @@ def _from_calculator(calculator: Any, options: dict[str, Any]) -> _Found:
 
 
 def _find(source: Any, options: dict[str, Any]) -> _Found:
+    if is_pythtb(source):
+        return {"levels": from_pythtb(source, options.pop("spinors", None))}, {}
     if hasattr(source, "get_k_point_weights"):
         return _from_calculator(source, options)
     if hasattr(source, "densities") and hasattr(source, "efermi"):
@@ -124,12 +127,14 @@ def _find(source: Any, options: dict[str, Any]) -> _Found:
         return _from_path(Path(source), options)
     if hasattr(source, "filename"):
         return _from_path(Path(source.filename), options)
-    raise TypeError(f"load takes a path, a Dos, a Vasprun or an ASE calculator, and got {type(source).__name__}")
+    kind = type(source).__name__
+    raise TypeError(f"load takes a path, a Dos, a Vasprun, an ASE calculator or a PythTB model, and got {kind}")
 
 
 def load(source: Any, **options: Any) -> Loaded:
     """The arguments of `solve` for a DFT program's file or a folder of them, an input file, a pymatgen `Dos` or
-    `Vasprun`, or an ASE calculator.
+    `Vasprun`, or an ASE calculator. For Wannier90's `_hr.dat` or `_tb.dat`, and for a PythTB model, give `electrons`;
+    `levels` is then a `BandModel`.
 
     Keywords of `solve`, such as `smearing` and `temperature`, replace the source's own, and for an input file may name
     its datasets, as in `levels="/eig"`. The options of

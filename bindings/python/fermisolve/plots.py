@@ -6,66 +6,29 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-from . import _paths, defect_plots
+from . import _paths, defect_plots, transport_plots
+from ._drawing import (
+    doping_axis,
+    doping_key,
+    dopings_of,
+    evenly,
+    plot_against_temperature,
+    plot_isotherms,
+    plot_over_sweep,
+    side_legend,
+)
+from ._drawing import power_of_ten as power_of_ten
 from ._library import IN_EV, UNITS
-from ._spectrum import gap_correction, has_spectrum, read_model, read_spectrum
+from ._spectrum import gap_correction, has_spectrum, read_model, read_spectrum, solved_levels
 from .reports import Report
 
 STAGES = ("read", "upload", "compute", "download", "write")
 ZEROS = ("vbm", "absolute")
-_MOST_CURVES = 15
-_DOPINGS = {
-    "excess_cm3": "added electrons (cm$^{-3}$)",
-    "excess_cm2": "added electrons (cm$^{-2}$)",
-    "excess": "added electrons per cell",
-}
-
-
-def _temperatures(report: Report) -> tuple[NDArray[Any], str]:
-    if "temperature" in report.sweep:
-        return report.sweep["temperature"], "temperature (K)"
-    return report.sweep["kT"], f"kT ({report.unit})"
-
-
-def _doping_key(report: Report) -> str | None:
-    return next((key for key in _DOPINGS if key in report.sweep), None)
-
-
-def _dopings(report: Report) -> tuple[NDArray[Any], str]:
-    key = _doping_key(report)
-    if key is None:
-        raise ValueError("this picture needs a sweep over doping")
-    return report.sweep[key], _DOPINGS[key]
-
-
-def _evenly(indices: NDArray[Any], most: int) -> NDArray[Any]:
-    return np.take(indices, np.linspace(0, len(indices) - 1, min(most, len(indices))).round().astype(np.intp))
-
-
-def _decades(dopings: NDArray[Any]) -> NDArray[Any]:
-    """The places of a few dopings in rising order: 0 and the powers of ten, if the sweep has enough of those."""
-    rising = np.argsort(dopings)
-    exponents = np.log10(np.abs(np.where(dopings == 0, 1, dopings)))[rising]
-    whole = np.abs(exponents - exponents.round()) < 1e-6
-    if len(rising) <= _MOST_CURVES or whole.sum() < 4:
-        return _evenly(rising, _MOST_CURVES)
-    step = math.ceil(whole.sum() / _MOST_CURVES)
-    return np.asarray(rising[whole & ((exponents.round() % step == 0) | (dopings[rising] == 0))])
-
-
-def power_of_ten(value: float) -> str:
-    """Such as 10^16 or 5.6 x 10^15, as mathtext."""
-    if value == 0 or 0.01 <= abs(value) < 1000:
-        return f"${value:.3g}$"
-    mantissa, exponent = f"{abs(value):.1e}".split("e")
-    factor = "" if mantissa == "1.0" else mantissa.removesuffix(".0") + r"\times"
-    return f"${'-' if value < 0 else ''}{factor}10^{{{int(exponent)}}}$"
 
 
 def _band_edges(report: Report, system: int) -> tuple[float, float] | None:
@@ -98,30 +61,10 @@ def _energy_axis(report: Report, axes: Axes, system: int, zero: str) -> float:
     return origin
 
 
-def _side_legend(axes: Axes, title: str) -> None:
-    axes.legend(
-        title=title,
-        fontsize="small",
-        title_fontsize="small",
-        loc="center left",
-        bbox_to_anchor=(1.06, 0.5),
-        frameon=False,
-    )
-
-
 def _errors(report: Report, system: int) -> NDArray[Any]:
     if "mesh_error" not in report:
         return np.zeros(report["mu"].shape[1:])
     return np.asarray(report["mesh_error"][system])
-
-
-def _curve(axes: Axes, across: NDArray[Any], values: NDArray[Any], errors: NDArray[Any], **style: Any) -> None:
-    """A line in rising order, in a band as wide as the errors."""
-    rising = np.argsort(across)
-    (line,) = axes.plot(across[rising], values[rising], marker="." if len(across) < 12 else "", **style)
-    if errors.any():
-        low, high = (values - errors)[rising], (values + errors)[rising]
-        axes.fill_between(across[rising], low, high, color=line.get_color(), alpha=0.2, linewidth=0)
 
 
 def _plot_systems(report: Report, axes: Axes, zero: str) -> None:
@@ -149,43 +92,15 @@ def plot_mu(report: Report, axes: Axes, system: int = 0, zero: str = "vbm") -> N
     if "kT" not in report.sweep:
         return plot_doping(report, axes, system, zero)
     mu = report["mu"][system] - _energy_axis(report, axes, system, zero)
-    temperatures, label = _temperatures(report)
-    errors = _errors(report, system)
-    axes.set_xlabel(label)
-    if not _doping_key(report):
-        _curve(axes, temperatures, mu[:, 0], errors[:, 0])
-        return None
-    dopings, title = _dopings(report)
-    shown = _decades(dopings)[::-1]
-    for column, colour in zip(shown, colormaps["turbo"](np.linspace(0.95, 0.05, len(shown))), strict=True):
-        _curve(axes, temperatures, mu[:, column], errors[:, column], color=colour, label=power_of_ten(dopings[column]))
-    return _side_legend(axes, title.replace(" (", "\n("))
-
-
-def _plot_isotherms(
-    report: Report, axes: Axes, across: NDArray[Any], values: NDArray[Any], errors: NDArray[Any]
-) -> None:
-    if "kT" not in report.sweep:
-        _curve(axes, across, values[0], errors[0])
-        return
-    temperatures, title = _temperatures(report)
-    shown = _evenly(np.argsort(temperatures), 5)
-    for row, colour in zip(shown, colormaps["plasma"](np.linspace(0, 0.85, len(shown))), strict=True):
-        _curve(axes, across, values[row], errors[row], color=colour, label=f"{temperatures[row]:.4g}")
-    _side_legend(axes, title.replace(" (", "\n("))
+    return plot_against_temperature(report, axes, mu, _errors(report, system))
 
 
 def plot_doping(report: Report, axes: Axes, system: int = 0, zero: str = "vbm") -> None:
     """mu against doping, for up to five temperatures."""
-    dopings, label = _dopings(report)
+    dopings, _ = dopings_of(report)
     mu = report["mu"][system] - _energy_axis(report, axes, system, zero)
-    _plot_isotherms(report, axes, dopings, mu, _errors(report, system))
-    axes.set_xscale("symlog", linthresh=np.abs(dopings[dopings != 0]).min(initial=np.abs(dopings).max() or 1))
-    ticks = dopings[_decades(dopings)]
-    ticks = ticks[len(ticks) // 2 % 3 :: 3] if len(ticks) > 9 else ticks
-    axes.set_xticks(ticks, map(power_of_ten, ticks))
-    axes.minorticks_off()
-    axes.set_xlabel(label)
+    plot_isotherms(report, axes, dopings, mu, _errors(report, system))
+    doping_axis(report, axes)
 
 
 def plot_count(report: Report, axes: Axes, system: int = 0) -> None:
@@ -193,12 +108,12 @@ def plot_count(report: Report, axes: Axes, system: int = 0) -> None:
     if "mu" not in report.sweep:
         raise ValueError("this picture needs a sweep over mu")
     electrons = report["electrons"][system]
-    _plot_isotherms(report, axes, report.sweep["mu"], electrons, np.zeros_like(electrons))
+    plot_isotherms(report, axes, report.sweep["mu"], electrons, np.zeros_like(electrons))
     axes.set(xlabel=f"$\\mu$ ({report.unit})", ylabel="electrons per cell")
 
 
 def has_carrier_map(report: Report) -> bool:
-    return "n" in report and report["n"].ndim == 3 and min(report["n"].shape[1:]) > 1 and bool(_doping_key(report))
+    return "n" in report and report["n"].ndim == 3 and min(report["n"].shape[1:]) > 1 and bool(doping_key(report))
 
 
 def plot_carriers(report: Report, axes: Axes, system: int = 0, carriers: Sequence[str] = ("n", "p")) -> None:
@@ -206,32 +121,13 @@ def plot_carriers(report: Report, axes: Axes, system: int = 0, carriers: Sequenc
     if not has_carrier_map(report):
         raise ValueError("a carrier map needs output.properties = true and a sweep over temperature and doping")
     suffix = "_cm2" if "excess_cm2" in report.sweep else "_cm3" if "n_cm3" in report else ""
-    temperatures, across = _temperatures(report)
-    dopings, up = _dopings(report)
-    columns, rows = np.argsort(temperatures), np.argsort(dopings)
     both = report["n" + suffix][system] + report["p" + suffix][system]
-    density = np.sum([report[name + suffix][system] for name in carriers], axis=0)[columns][:, rows].T
+    density = np.sum([report[name + suffix][system] for name in carriers], axis=0)
     highest = both[both > 0].max() if (both > 0).any() else 1.0
-    scale = LogNorm(highest * 1e-14, highest, clip=True)
-    # Dopings change sign and span decades, so each gets a row of the same height.
-    mesh = axes.pcolormesh(
-        temperatures[columns],
-        np.arange(len(rows)),
-        np.maximum(density, 1e-300),
-        norm=scale,
-        shading="nearest",
-        rasterized=True,
-    )
-    shown = _decades(dopings)
-    from_zero = np.abs(np.argsort(rows)[shown] - np.searchsorted(dopings[rows], 0))
-    shown = shown[(from_zero == 0) | (from_zero > len(rows) / 25)]
-    axes.set_yticks(np.argsort(rows)[shown], map(power_of_ten, dopings[shown]))
-    axes.set(xlabel=across, ylabel=up)
-    assert axes.figure is not None
     unit = f"cm$^{{-{suffix[-1]}}}$" if suffix else "per cell"
-    axes.figure.colorbar(
-        mesh, cax=axes.inset_axes((1.03, 0, 0.05, 1)), label=f"${' + '.join(carriers)}$ ({unit})", extend="min"
-    )
+    label = f"${' + '.join(carriers)}$ ({unit})"
+    scale = LogNorm(highest * 1e-14, highest, clip=True)
+    plot_over_sweep(report, axes, np.maximum(density, 1e-300), scale, label=label, extend="min")
 
 
 def _bins(levels: NDArray[Any], low: float, high: float, valence_top: float | None) -> NDArray[Any]:
@@ -274,10 +170,10 @@ def plot_dos(report: Report, axes: Axes, system: int = 0, zero: str = "vbm") -> 
 
 
 def plot_bands(report: Report, axes: Axes, system: int = 0, zero: str = "vbm") -> None:
-    """The fitted bands near mu, from the zone's centre to its surface. Dots are the run's own levels."""
+    """A model's bands near mu, from the zone's centre to its surface. Dots are the run's own levels."""
     model, known = read_model(report, system)
     origin, less = _zero_of_energy(report, system, zero)
-    above, shift = gap_correction(report, system, model.on_mesh(report.interpolation["mesh"][system]).levels)
+    above, shift = gap_correction(report, system, solved_levels(report, model, system))
     corners = _paths.corners(model)
     ticks = np.cumsum([0, *_paths.length_of(model, np.diff(corners, axis=0))])
     for number, (start, end) in enumerate(itertools.pairwise(corners)):
@@ -292,11 +188,12 @@ def plot_bands(report: Report, axes: Axes, system: int = 0, zero: str = "vbm") -
     if mu.size:
         axes.axhspan(mu.min() - 0.01, mu.max() + 0.01, color="C3", alpha=0.2, linewidth=0, label="$\\mu$")
         axes.set_ylim(mu.min() - 3, mu.max() + 3)
-    axes.plot([], [], "o", color="C0", markersize=3, label="the run's")
+    if len(known):
+        axes.plot([], [], "o", color="C0", markersize=3, label="the run's")
     axes.set(xlim=(0, ticks[-1]), ylabel=f"$E{less}$ ({report.unit})")
     axes.set_xticks(ticks, map(_paths.label_of, corners))
     axes.grid(axis="x")
-    _side_legend(axes, "")
+    side_legend(axes, "")
 
 
 def plot_timing(report: Report, axes: Axes) -> None:
@@ -305,8 +202,8 @@ def plot_timing(report: Report, axes: Axes) -> None:
     for place, stage in enumerate(STAGES):
         axes.bar(ranks + (place - 2) * 0.16, report.timing[stage], 0.16, label=stage)
     axes.hlines(report.timing["pipeline"], ranks - 0.4, ranks + 0.4, color="black", label="pipeline")
-    axes.set(xlabel="rank", ylabel="seconds", xticks=_evenly(ranks, 16))
-    _side_legend(axes, "")
+    axes.set(xlabel="rank", ylabel="seconds", xticks=evenly(ranks, 16))
+    side_legend(axes, "")
 
 
 PANELS: dict[str, Callable[..., None]] = {
@@ -317,14 +214,17 @@ PANELS: dict[str, Callable[..., None]] = {
     "dos": plot_dos,
     "bands": plot_bands,
     **defect_plots.PANELS,
+    **transport_plots.PANELS,
     "timing": lambda report, axes, _: plot_timing(report, axes),
 }
 
 
 def default_panels(report: Report) -> list[str]:
     if report.defects:
-        return defect_plots.default_panels(report)
-    panels = ["mu", "doping"] if "kT" in report.sweep and _doping_key(report) else ["mu"]
+        return defect_plots.default_panels(report) + transport_plots.default_panels(report)
+    if transport_plots.default_panels(report):
+        return transport_plots.default_panels(report)
+    panels = ["mu", "doping"] if "kT" in report.sweep and doping_key(report) else ["mu"]
     corrected = "vbm" not in report and any(f"\n{key} = " in report.attributes["config"] for key in ("gap", "scissor"))
     can_draw_levels = has_spectrum(report) and not corrected
     if has_carrier_map(report):
@@ -360,10 +260,12 @@ def plot_report(
         axes = figure.add_subplot(down, across, place + 1)
         if name in defect_plots.PANELS:
             defect_plots.PANELS[name](report, axes, system, at)
+        elif name in transport_plots.PANELS:
+            transport_plots.PANELS[name](report, axes, system, at)
         elif name in ("mu", "doping", "dos", "bands"):
             PANELS[name](report, axes, system, zero)
         else:
             PANELS[name](report, axes, system)
-    if "formula" in report and (report.sweep or len(report["mu"]) == 1):
+    if "formula" in report and "ranking" not in panels and (report.sweep or len(report["mu"]) == 1):
         figure.suptitle(report["formula"][system], parse_math=False)
     return figure

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 FORMAT_VERSION = 1
+_OF_TENSOR = ("row", "column")
 _LISTS = {"total_cm3": "defect", "state_cm3": "state"}
 
 
@@ -35,6 +36,7 @@ class Report:
     warnings: tuple[str, ...] = ()
     defects: dict[str, NDArray[Any]] = dataclasses.field(default_factory=dict)
     interpolation: dict[str, NDArray[Any]] = dataclasses.field(default_factory=dict)
+    transport: dict[str, NDArray[Any]] = dataclasses.field(default_factory=dict)
 
     def __getitem__(self, name: str) -> NDArray[Any]:
         return self.results[name]
@@ -47,6 +49,12 @@ class Report:
             raise AttributeError(f"the report has no {name}")
         return self.results[name]
 
+    def mean(self, name: str) -> NDArray[Any]:
+        """A tensor's mean over the directions that conduct. Any other result is given as it is."""
+        if self[name].ndim <= self["mu"].ndim:
+            return self[name]
+        return np.asarray(np.trace(self[name], axis1=-2, axis2=-1) / np.maximum(1, self.transport["directions"]))
+
     def _axes(self) -> dict[str, Any]:
         """Each axis of the results, with its values or None."""
         heat = next((name for name in ("temperature", "kT") if name in self.sweep), "temperature")
@@ -58,7 +66,7 @@ class Report:
         """What lies along those axes, by name."""
         axes = tuple(self._axes())
         variables = {
-            name: (axes[: values.ndim], values)
+            name: ((*axes, *_OF_TENSOR)[: values.ndim], values)
             for name, values in (self.results | self.defects).items()
             if name in self.results.keys() - {"occupations", *axes} or name.endswith(("fermi_level", "conduction_edge"))
         }
@@ -79,26 +87,56 @@ class Report:
         """An xarray.Dataset of all results but the occupations."""
         axes, variables = self._axes(), self._variables()
         coordinates = {name: values for name, values in axes.items() if values is not None}
+        if self.transport:
+            coordinates |= {axis: list("xyz") for axis in _OF_TENSOR}
         for name, axis in _LISTS.items():
             if name in self.defects:
                 variables[name], coordinates[axis] = ((*axes, axis), self.defects[name]), self._labels(axis)
         return _optional("xarray").Dataset(variables, coordinates, {"unit": self.unit})
 
-    def to_dataframe(self) -> Any:
-        """A pandas.DataFrame with a row for each system and sweep point."""
-        axes, shape = self._axes(), self["mu"].shape
-        places = dict(zip(axes, np.indices(shape).reshape(len(shape), -1), strict=True))
+    def _columns(self, items: NDArray[Any], components: bool) -> dict[str, NDArray[Any]]:
+        """The table's rows of those numbers."""
+        axes = self._axes()
+        where = np.unravel_index(items, self["mu"].shape)
+        places = dict(zip(axes, where, strict=True))
         columns = {
             name: places[name] if values is None else values[places[name]]
             for name, values in axes.items()
             if values is not None or name in ("system", "point")
         }
         for name, (own, values) in self._variables().items():
-            columns[name] = values[tuple(places[axis] for axis in own)]
+            if own[-2:] != _OF_TENSOR:
+                columns[name] = values[tuple(places[axis] for axis in own)]
+                continue
+            columns[name] = self.mean(name)[where]
+            for row, column in np.ndindex(3, 3) if components else ():
+                columns[f"{name}_{'xyz'[row]}{'xyz'[column]}"] = values[where][:, row, column]
         for name, axis in _LISTS.items():
             for entry, label in enumerate(self._labels(axis) if name in self.defects else ()):
-                columns[f"{label}_cm3" + "'" * (f"{label}_cm3" in columns)] = self.defects[name][..., entry].ravel()
-        return _optional("pandas").DataFrame(columns)
+                columns[f"{label}_cm3" + "'" * (f"{label}_cm3" in columns)] = self.defects[name][where][:, entry]
+        return columns
+
+    def to_dataframe(self, components: bool = False) -> Any:
+        """A pandas.DataFrame with a row for each system and sweep point. It has each tensor's mean."""
+        return _optional("pandas").DataFrame(self._columns(np.arange(self["mu"].size), components))
+
+    def _extreme(self, name: str, sign: int) -> dict[str, NDArray[Any]]:
+        systems = len(self["mu"])
+        table = self._columns(np.arange(self["mu"].size), components=True)
+        known = next((title for title in (name, f"{name}_cm3") if title in table), None)
+        if known is None or table[known].dtype.kind not in "fiu":
+            raise ValueError(f"the report has no column of numbers {name!r}")
+        values = np.nan_to_num(sign * table[known].astype(float), nan=-np.inf).reshape(systems, -1)
+        rows = values.argmax(1) + np.arange(systems) * values.shape[1]
+        return {title: column[rows] for title, column in table.items()}
+
+    def highest(self, name: str) -> dict[str, NDArray[Any]]:
+        """Each system's row of the table in which that column is highest. A defect's name stands for its total."""
+        return self._extreme(name, 1)
+
+    def lowest(self, name: str) -> dict[str, NDArray[Any]]:
+        """The same for the lowest."""
+        return self._extreme(name, -1)
 
 
 def _datasets(group: Any, skipped: Sequence[str] = ()) -> dict[str, Any]:
@@ -131,4 +169,5 @@ def read_report(path: str | os.PathLike[str], *, occupations: bool = True) -> Re
             warnings=tuple(file["warnings"].asstr()) if "warnings" in file else (),
             defects=_datasets(file.get("defects", {})),
             interpolation=_datasets(file.get("interpolation", {})),
+            transport=_datasets(file.get("transport", {})),
         )

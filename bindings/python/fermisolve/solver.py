@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from ._arguments import Prepared, prepare
 from ._call import NUMBERS
 from ._plans import MOST_PLANNED_SYSTEMS, PLAIN_TYPES, Plan
+from .bands import BandModel
 from .mesh import Mesh
 from .origin import Origin
 from .results import DENSITIES, Evaluation, Result
@@ -78,7 +79,7 @@ def _plan(levels: Any, weights: Any, in_kelvin: bool, settings: tuple[Any, ...])
 
 
 @overload
-def solve(levels: Sequence[Any], electrons: Any, **options: Any) -> Result[NDArray[Any]]: ...
+def solve(levels: Sequence[Any] | BandModel, electrons: Any, **options: Any) -> Result[NDArray[Any]]: ...
 @overload
 def solve(levels: _Array, electrons: Any, **options: Any) -> Result[_Array]: ...
 def solve(  # type: ignore[misc]
@@ -120,6 +121,8 @@ def solve(  # type: ignore[misc]
     against the systems, and their further axes make a sweep. Give kT, in the unit of the levels, or a temperature in
     kelvin together with that `unit`.
 
+    A `BandModel` may stand for the levels, and `mesh` is then its divisions.
+
     `gap` or `scissor` moves the levels above the closed shell. With the cell's `volume` or `area`, in angstroms, the
     excess may be a density, and the properties have densities too.
 
@@ -157,29 +160,17 @@ def solve(  # type: ignore[misc]
             return plan.solve(levels, weights, electrons, excess, temperature if kT is None else kT, guess)
 
     named_settings: dict[str, Any] = dict(zip(_Settings._fields, settings, strict=True))
-    prepared = prepare(
-        levels,
-        electrons,
-        kT=kT,
-        temperature=temperature,
-        weights=weights,
-        excess=excess,
-        excess_cm3=excess_cm3,
-        excess_cm2=excess_cm2,
-        volume=volume,
-        area=area,
-        gap=gap,
-        scissor=scissor,
-        guess=guess,
-        offsets=offsets,
-        mesh=mesh,
-        **named_settings,
-    )
-    return Result(**_results(prepared, levels, offsets))
+    options = {"kT": kT, "temperature": temperature, "weights": weights, "guess": guess, "offsets": offsets}
+    options |= {"excess": excess, "excess_cm3": excess_cm3, "excess_cm2": excess_cm2, "volume": volume, "area": area}
+    options |= {"gap": gap, "scissor": scissor, "mesh": mesh, **named_settings}
+    if isinstance(levels, BandModel):
+        defaults = solve.__kwdefaults__ or {}
+        return levels.solve(electrons, **{name: own for name, own in options.items() if own is not defaults[name]})
+    return Result(**_results(prepare(levels, electrons, **options), levels, offsets))
 
 
 @overload
-def evaluate(levels: Sequence[Any], mu: Any, **options: Any) -> Evaluation[NDArray[Any]]: ...
+def evaluate(levels: Sequence[Any] | BandModel, mu: Any, **options: Any) -> Evaluation[NDArray[Any]]: ...
 @overload
 def evaluate(levels: _Array, mu: Any, **options: Any) -> Evaluation[_Array]: ...
 def evaluate(levels: Any, mu: Any, **options: Any) -> Evaluation[Any]:
@@ -189,5 +180,7 @@ def evaluate(levels: Any, mu: Any, **options: Any) -> Evaluation[Any]:
     """
     if mu is None:
         raise ValueError("give mu")
+    if isinstance(levels, BandModel):
+        return levels.evaluate(mu, **options)
     prepared = prepare(levels, options.pop("electrons", None), mu, **options)
     return Evaluation(**_results(prepared, levels, options.get("offsets")))
