@@ -8,6 +8,8 @@ add_library(fermisolve_io_objects STATIC
   hdf5_support.c input.c input_mesh.c input_methods.c input_models.c input_numbers.c input_settings.c input_units.c
   report.c report_axes.c report_layout.c report_record.c sheet.c storage.c tally.c text.c units.c warnings.c
   refine.c run_record.c saved_bins.c input_transport.c write_input.c writer.c
+  titled_table.c growth/arrays.c growth/conditions.c growth/formula.c growth/hull.c growth/lines.c growth/lists.c
+  growth/oxygen.c growth/phases.c growth/region.c
   fit/closed_form.c fit/fit.c fit/general_form.c fit/group.c fit/refit.c fit/stars.c fit/symmetry.c
   import/abinit.c import/audit.c import/collection.c import/dos.c import/dos_heading.c import/dos_table.c
   import/doscar.c import/eigenval.c import/espresso.c import/folder.c import/folder_walk.c import/formats.c
@@ -19,7 +21,7 @@ target_include_directories(fermisolve_io_objects SYSTEM PUBLIC ${HDF5_C_INCLUDE_
   PRIVATE ${NETCDF_INCLUDE_DIR} ${SPGLIB_INCLUDE_DIR})
 target_compile_definitions(fermisolve_io_objects PRIVATE ${loaded_libraries} H5Dread_chunk_vers=1)
 
-foreach(name INIH CSV ARCHIVE)
+foreach(name INIH CSV ARCHIVE QHULL)
   target_include_directories(fermisolve_io_objects SYSTEM PRIVATE ${${name}_INCLUDE_DIR})
   target_link_libraries(fermisolve_io_objects PRIVATE ${${name}_LIBRARY})
 endforeach()

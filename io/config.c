@@ -46,9 +46,11 @@ static int find_key(const char *section, const char *name, fs_key *found) {
                    fs_key_section(*found), fs_key_name(*found));
 }
 
+/* A word that is nearly one of the longer keys is that key, mistyped. */
 static bool names_element(const char *section, const char *name) {
-  return strcasecmp(section, "potentials") == 0 && fs_edit_distance(name, "file") > 0 &&
-         fs_edit_distance(name, "combine") > 2;
+  for (fs_key key = FS_KEY_POTENTIALS_FILE; key <= FS_KEY_COMBINE; key++)
+    if (fs_edit_distance(name, fs_key_name(key)) <= (strlen(fs_key_name(key)) > 4 ? 2 : 0)) return false;
+  return strcasecmp(section, "potentials") == 0;
 }
 
 /* Makes a path absolute. A relative one starts at the folder of `beside`, or at the working directory. */
@@ -138,7 +140,8 @@ static int bare_value(parser *p, fs_key key, const char *name, char *text, char 
             "%s line %d: \"%.40s\" is a comment, and no part of %s.%s; put commas between the values of a "
             "sweep, or # before a comment",
             p->path, p->number, end, fs_key_section(key), name);
-  if ((key == FS_KEY_FIXED && *end == ';' && strchr(end, ':') && strpbrk(strchr(end, ':'), "0123456789")) ||
+  if (((key == FS_KEY_FIXED || key == FS_KEY_ELEMENT_TOTALS) && *end == ';' && strchr(end, ':') &&
+       strpbrk(strchr(end, ':'), "0123456789")) ||
       (key == FS_KEY_MOBILE && *end == ';' && !isspace((unsigned char)end[-1])))
     return fs_refuse("\"%.40s\" could be a comment or more of defects.%s; put commas between the entries, or "
                      "# before a comment",

@@ -1,94 +1,11 @@
-/* The two tables that defects come in: their charge states, and points of chemical potential. */
-#include "io/defects.h"
-#include "io/sheet.h"
+#include "io/defect_table.h"
+#include "io/titled_table.h"
 #include <ctype.h>
 #include <strings.h>
 
 enum { NAME, CHARGE, ENERGY, SITES, DEGENERACY, SITE, KNOWN, NEEDED = DEGENERACY };
+/* Among the columns that are read, the elements follow these. */
 static const char *const known_titles[KNOWN] = {"name", "charge", "energy", "sites", "degeneracy", "site"};
-
-/* Which cell holds each known column, and then each element. */
-typedef struct {
-  fs_sheet sheet;
-  const fs_row_of_cells *heading;
-  int64_t cell_of[KNOWN + FERMISOLVE_MAX_ELEMENTS];
-  const char *path;
-  fs_warnings *notes;
-} layout;
-
-enum { MOST_ROWS_ABOVE_HEADING = 1000 };
-
-/* Leaves out a unit of eV. */
-static void shorten_title(char *title) {
-  static const char *const units[] = {"(eV)", "[eV]", "/eV", "/ eV", "_eV"};
-  for (int i = 0; i < FS_COUNT_OF(units); i++) {
-    const size_t length = strlen(title);
-    const size_t own = strlen(units[i]);
-    if (length > own && strcasecmp(title + length - own, units[i]) == 0) title[length - own] = 0;
-  }
-  fs_trim(title);
-}
-
-static int64_t find_cell(const fs_row_of_cells *row, const char *title) {
-  for (int64_t cell = 0; cell < row->cells.count; cell++)
-    if (strcasecmp(row->cells.items[cell], title) == 0) return cell;
-  return -1;
-}
-
-/* The heading is the first row with the most of these titles, so a title may stand above it. A comment counts
- * for less. */
-static int find_heading(layout *l, const char *const *titles, int64_t count) {
-  int most = 0;
-  for (const fs_row_of_cells *row = l->sheet.rows;
-       row < l->sheet.rows + fs_smaller(l->sheet.count, MOST_ROWS_ABOVE_HEADING); row++) {
-    int found = 0;
-    for (int64_t cell = 0; cell < row->cells.count; cell++) shorten_title(row->cells.items[cell]);
-    for (int64_t i = 0; i < count; i++) found += 2 * (find_cell(row, titles[i]) >= 0);
-    if (found - row->comment > most) {
-      most = found - row->comment;
-      l->heading = row;
-    }
-    if (most == 2 * count) break;
-  }
-  if (!l->heading)
-    return fs_refuse("line %ld: expected a heading with a column \"%s\"",
-                     l->sheet.count ? l->sheet.rows->line : 1, *titles);
-  for (int64_t i = 0; i < count; i++)
-    if (find_cell(l->heading, titles[i]) < 0)
-      return fs_refuse("line %ld: there is no column \"%s\"", l->heading->line, titles[i]);
-  for (int64_t cell = 0; cell < l->heading->cells.count; cell++) {
-    const char *title = fs_cell(l->heading, cell);
-    if (*title && find_cell(l->heading, title) != cell)
-      return fs_refuse("line %ld: column \"%.40s\" is repeated", l->heading->line, title);
-  }
-  return 0;
-}
-
-/* A first column without a title numbers the rows, as pandas writes them. Text under no title is a remark,
- * but a number there shows a row that was split wrongly. */
-static int check_cells(const layout *l, const fs_row_of_cells *row) {
-  for (int64_t cell = 1; cell < row->cells.count; cell++)
-    if (fs_cell_is_number(fs_cell(row, cell)) && !*fs_cell(l->heading, cell))
-      return fs_refuse("\"%.40s\" is in a column without a title%s", fs_cell(row, cell),
-                       l->sheet.separator == ',' ? "; write decimals with a point" : "");
-  int64_t last_used = -1;
-  for (int column = 0; column < FS_COUNT_OF(l->cell_of); column++)
-    last_used = fs_larger(last_used, l->cell_of[column]);
-  if (l->sheet.separator == ' ' && row->cells.count <= last_used)
-    return fs_refuse("with blanks between the cells none may be empty; write 0, or use commas");
-  return 0;
-}
-
-static int take_number(layout *l, const fs_row_of_cells *row, int column, double blank, double *value) {
-  const char *cell = fs_cell(row, l->cell_of[column]);
-  if (!*cell && !isnan(blank)) {
-    *value = blank;
-    return 0;
-  }
-  return fs_sheet_number(&l->sheet, cell, value)
-             ? fs_refuse("%s: %s", fs_cell(l->heading, l->cell_of[column]), fermisolve_last_error())
-             : 0;
-}
 
 int fs_parse_charge(const char *text, int64_t *charge) {
   char plain[32];
@@ -133,34 +50,28 @@ static int take_site(fs_defect_table *table, const char *label, int64_t row) {
   return number_text(&table->site_labels, *label ? label : own, &table->site[row]);
 }
 
-static int take_row(fs_defect_table *table, layout *l, const fs_row_of_cells *cells) {
+static int take_row(fs_defect_table *table, fs_titled_table *l, const fs_row_of_cells *cells) {
   const int64_t row = table->rows;
   if (row == FERMISOLVE_MAX_DEFECT_ROWS)
     return fs_refuse("a table may have up to %d rows", FERMISOLVE_MAX_DEFECT_ROWS);
-  FS_TRY(check_cells(l, cells));
+  FS_TRY(fs_check_cells(l, cells));
   FS_TRY(check_name(fs_cell(cells, l->cell_of[NAME])));
   FS_TRY(number_text(&table->names, fs_cell(cells, l->cell_of[NAME]), &table->defect[row]));
   FS_TRY(take_site(table, fs_cell(cells, l->cell_of[SITE]), row));
   FS_TRY(fs_parse_charge(fs_cell(cells, l->cell_of[CHARGE]), &table->charge[row]));
-  FS_TRY(take_number(l, cells, ENERGY, FS_NAN, &table->energy[row]));
-  FS_TRY(take_number(l, cells, SITES, FS_NAN, &table->sites[row]));
-  FS_TRY(take_number(l, cells, DEGENERACY, 1, &table->degeneracy[row]));
+  FS_TRY(fs_take_number(l, cells, ENERGY, FS_NAN, &table->energy[row]));
+  FS_TRY(fs_take_number(l, cells, SITES, FS_NAN, &table->sites[row]));
+  FS_TRY(fs_take_number(l, cells, DEGENERACY, 1, &table->degeneracy[row]));
   for (int e = 0; e < table->elements.count; e++) {
     double atoms;
-    FS_TRY(take_number(l, cells, KNOWN + e, 0, &atoms));
+    FS_TRY(fs_take_number(l, cells, KNOWN + e, 0, &atoms));
     FS_TRY(fs_list_append(&table->atoms, atoms));
   }
   table->line[table->rows++] = cells->line;
   return 0;
 }
 
-static bool is_among(const fs_strings *names, const char *title) {
-  for (int64_t i = 0; i < names->count; i++)
-    if (strcasecmp(names->items[i], title) == 0) return true;
-  return false;
-}
-
-static fs_column_census census_of(const layout *l, int64_t cell) {
+static fs_column_census census_of(const fs_titled_table *l, int64_t cell) {
   return fs_sheet_census(&l->sheet, l->heading + 1 - l->sheet.rows, cell);
 }
 
@@ -173,19 +84,19 @@ static const char *reason_to_ignore(const char *title, fs_column_census census) 
   return census.counts_rows && !like_element ? "counts the rows" : NULL;
 }
 
-static void note_ignored(const layout *l, const char *title, const char *reason) {
+static void note_ignored(const fs_titled_table *l, const char *title, const char *reason) {
   fs_warn(l->notes, NULL, "column \"%.40s\" of %s %s, and is ignored", title, l->path, reason);
 }
 
-static int find_columns(fs_defect_table *table, layout *l, const fs_strings *potentials) {
-  for (int c = 0; c < KNOWN; c++) l->cell_of[c] = find_cell(l->heading, known_titles[c]);
+static int find_columns(fs_defect_table *table, fs_titled_table *l, const fs_strings *potentials) {
+  for (int c = 0; c < KNOWN; c++) l->cell_of[c] = fs_find_cell(l->heading, known_titles[c]);
   for (int64_t cell = 0; cell < l->heading->cells.count; cell++) {
     const char *title = fs_cell(l->heading, cell);
     bool element = *title;
     for (int c = 0; c < KNOWN; c++) element &= l->cell_of[c] != cell;
     if (!element) continue;
     const char *reason = reason_to_ignore(title, census_of(l, cell));
-    if (reason && !is_among(potentials, title)) {
+    if (reason && fs_find_element(potentials, title) < 0) {
       note_ignored(l, title, reason);
       continue;
     }
@@ -201,28 +112,18 @@ static int find_columns(fs_defect_table *table, layout *l, const fs_strings *pot
   return 0;
 }
 
-static int at_line(int error, const fs_row_of_cells *row) {
-  return error ? fs_fail(error, "line %ld: %s", row->line, fermisolve_last_error()) : 0;
-}
-
-static int read_rows(fs_defect_table *table, layout *l, const fs_strings *potentials) {
-  FS_TRY(find_heading(l, known_titles, NEEDED));
-  FS_TRY(at_line(find_columns(table, l, potentials), l->heading));
+static int read_rows(fs_defect_table *table, fs_titled_table *l, const fs_strings *potentials) {
+  FS_TRY(fs_find_heading(l, known_titles, NEEDED));
+  FS_TRY(fs_at_line(find_columns(table, l, potentials), l->heading));
   table->heading_line = l->heading->line;
   for (const fs_row_of_cells *row = l->heading + 1; row < l->sheet.rows + l->sheet.count; row++)
-    if (!row->comment) FS_TRY(at_line(take_row(table, l, row), row));
+    if (!row->comment) FS_TRY(fs_at_line(take_row(table, l, row), row));
   return table->rows ? 0 : fs_refuse("line %ld: no rows follow the heading", l->heading->line);
-}
-
-static int in_file(int error, const char *path) {
-  if (!error) return 0;
-  const bool names_line = strncmp(fermisolve_last_error(), "line ", 5) == 0;
-  return fs_refuse("%s%s %s", path, names_line ? "" : ":", fermisolve_last_error());
 }
 
 int fs_defect_table_read(fs_defect_table *table, const char *path, const fs_strings *potentials,
                          fs_config *config) {
-  layout l = {.path = path, .notes = &config->notes};
+  fs_titled_table l = {.path = path, .notes = &config->notes};
   int error = fs_sheet_read(&l.sheet, path);
   if (!error) error = read_rows(table, &l, potentials);
   fs_sheet_free(&l.sheet);
@@ -236,7 +137,26 @@ int fs_defect_table_read(fs_defect_table *table, const char *path, const fs_stri
                 path, table->line[row], table->line[other]);
         break;
       }
-  return in_file(error, path);
+  return fs_in_file(error, path);
+}
+
+int64_t fs_find_element(const fs_strings *elements, const char *name) {
+  for (int64_t e = 0; e < elements->count; e++)
+    if (strcasecmp(elements->items[e], name) == 0) return e;
+  return -1;
+}
+
+int fs_defect_table_add_element(fs_defect_table *table, const char *name) {
+  const int64_t before = table->elements.count;
+  if (before == FERMISOLVE_MAX_ELEMENTS)
+    return fs_refuse("there may be up to %d elements", FERMISOLVE_MAX_ELEMENTS);
+  for (int64_t row = 0; row < table->rows; row++) FS_TRY(fs_list_append(&table->atoms, 0));
+  for (int64_t row = table->rows - 1; row >= 0; row--) {
+    double *atoms = table->atoms.values + row * (before + 1);
+    memmove(atoms, table->atoms.values + row * before, (size_t)before * sizeof *atoms);
+    atoms[before] = 0;
+  }
+  return fs_strings_add(&table->elements, name);
 }
 
 void fs_defect_table_free(fs_defect_table *table) {
@@ -246,13 +166,13 @@ void fs_defect_table_free(fs_defect_table *table) {
   free(table->atoms.values);
 }
 
-static int read_points(const fs_strings *elements, layout *l, fs_list *lists) {
+static int read_points(const fs_strings *elements, fs_titled_table *l, fs_list *lists) {
   if (!elements->count) return fs_refuse("the table of defects has no elements");
-  FS_TRY(find_heading(l, (const char *const *)elements->items, elements->count));
+  FS_TRY(fs_find_heading(l, (const char *const *)elements->items, elements->count));
   for (int64_t cell = 0; cell < l->heading->cells.count; cell++) {
     bool used = !*fs_cell(l->heading, cell);
     for (int e = 0; e < elements->count; e++) {
-      l->cell_of[e] = find_cell(l->heading, elements->items[e]);
+      l->cell_of[e] = fs_find_cell(l->heading, elements->items[e]);
       if (l->cell_of[e] == cell) used = true;
     }
     if (used) continue;
@@ -265,10 +185,10 @@ static int read_points(const fs_strings *elements, layout *l, fs_list *lists) {
   for (const fs_row_of_cells *row = l->heading + 1; row < l->sheet.rows + l->sheet.count; row++)
     for (int e = 0; !row->comment && e < elements->count; e++) {
       double value;
-      FS_TRY(at_line(lists[e].count == FS_MAX_AXIS ? fs_refuse("there may be up to %d points", FS_MAX_AXIS)
-                                                   : check_cells(l, row),
-                     row));
-      FS_TRY(at_line(take_number(l, row, e, FS_NAN, &value), row));
+      FS_TRY(fs_at_line(lists[e].count == FS_MAX_AXIS ? fs_refuse("there may be up to %d points", FS_MAX_AXIS)
+                                                      : fs_check_cells(l, row),
+                        row));
+      FS_TRY(fs_at_line(fs_take_number(l, row, e, FS_NAN, &value), row));
       FS_TRY(fs_list_append(&lists[e], value));
     }
   return lists->count ? 0 : fs_refuse("line %ld: no rows follow the heading", l->heading->line);
@@ -281,32 +201,32 @@ static bool has_number(const fs_row_of_cells *row) {
 }
 
 /* Appends the titles in a row under which most cells are numbers, unless they count the rows. */
-static int add_element_titles(layout *l, fs_strings *titles) {
+static int add_element_titles(fs_titled_table *l, fs_strings *titles) {
   for (int64_t cell = 0; cell < l->heading->cells.count; cell++) {
     char *title = l->heading->cells.items[cell];
     if (!*title || fs_cell_is_number(title)) continue;
-    shorten_title(title);
+    fs_shorten_title(title);
     if (!reason_to_ignore(title, census_of(l, cell))) FS_TRY(fs_strings_add(titles, title));
   }
   return 0;
 }
 
 int fs_potentials_titles(const char *path, fs_strings *titles) {
-  layout l = {.path = path};
+  fs_titled_table l = {.path = path};
   int error = fs_sheet_read(&l.sheet, path);
-  for (int64_t r = 0; !error && r < fs_smaller(l.sheet.count, MOST_ROWS_ABOVE_HEADING); r++) {
+  for (int64_t r = 0; !error && r < fs_smaller(l.sheet.count, FS_MOST_ROWS_ABOVE_HEADING); r++) {
     l.heading = &l.sheet.rows[r];
     if (!l.heading->comment && has_number(l.heading)) break;
     error = add_element_titles(&l, titles);
   }
   fs_sheet_free(&l.sheet);
-  return in_file(error, path);
+  return fs_in_file(error, path);
 }
 
-int fs_potentials_read(const fs_defect_table *table, const char *path, fs_list *lists, fs_warnings *notes) {
-  layout l = {.path = path, .notes = notes};
+int fs_potentials_read(const fs_strings *elements, const char *path, fs_list *lists, fs_warnings *notes) {
+  fs_titled_table l = {.path = path, .notes = notes};
   int error = fs_sheet_read(&l.sheet, path);
-  if (!error) error = read_points(&table->elements, &l, lists);
+  if (!error) error = read_points(elements, &l, lists);
   fs_sheet_free(&l.sheet);
-  return in_file(error, path);
+  return fs_in_file(error, path);
 }

@@ -1,7 +1,7 @@
 /* What the config says about a table of defects: potentials, anneals, and what is fixed or mobile. */
 #include "io/defects.h"
 #include "io/units.h"
-#include <strings.h>
+
 #include <zlib.h>
 
 static bool is_on(const fs_config *config, fs_key key) {
@@ -36,52 +36,6 @@ static int check_keys(const fs_config *config) {
     return fs_refuse_key(config, FS_KEY_ANNEAL_GAP_CHANGE,
                          "it has %lld values for %lld anneals; give one, or one for each", (long long)changes,
                          (long long)anneals);
-  if (config->of[FS_KEY_POTENTIALS_FILE].text &&
-      (config->potential_count || config->of[FS_KEY_COMBINE].integer))
-    return fs_refuse_key(config, FS_KEY_POTENTIALS_FILE,
-                         "it lists whole points, so it cannot be combined with lists or a grid");
-  return 0;
-}
-
-static int find_lists(const fs_config *config, const fs_defect_table *table, const fs_potential **own) {
-  for (const fs_potential *p = config->potentials; p < config->potentials + config->potential_count; p++) {
-    int e = 0;
-    while (e < table->elements.count && strcasecmp(table->elements.items[e], p->element) != 0) e++;
-    if (e == table->elements.count) {
-      fs_set_error("the table of defects has no such element");
-      return fs_config_blame(config, p->setting.line, "potentials", p->element);
-    }
-    own[e] = p;
-  }
-  for (int e = 0; e < table->elements.count; e++)
-    if (!own[e])
-      return fs_refuse("%s line %ld: column \"%s\" is an element, and has no potential; set it under "
-                       "[potentials], or remove the column",
-                       config->of[FS_KEY_DEFECTS_FILE].text, table->heading_line, table->elements.items[e]);
-  return 0;
-}
-
-static int lay_potentials(fs_config *config, fs_input_defects *d) {
-  const char *path = config->of[FS_KEY_POTENTIALS_FILE].text;
-  const bool grid = config->of[FS_KEY_COMBINE].integer;
-  const fs_potential *own[FERMISOLVE_MAX_ELEMENTS] = {0};
-  FS_TRY(path ? fs_potentials_read(&d->table, path, d->from_file, &config->notes)
-              : find_lists(config, &d->table, own));
-  d->points = 1;
-  for (int64_t e = d->table.elements.count - 1; e >= 0; e--) {
-    const fs_list list = own[e] ? own[e]->setting.list : d->from_file[e];
-    d->potentials[e] =
-        (fermisolve_axis){.values = list.values, .count = list.count, .repeat = grid ? d->points : 1};
-    const bool uneven = !grid && list.count > 1 && d->points > 1 && list.count != d->points;
-    if (uneven)
-      fs_set_error("it has %lld values where another element has %lld; make them equal, or set "
-                   "potentials.combine = grid",
-                   (long long)list.count, (long long)d->points);
-    d->points = grid ? d->points * list.count : fs_larger(d->points, list.count);
-    if (d->points > FS_MAX_POINTS) fs_set_error("the grid has over %d points", FS_MAX_POINTS);
-    if (own[e] && (uneven || d->points > FS_MAX_POINTS))
-      return fs_config_blame(config, own[e]->setting.line, "potentials", own[e]->element);
-  }
   return 0;
 }
 
@@ -127,6 +81,35 @@ static int take_fixed(fs_input_defects *d, char *entry) {
   return found ? 0 : fs_refuse("%s has no state of charge %lld", entry, (long long)charge);
 }
 
+static bool can_reach(const fs_defect_table *table, int64_t element, double total) {
+  bool adds = false;
+  bool removes = false;
+  for (int64_t row = 0; row < table->rows; row++) {
+    adds |= table->atoms.values[row * table->elements.count + element] > 0;
+    removes |= table->atoms.values[row * table->elements.count + element] < 0;
+  }
+  return (adds || total < 0) && (removes || total > 0);
+}
+
+/* "element: value". */
+static int take_element_total(fs_input_defects *d, char *entry) {
+  char *colon = strchr(entry, ':');
+  double value;
+  if (!colon) return fs_refuse("\"%.60s\" is not of the form element: value", entry);
+  *colon = 0;
+  const int64_t element = fs_find_element(&d->table.elements, fs_trim(entry));
+  if (element < 0) return fs_refuse("the table of defects has no element \"%.60s\"", entry);
+  FS_TRY(fs_parse_number(fs_trim(colon + 1), &value));
+  if (!(fabs(value) < 1e100)) return fs_refuse("the total of %s is not finite", entry);
+  if (!can_reach(&d->table, element, value))
+    return fs_refuse("no potential gives %s a total of %g, since no defect %s it", entry, value,
+                     value > 0 ? "adds" : "removes");
+  d->conditions.held |= fs_element_bit(element);
+  if (__builtin_popcountll(d->conditions.held) > FERMISOLVE_MAX_HELD_ELEMENTS)
+    return fs_refuse("up to %d elements may have a fixed total", FERMISOLVE_MAX_HELD_ELEMENTS);
+  return set_once(&d->conditions.totals[element], value, entry);
+}
+
 static int take_mobile(fs_input_defects *d, char *entry) {
   int64_t defect;
   FS_TRY(find_defect(&d->table, entry, &defect));
@@ -164,6 +147,25 @@ static int convert(fs_input_defects *d, double factor, fermisolve_axis *axis) {
   return 0;
 }
 
+static int describe_growth(double per_ev, fs_input_defects *d) {
+  const fs_conditions *conditions = &d->conditions;
+  const fs_lines *lines = &conditions->lines;
+  fermisolve_axis starts = {.values = lines->starts.values, .count = lines->starts.count};
+  fermisolve_axis ends = {.values = lines->ends.values, .count = lines->ends.count};
+  memcpy(d->converted_potentials, conditions->axes, sizeof conditions->axes);
+  for (int e = 0; e < conditions->elements; e++) FS_TRY(convert(d, per_ev, &d->converted_potentials[e]));
+  FS_TRY(convert(d, per_ev, &starts));
+  FS_TRY(convert(d, per_ev, &ends));
+  d->growth = (fermisolve_growth){.totals = conditions->totals,
+                                  .lines = lines->count,
+                                  .first_points = lines->first_points,
+                                  .starts = starts.values,
+                                  .ends = ends.values};
+  if (lines->count) add_to_checksum(d, lines->first_points, lines->count + 1);
+  if (conditions->held) add_to_checksum(d, conditions->totals, conditions->elements);
+  return 0;
+}
+
 static int describe(const fs_config *config, fs_input_defects *d) {
   const fs_setting *of = config->of;
   const fs_defect_table *t = &d->table;
@@ -194,8 +196,7 @@ static int describe(const fs_config *config, fs_input_defects *d) {
       .mobile = kelvin.count ? d->mobile : NULL};
   FS_TRY(convert(d, fermisolve_boltzmann((int)of[FS_KEY_UNIT].integer), &d->problem.anneal_kT_axis));
   FS_TRY(convert(d, per_ev, &d->problem.anneal_gap_change_axis));
-  memcpy(d->converted_potentials, d->potentials, sizeof d->potentials);
-  for (int e = 0; e < t->elements.count; e++) FS_TRY(convert(d, per_ev, &d->converted_potentials[e]));
+  FS_TRY(describe_growth(per_ev, d));
   const void *const columns[] = {t->defect,     t->site,         t->charge,       t->sites,
                                  t->degeneracy, d->fixed_totals, d->fixed_states, d->mobile};
   for (int i = 0; i < FS_COUNT_OF(columns); i++) add_to_checksum(d, columns[i], t->rows);
@@ -227,7 +228,10 @@ int fs_defects_open(fs_config *config, fs_input_defects **defects) {
     d->fixed_totals[row] = FS_NAN;
     d->fixed_states[row] = FS_NAN;
   }
-  FS_TRY(lay_potentials(config, d));
+  FS_TRY(fs_conditions_open(&d->conditions, config, &d->table));
+  FS_TRY(take_entries(config, FS_KEY_ELEMENT_TOTALS, ",", take_element_total, d));
+  FS_TRY(fs_conditions_lay(&d->conditions, config));
+  d->points = d->conditions.points;
   FS_TRY(take_entries(config, FS_KEY_FIXED, ",", take_fixed, d));
   FS_TRY(take_entries(config, FS_KEY_MOBILE, ", \t", take_mobile, d));
   return describe(config, d);
@@ -236,18 +240,9 @@ int fs_defects_open(fs_config *config, fs_input_defects **defects) {
 void fs_defects_close(fs_input_defects *d) {
   if (!d) return;
   fs_defect_table_free(&d->table);
-  for (int e = 0; e < FERMISOLVE_MAX_ELEMENTS; e++) free(d->from_file[e].values);
+  fs_conditions_free(&d->conditions);
   for (int i = 0; i < d->converted_count; i++) free(d->converted[i]);
   free(d);
-}
-
-void fs_list_potentials(const fs_input_defects *d, fs_range points, double *values) {
-  const int64_t elements = d->table.elements.count;
-  for (int64_t row = 0; row < points.count; row++)
-    for (int64_t e = 0; e < elements; e++) {
-      const fermisolve_axis *axis = &d->potentials[e];
-      values[row * elements + e] = axis->values[(points.first + row) / axis->repeat % axis->count];
-    }
 }
 
 int fs_defects_check(const fs_config *config, const fs_input_defects *d) {

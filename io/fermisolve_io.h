@@ -98,7 +98,7 @@ typedef struct fermisolve_input fermisolve_input;
 
 enum {
   FERMISOLVE_WIDTH_MAY_LACK = 1, /* an input without kT or a temperature is no error, and its kT is NaN */
-  FERMISOLVE_DEFECTS_ALONE = 2   /* no input file is opened, and the problem has nothing but its `defects` */
+  FERMISOLVE_DEFECTS_ALONE = 2 /* no input file is opened, and the problem has only `defects` and `growth` */
 };
 
 /* Opens what a config file describes, with the settings on top. `config` may be NULL. */
@@ -132,7 +132,8 @@ FERMISOLVE_API const char *fermisolve_input_warning(const fermisolve_input *inpu
  *   - "levels", of which it gives no data: the source reads those;
  *   - "weights", or a key with a number for each system such as "temperature", in the config's units.
  * "excess" is per cell, whichever key gave it;
- *   - "defects/names", "defects/energies", "sweep/elements" or "sweep/potentials", as in a report;
+ *   - "defects/names", "defects/energies", or one of those under "sweep/" that describe the points of
+ * potential, as in a report;
  *   - any other dataset of the input file.
  * The data are valid until the next call of this function. */
 FERMISOLVE_API int fermisolve_input_array(fermisolve_input *input, const char *name, fermisolve_array *array);

@@ -30,6 +30,11 @@ static void add_defect_fields(fs_places *places, const fs_input *input) {
   add_densities(places, "defects/total_cm3", "total_densities", FS_OF_DEFECTS, defects->defects);
   if (input->config->of[FS_KEY_CHARGE_STATES].integer)
     add_densities(places, "defects/state_cm3", "state_densities", FS_OF_STATES, defects->rows);
+  if (!fs_has_growth_keys(input->config)) return;
+  fs_field *potentials = add_field(places, "defects/potentials", "potentials", "eV");
+  potentials->kind = FS_IN_EV;
+  potentials->last_axis = FS_OF_ELEMENTS;
+  potentials->entries = (int)defects->elements;
 }
 
 static void add_interpolation_fields(fs_places *places, const fs_input *input) {

@@ -17,6 +17,7 @@ typedef enum {
   FS_NO_LAST_AXIS,
   FS_OF_DEFECTS,
   FS_OF_STATES,
+  FS_OF_ELEMENTS,
   FS_OF_AXES,
   FS_OF_ROWS, /* of a tensor, whose columns are one more axis */
   FS_OF_COLUMNS,

@@ -218,7 +218,7 @@ int fs_hdf5_write_values(hid_t file, const char *path, int64_t count, const doub
   return unit ? fs_hdf5_set_text(file, path, "unit", unit) : 0;
 }
 
-static hid_t text_type(void) {
+hid_t fs_hdf5_text_type(void) {
   hid_t type = H5Tcopy(H5T_C_S1);
   H5Tset_size(type, H5T_VARIABLE);
   H5Tset_cset(type, H5T_CSET_UTF8);
@@ -226,7 +226,7 @@ static hid_t text_type(void) {
 }
 
 int fs_hdf5_write_strings(hid_t file, const char *path, int64_t count, char *const *items) {
-  hid_t type = text_type();
+  hid_t type = fs_hdf5_text_type();
   int error =
       fs_hdf5_write(file, path, type, 1, &(hsize_t){(hsize_t)count}, count ? (const void *)items : "");
   fs_hdf5_close(type);
@@ -243,7 +243,7 @@ static int set_attribute(hid_t file, const char *object, const char *name, hid_t
 }
 
 int fs_hdf5_set_text(hid_t file, const char *object, const char *name, const char *text) {
-  hid_t type = text_type();
+  hid_t type = fs_hdf5_text_type();
   int error = set_attribute(file, object, name, type, &text);
   fs_hdf5_close(type);
   return error;

@@ -46,6 +46,9 @@ int fs_hdf5_check_version(hid_t file, int newest, int *version);
 /* Reads a dataset of fixed- or variable-length strings. */
 int fs_hdf5_read_strings(hid_t location, const char *path, fs_strings *strings);
 
+/* UTF-8 of any length. The caller closes it. */
+hid_t fs_hdf5_text_type(void);
+
 /* Writers; they create missing groups. Rank 0 is a scalar. */
 int fs_hdf5_write(hid_t file, const char *path, hid_t type, int rank, const hsize_t *shape, const void *data);
 int fs_hdf5_write_doubles(hid_t file, const char *path, int64_t count, const double *data);

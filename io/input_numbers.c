@@ -109,6 +109,7 @@ static int find_host_of_defects(fs_input *input) {
   defects->vbm_given = input->columns[FS_INPUT_VBM].present;
   defects->volume = input->problem.volume;
   input->problem.defects = defects;
+  input->problem.growth = &input->defects->growth;
   return 0;
 }
 

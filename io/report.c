@@ -155,9 +155,9 @@ int fs_report_begin(fs_report *report, const fs_input *input) {
   for (int64_t i = 0; i < input->files.count; i++)
     if (fs_draft_threatens(draft, input->files.items[i]))
       return fs_refuse("output.file %s is the input file, or holds part of the input", draft->path);
-  for (fs_key key = FS_KEY_DEFECTS_FILE; key <= FS_KEY_POTENTIALS_FILE; key++)
+  for (fs_key key = FS_KEY_DEFECTS_FILE; key <= FS_KEY_PHASES; key++)
     if (fs_key_is_path(key) && of[key].text && fs_draft_threatens(draft, of[key].text))
-      return fs_refuse("output.file %s is %s.file", draft->path, fs_key_section(key));
+      return fs_refuse("output.file %s is %s.%s", draft->path, fs_key_section(key), fs_key_name(key));
   return of[FS_KEY_RESUME].integer && access(draft->partial, F_OK) == 0 ? 0 : lay_out(report);
 }
 

@@ -1,6 +1,7 @@
 /* netCDF, and so xarray, looks for dimension scales in the results' own group, so each has a second name
  * there. */
 #include "io/report_axes.h"
+#include "io/growth/arrays.h"
 #include "io/units.h"
 #include <hdf5_hl.h>
 
@@ -83,40 +84,6 @@ static int write_anneal_axis(hid_t file, const fs_input *input, hid_t *scale) {
   return make_scale(file, "sweep/anneal_temperature", "anneal_temperature", scale);
 }
 
-enum { POTENTIALS_IN_BLOCK = 8192 };
-
-static bool write_potential_rows(hid_t dataset, const fs_input_defects *defects, fs_range points) {
-  const int64_t elements = defects->table.elements.count;
-  double values[POTENTIALS_IN_BLOCK];
-  fs_list_potentials(defects, points, values);
-  const hsize_t corner[2] = {(hsize_t)points.first, 0};
-  const hsize_t shape[2] = {(hsize_t)points.count, (hsize_t)elements};
-  const hid_t memory = H5Screate_simple(2, shape, NULL);
-  const hid_t space = H5Dget_space(dataset);
-  H5Sselect_hyperslab(space, H5S_SELECT_SET, corner, NULL, shape, NULL);
-  const bool written = H5Dwrite(dataset, H5T_NATIVE_DOUBLE, memory, space, H5P_DEFAULT, values) >= 0;
-  fs_hdf5_close(space);
-  fs_hdf5_close(memory);
-  return written;
-}
-
-/* In blocks, since a grid is far larger than its lists. */
-static int write_potentials(hid_t file, const fs_input_defects *defects) {
-  const fs_strings *elements = &defects->table.elements;
-  const hsize_t shape[2] = {(hsize_t)defects->points, (hsize_t)elements->count};
-  const int64_t rows = POTENTIALS_IN_BLOCK / (elements->count + 1);
-  FS_TRY(fs_hdf5_reserve(file, "sweep/potentials", H5T_NATIVE_DOUBLE, 2, shape));
-  const hid_t dataset = H5Dopen2(file, "sweep/potentials", H5P_DEFAULT);
-  bool written = true;
-  for (int64_t first = 0; elements->count && first < defects->points && written; first += rows)
-    written = write_potential_rows(
-        dataset, defects, (fs_range){.first = first, .count = fs_smaller(rows, defects->points - first)});
-  fs_hdf5_close(dataset);
-  if (!written) return fs_fail(FERMISOLVE_ERROR_IO, "cannot write the potentials: %s", fs_hdf5_reason());
-  FS_TRY(fs_hdf5_set_text(file, "sweep/potentials", "unit", "eV"));
-  return fs_hdf5_write_strings(file, "sweep/elements", elements->count, elements->items);
-}
-
 /* The table goes along, so that a report alone can draw its formation energies. */
 static int write_table(hid_t file, const fs_defect_table *table) {
   char *names[FERMISOLVE_MAX_DEFECT_ROWS];
@@ -138,7 +105,9 @@ static int write_defect_axes(hid_t file, const fs_input *input, fs_axes *axes) {
   FS_TRY(make_blank_scale(file, "point", defects->points, &axes->scales[FS_POINT_AXIS]));
   FS_TRY(make_blank_scale(file, "defect", defects->table.names.count, &axes->of_last[FS_OF_DEFECTS]));
   FS_TRY(make_blank_scale(file, "state", defects->table.rows, &axes->of_last[FS_OF_STATES]));
-  FS_TRY(write_potentials(file, defects));
+  if (fs_has_growth_keys(input->config))
+    FS_TRY(make_blank_scale(file, "element", defects->table.elements.count, &axes->of_last[FS_OF_ELEMENTS]));
+  FS_TRY(fs_write_conditions(file, &defects->conditions));
   return write_table(file, &defects->table);
 }
 

@@ -1,6 +1,6 @@
 # The solver: an internal static library for the program, and the library that is installed.
 add_library(fermisolve_objects OBJECT
-  common.c pool.c defects/table.c numerics/batch.c numerics/method.c numerics/results.c tetrahedra/mesh.c
+  common.c pool.c defects/growth.c defects/table.c numerics/batch.c numerics/method.c numerics/results.c tetrahedra/mesh.c
   bands/bounds.c bands/check.c bands/converge.c bands/dense.c bands/hamiltonian.c bands/mesh.c bands/moves.c bands/nodes.c bands/pass.c
   bands/run.c bands/series.c bands/transport.c
   engine/engine.c engine/job.c engine/pipeline.c engine/plan.c engine/steps.c

@@ -84,6 +84,33 @@ FS_CONSTANT double fs_value_at(const fermisolve_values *values, int64_t system) 
   return values->data ? values->data[system * values->stride] : values->value;
 }
 
+/* Where a point lies among the lines of a fermisolve_growth. */
+typedef struct {
+  int64_t line;
+  double fraction; /* of the way from its start to its end */
+} fs_place_on_line;
+
+FS_CONSTANT fs_place_on_line fs_find_line(const int64_t *first_points, int64_t lines, int64_t point) {
+  const int64_t own = point % first_points[lines];
+  int64_t line = 0;
+  for (int64_t beyond = lines; beyond - line > 1;) {
+    const int64_t middle = (line + beyond) / 2;
+    if (first_points[middle] <= own)
+      line = middle;
+    else
+      beyond = middle;
+  }
+  const int64_t steps = first_points[line + 1] - first_points[line] - 1;
+  const fs_place_on_line place = {
+      .line = line, .fraction = steps ? (double)(own - first_points[line]) / (double)steps : 0.0};
+  return place;
+}
+
+/* It is exact at both ends. */
+FS_CONSTANT double fs_along_line(double start, double end, double fraction) {
+  return fraction == 1 ? end : start + fraction * (end - start);
+}
+
 static inline int64_t fs_smaller(int64_t a, int64_t b) {
   return a < b ? a : b;
 }

@@ -41,7 +41,7 @@ typedef enum {
   FERMISOLVE_STATUS_BAD_WEIGHT = 18,
   FERMISOLVE_STATUS_BAD_TEMPERATURE = 19,
   FERMISOLVE_STATUS_NOT_CONVERGED = 20,
-  FERMISOLVE_STATUS_BAD_CONCENTRATION = 21, /* fixed concentrations use up a site */
+  FERMISOLVE_STATUS_BAD_CONCENTRATION = 21, /* fixed values use up a site, or a total is out of reach */
   FERMISOLVE_STATUS_NO_GAP = 22             /* a corrected gap was asked for, and there is none */
 } fermisolve_status;
 
@@ -114,7 +114,8 @@ typedef enum {
   FERMISOLVE_WARNING_COARSE_MESH = 5,
   FERMISOLVE_WARNING_MESH_ERROR = 6,
   FERMISOLVE_WARNING_MESH_LIMIT = 7,
-  FERMISOLVE_WARNING_TRANSPORT_ERROR = 8
+  FERMISOLVE_WARNING_TRANSPORT_ERROR = 8,
+  FERMISOLVE_WARNING_OVER_SOLUBILITY = 9
 } fermisolve_warning;
 
 /* A batch of systems. Start from FERMISOLVE_PROBLEM_INIT. The caller owns every array. */
@@ -185,11 +186,12 @@ typedef struct {
 
   const fermisolve_interpolation *interpolation; /* or NULL */
   const fermisolve_transport *transport;         /* or NULL */
+  const fermisolve_growth *growth;               /* or NULL. It needs defects */
 } fermisolve_problem;
 
 /* A column of results, with one value for each system and point. Those without a unit hold int64_t, and the
  * others double. Some have a shape, which follows those two axes: each of the problem's observables, and with
- * defects "total_densities" [defects] and "state_densities" [rows]. */
+ * defects "total_densities" [defects], "state_densities" [rows] and "potentials" [elements]. */
 typedef struct {
   const char *name;
   void *data;

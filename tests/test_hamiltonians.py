@@ -122,7 +122,7 @@ def test_graphene_converges_to_its_density_of_states(backend):
     def density(energy):
         x = abs(energy) / 2.7
         z0, z1 = sorted([(1 + x) ** 2 - (x * x - 1) ** 2 / 4, 4 * x], reverse=True)
-        return 2 * x / (np.pi**2 * 2.7 * np.sqrt(z0)) * ellipk(z1 / z0)
+        return 4 * x / (np.pi**2 * 2.7 * np.sqrt(z0)) * ellipk(z1 / z0)
 
     kT = 900 * BOLTZMANN
     excess = quad(lambda e: density(e) * (expit((0.4 - e) / kT) - expit((-0.4 - e) / kT)), 0, 2.65, epsabs=1e-13)[0]

@@ -180,7 +180,7 @@ def test_velocities_from_a_file(with_velocities, any_backend):
     ("key", "cause"),
     [
         ("input.temperature=0", "a temperature above 0"),
-        ("sweep.temperature=0,300", "a temperature above 0"),
+        ("sweep.temperature=0, 300", "a temperature above 0"),
         ("solver.smearing=gaussian", "set solver.smearing = fermi-dirac"),
         ("input.volume=none", "set input.volume"),
         ("input.velocities=/levels", "a last axis of 3"),

@@ -62,6 +62,13 @@ module fermisolve
     type(c_ptr) :: mobile = c_null_ptr
   end type
 
+  ! The lines' potentials are starts(elements, lines) and ends(elements, lines).
+  type, bind(c) :: fermisolve_growth
+    type(c_ptr) :: totals = c_null_ptr
+    integer(c_int64_t) :: lines = 0
+    type(c_ptr) :: first_points = c_null_ptr, starts = c_null_ptr, ends = c_null_ptr
+  end type
+
   ! The name ends in c_null_char.
   type, bind(c) :: fermisolve_column
     type(c_ptr) :: name, data
@@ -163,7 +170,7 @@ module fermisolve
     type(fermisolve_origin) :: origin = fermisolve_origin()
     type(c_funptr) :: poll = c_null_funptr
     type(c_ptr) :: poll_state = c_null_ptr
-    type(c_ptr) :: interpolation = c_null_ptr, transport = c_null_ptr
+    type(c_ptr) :: interpolation = c_null_ptr, transport = c_null_ptr, growth = c_null_ptr
   end type
 
   type, bind(c) :: fermisolve_result

@@ -1,4 +1,5 @@
 /* An open input's arrays by name, for callers that want them in memory. */
+#include "io/growth/arrays.h"
 #include "io/library/entry.h"
 #include "io/units.h"
 
@@ -110,28 +111,40 @@ static int give_of_input_file(fermisolve_input *opened, const char *name, fermis
   return 0;
 }
 
-static int give_potentials(fermisolve_input *opened, fermisolve_array *array) {
-  const fs_input_defects *defects = opened->input.defects;
-  const int64_t elements = defects->table.elements.count;
-  set_shape(array, FERMISOLVE_ARRAY_FLOAT64, 2, (hsize_t[]){(hsize_t)defects->points, (hsize_t)elements});
-  FS_TRY(make_room(opened, defects->points * elements, array));
-  fs_list_potentials(defects, (fs_range){.first = 0, .count = defects->points}, opened->numbers);
+static int give_labels(fermisolve_input *opened, int (*list)(const fs_conditions *, fs_strings *),
+                       fermisolve_array *array) {
+  FS_TRY(list(&opened->input.defects->conditions, &opened->texts));
+  set_list(array, FERMISOLVE_ARRAY_TEXT, opened->texts.count, opened->texts.items);
+  return 0;
+}
+
+static int give_of_defects(fermisolve_input *opened, const char *name, fermisolve_array *array) {
+  const fs_defect_table *table = &opened->input.defects->table;
+  const fs_conditions *conditions = &opened->input.defects->conditions;
+  if (strcmp(name, "defects/names") == 0)
+    set_list(array, FERMISOLVE_ARRAY_TEXT, table->names.count, table->names.items);
+  if (strcmp(name, "defects/energies") == 0)
+    set_list(array, FERMISOLVE_ARRAY_FLOAT64, table->rows, table->energy);
+  if (strcmp(name, "sweep/elements") == 0)
+    set_list(array, FERMISOLVE_ARRAY_TEXT, table->elements.count, table->elements.items);
+  if (strcmp(name, "sweep/labels") == 0 && conditions->labels.count)
+    return give_labels(opened, fs_list_point_labels, array);
+  if (strcmp(name, "sweep/corner_labels") == 0 && conditions->phases.host)
+    return give_labels(opened, fs_list_corner_labels, array);
+  for (int number = 0; number < FS_CONDITION_ARRAYS; number++) {
+    const fs_condition_array own = fs_describe_condition_array(conditions, number);
+    if (!own.rank || strcmp(name, own.path) != 0) continue;
+    set_shape(array, FERMISOLVE_ARRAY_FLOAT64, own.rank, own.shape);
+    FS_TRY(make_room(opened, (int64_t)(own.shape[0] * own.shape[1]), array));
+    own.fill(conditions, (fs_range){.first = 0, .count = (int64_t)own.shape[0]}, opened->numbers);
+  }
   return 0;
 }
 
 static int give(fermisolve_input *opened, const char *name, fermisolve_array *array) {
-  const fs_defect_table *table = opened->input.defects ? &opened->input.defects->table : NULL;
-  if (table && strcmp(name, "defects/names") == 0)
-    set_list(array, FERMISOLVE_ARRAY_TEXT, table->names.count, table->names.items);
-  else if (table && strcmp(name, "defects/energies") == 0)
-    set_list(array, FERMISOLVE_ARRAY_FLOAT64, table->rows, table->energy);
-  else if (table && strcmp(name, "sweep/elements") == 0)
-    set_list(array, FERMISOLVE_ARRAY_TEXT, table->elements.count, table->elements.items);
-  else if (table && strcmp(name, "sweep/potentials") == 0)
-    return give_potentials(opened, array);
-  else if (opened->source.read)
-    return give_of_input_file(opened, name, array);
-  return 0;
+  if (opened->input.defects) FS_TRY(give_of_defects(opened, name, array));
+  if (array->type != FERMISOLVE_ARRAY_ABSENT || !opened->source.read) return 0;
+  return give_of_input_file(opened, name, array);
 }
 
 int fermisolve_input_array(fermisolve_input *input, const char *name, fermisolve_array *array) {

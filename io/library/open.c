@@ -22,6 +22,7 @@ static int open_defects_alone(fermisolve_input *opened, const char *const *setti
   input->config = config;
   FERMISOLVE_PROBLEM_INIT(&input->problem);
   input->problem.defects = &input->defects->problem;
+  input->problem.growth = &input->defects->growth;
   return fs_defects_check(config, input->defects);
 }
 

@@ -57,8 +57,8 @@ FS_INLINE bool fs_step_toward_neutrality(fs_root_search *search, const fs_charge
   return bracket_is_spent;
 }
 
-/* Leaves the crystal at the stage's Fermi level, and returns its status. A thread whose `status` is a refusal
- * already only helps. */
+/* Starts from the stage's Fermi level, leaves both at the neutral one, and returns the crystal's status. A
+ * thread whose `status` is a refusal already only helps. */
 FS_STEP int fs_find_neutrality(fs_host *host, const fs_crystal *crystal, fs_stage *stage, int status) {
   enum { MOST_ROUNDS = 2500 }; /* more than bisecting the range of all doubles takes */
   const fs_team *team = &host->levels.spectrum.team;
@@ -67,7 +67,6 @@ FS_STEP int fs_find_neutrality(fs_host *host, const fs_crystal *crystal, fs_stag
   const double gap = stage->edges[FS_ELECTRON_SIDE] - stage->edges[FS_HOLE_SIDE];
   fs_root_search search = fs_search_between(-FS_INFINITY, FS_INFINITY);
   search.stride = 40 * stage->kT + fs_finite_or(fabs(gap), 0);
-  stage->fermi_level = fs_is_finite(gap) ? stage->edges[FS_HOLE_SIDE] + 0.5 * gap : 0.0;
 
   fs_charge constant = fs_no_charge();
   bool busy = fs_is_solved(status);

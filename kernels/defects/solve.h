@@ -2,7 +2,7 @@
 #ifndef FS_DEFECTS_SOLVE_H
 #define FS_DEFECTS_SOLVE_H
 
-#include "defects/neutrality.h"
+#include "defects/potentials.h"
 #include "numerics/publish.h"
 
 /* Sums the rows' concentrations, times e^shift, for each site or each defect. The sums replace the groups'
@@ -46,19 +46,11 @@ FS_INLINE void fs_store_densities(const fs_crystal *crystal, const fs_outputs *o
   }
 }
 
-/* Sets the formation energies at the point's chemical potentials. */
-FS_INLINE void fs_set_energies(const fs_crystal *crystal, uint32_t point) {
-  const fs_defects *table = crystal->table;
-  const fs_member *members = fs_members(table);
-  for (int m = 0; m < table->members; m++)
-    *fs_member_number(crystal, FS_MEMBER_ENERGY, m) = members[m].energy;
-  for (int element = 0; element < table->elements; element++) {
-    const double potential = fs_stored_value(table, FS_POTENTIALS + element, point);
-    for (int m = 0; m < table->members; m++)
-      if (members[m].row >= 0)
-        *fs_member_number(crystal, FS_MEMBER_ENERGY, m) -=
-            fs_atoms_added(table, members[m].row, element) * potential;
-  }
+FS_INLINE void fs_store_potentials(const fs_defects *table, const fs_potentials *potentials,
+                                   const fs_outputs *outputs, int64_t item, bool solved) {
+  const fs_shaped_output *column = &outputs->shaped[FS_ELEMENT_POTENTIALS];
+  for (int element = 0; column->data && element < table->elements; element++)
+    *fs_shaped_entry(column, item, element) = solved ? fs_potential_of(table, potentials, element) : FS_NAN;
 }
 
 /* The status that a point earns before any search. kT is that of each stage. */
@@ -78,11 +70,14 @@ FS_INLINE int fs_classify_crystal(const fs_host *host, const fs_crystal *crystal
   return has_room ? FERMISOLVE_STATUS_OK : FERMISOLVE_STATUS_BAD_CONCENTRATION;
 }
 
-/* A change of the gap moves each edge by half of it. No kT is so small that an energy over it overflows. */
+/* Its Fermi level starts in the middle of the gap. A change of the gap moves each edge by half of it. No kT
+ * is so small that an energy over it overflows. */
 FS_INLINE fs_stage fs_stage_of(const fs_host *host, int number, double kT, double vbm, double gap_change) {
   fs_stage stage = {.number = number, .kT = fs_max(kT, 1e-200)};
   stage.edges[FS_ELECTRON_SIDE] = (host->sides[FS_ELECTRON_SIDE].edge - vbm) + 0.5 * gap_change;
   stage.edges[FS_HOLE_SIDE] = (host->sides[FS_HOLE_SIDE].edge - vbm) - 0.5 * gap_change;
+  const double gap = stage.edges[FS_ELECTRON_SIDE] - stage.edges[FS_HOLE_SIDE];
+  stage.fermi_level = fs_is_finite(gap) ? stage.edges[FS_HOLE_SIDE] + 0.5 * gap : 0.0;
   return stage;
 }
 
@@ -123,14 +118,15 @@ FS_STEP void fs_solve_defect_point(fs_host *host, const fs_batch *batch, int64_t
                         .quenched = false,
                         .annealed_carriers = {-FS_INFINITY, -FS_INFINITY}};
   int status = own ? fs_classify_crystal(host, &crystal, vbm, kT) : FERMISOLVE_STATUS_BAD_ELECTRONS;
-  fs_set_energies(&crystal, index);
+  fs_potentials potentials;
+  fs_start_potentials(table, index, kT[FS_ANNEAL_STAGE], &potentials);
 
   fs_stage stage;
   double anneal_fermi_level = FS_NAN;
   for (int number = table->annealed ? FS_ANNEAL_STAGE : FS_FINAL_STAGE;; number = FS_FINAL_STAGE) {
     const double gap_change = number == FS_ANNEAL_STAGE ? fs_stored_value(table, FS_GAP_CHANGE, index) : 0.0;
     stage = fs_stage_of(host, number, kT[number], vbm, gap_change);
-    status = fs_find_neutrality(host, &crystal, &stage, status);
+    status = fs_find_equilibrium(host, &crystal, &potentials, &stage, status);
     if (status == FERMISOLVE_STATUS_OK && table->dilute && fs_is_crowded(&crystal))
       status = FERMISOLVE_STATUS_CROWDED;
     if (number == FS_FINAL_STAGE) break;
@@ -144,6 +140,9 @@ FS_STEP void fs_solve_defect_point(fs_host *host, const fs_batch *batch, int64_t
   fs_publish(batch, &batch->outputs, row, system, &point,
              fs_defect_results(host, status, vbm, &stage, anneal_fermi_level));
   fs_store_densities(&crystal, &batch->outputs, row, fs_is_solved(status));
+  fs_store_potentials(table, &potentials, &batch->outputs, row, fs_is_solved(status));
+  if (fs_is_solved(status) && fs_is_over_limit(table, &potentials, kT[FS_ANNEAL_STAGE]))
+    fs_add_warning(&batch->outputs, row, FERMISOLVE_WARNING_OVER_SOLUBILITY);
 }
 
 #endif

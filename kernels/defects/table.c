@@ -1,4 +1,5 @@
 #include "defects/table.h"
+#include "defects/growth.h"
 
 /* What sets a member's total before a quench: a fixed value of its charge state or of its defect, or the
  * sites that it competes for. With dilute statistics, nothing does. */
@@ -239,15 +240,10 @@ static void lay_groups(fs_defects *table, double *block, sorted_member *sorted) 
   }
 }
 
-/* Returns where in the block that many things of that size will start. */
-static int64_t take_room(fs_defects *table, int64_t count, size_t size) {
-  const int64_t at = table->size;
-  table->size += fs_divide_up(count * (int64_t)size, sizeof(double));
-  return at;
-}
-
-int fs_defects_prepare(fs_defects *table, const fermisolve_defects *given, fs_culprit *culprit) {
+int fs_defects_prepare(fs_defects *table, const fermisolve_defects *given, const fermisolve_growth *growth,
+                       fs_culprit *culprit) {
   FS_TRY(check(given, culprit));
+  if (growth) FS_TRY(fs_check_growth(growth, given));
   *table = (fs_defects){.rows = (int)given->rows,
                         .defects = (int)given->defects,
                         .elements = (int)given->elements,
@@ -255,27 +251,31 @@ int fs_defects_prepare(fs_defects *table, const fermisolve_defects *given, fs_cu
                         .dilute = given->dilute,
                         .excess_is_density = given->excess_is_density,
                         .annealed = given->anneal_kT_axis.values,
-                        .given = given};
+                        .given = given,
+                        .growth = growth};
   fs_stored_axis axes[FS_POTENTIALS + FERMISOLVE_MAX_ELEMENTS] = {{0}};
   const int64_t most = 2 * given->rows; /* members, and so groups: one for each row and each site */
-  take_room(table, most, sizeof(fs_member));
-  for (int stage = 0; stage < 2; stage++) table->groups_at[stage] = take_room(table, most, sizeof(fs_group));
-  table->sites_at = take_room(table, given->rows, sizeof(fs_site));
-  table->atoms_at = take_room(table, given->rows * given->elements, sizeof(double));
-  table->axes_at = take_room(table, 1, sizeof axes);
+  fs_take_room(table, most, sizeof(fs_member));
+  for (int stage = 0; stage < 2; stage++)
+    table->groups_at[stage] = fs_take_room(table, most, sizeof(fs_group));
+  table->sites_at = fs_take_room(table, given->rows, sizeof(fs_site));
+  table->atoms_at = fs_take_room(table, given->rows * given->elements, sizeof(double));
+  table->axes_at = fs_take_room(table, 1, sizeof axes);
   for (int a = 0; a < FS_POTENTIALS + table->elements; a++) {
     const fermisolve_axis axis = axis_of(given, a);
     if (axis.values)
-      axes[a] = (fs_stored_axis){.at = take_room(table, axis.count, sizeof(double)),
+      axes[a] = (fs_stored_axis){.at = fs_take_room(table, axis.count, sizeof(double)),
                                  .count = (uint32_t)axis.count,
                                  .repeat = (uint32_t)axis.repeat};
   }
+  if (growth) fs_make_room_for_growth(table);
   double *block = calloc((size_t)table->size, sizeof *block);
   table->block = block;
   sorted_member *sorted = block ? fs_allocate(most, sizeof *sorted) : NULL;
   if (!sorted) return fs_out_of_memory("the defects");
   lay_groups(table, block, sorted);
   free(sorted);
+  if (growth) fs_lay_growth(table, block);
   if (table->elements)
     memcpy(block + table->atoms_at, given->atoms, (size_t)(given->rows * given->elements) * sizeof *block);
   memcpy(block + table->axes_at, axes, sizeof axes);

@@ -26,6 +26,11 @@ typedef struct {
   uint32_t count, repeat;
 } fs_stored_axis;
 
+typedef struct {
+  int element;
+  double density;
+} fs_held_element;
+
 /* The table's axes. Each element has one, from FS_POTENTIALS on. */
 enum { FS_ANNEAL_KT, FS_GAP_CHANGE, FS_POTENTIALS };
 
@@ -40,7 +45,10 @@ typedef struct {
   bool vbm_given, dilute, excess_is_density, annealed;
   const double *block;
   int64_t size, groups_at[2], sites_at, atoms_at, axes_at; /* counted in doubles */
+  int held;                                                /* elements; see fermisolve_growth */
+  int64_t held_at, lines, first_points_at, starts_at, ends_at;
   const fermisolve_defects *given;
+  const fermisolve_growth *growth; /* or NULL */
 } fs_defects;
 
 /* What a table's error is about. */
@@ -49,9 +57,17 @@ typedef struct {
   bool fixed;  /* that row's fixed value or its defect's */
 } fs_culprit;
 
-/* The result starts zeroed, is to be freed after an error too, and keeps pointing at `given`. */
-int fs_defects_prepare(fs_defects *table, const fermisolve_defects *given, fs_culprit *culprit);
+/* The result starts zeroed, is to be freed after an error too, and keeps pointing at `given` and `growth`. */
+int fs_defects_prepare(fs_defects *table, const fermisolve_defects *given, const fermisolve_growth *growth,
+                       fs_culprit *culprit);
 void fs_defects_free(fs_defects *table);
+
+/* While a table is prepared: returns where in the block that many things of that size will start. */
+static inline int64_t fs_take_room(fs_defects *table, int64_t count, size_t size) {
+  const int64_t at = table->size;
+  table->size += fs_divide_up(count * (int64_t)size, sizeof(double));
+  return at;
+}
 
 FS_INLINE const fs_member *fs_members(const fs_defects *table) {
   return (const fs_member *)table->block;
@@ -63,6 +79,10 @@ FS_INLINE const fs_group *fs_groups(const fs_defects *table, bool quenched) {
 
 FS_INLINE const fs_site *fs_sites(const fs_defects *table) {
   return (const fs_site *)(table->block + table->sites_at);
+}
+
+FS_INLINE const fs_held_element *fs_held_elements(const fs_defects *table) {
+  return (const fs_held_element *)(table->block + table->held_at);
 }
 
 FS_INLINE double fs_atoms_added(const fs_defects *table, int row, int element) {

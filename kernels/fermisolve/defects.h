@@ -10,6 +10,7 @@ extern "C" {
 
 #define FERMISOLVE_MAX_DEFECT_ROWS 4096
 #define FERMISOLVE_MAX_ELEMENTS 32
+#define FERMISOLVE_MAX_HELD_ELEMENTS 3
 
 /* Point defects, one row for each charge state, which make the count n - p = excess + sum of charge *
  * concentration. They need Fermi-Dirac or a tetrahedron method, and kT > 0. Energies are in the levels' unit,
@@ -41,6 +42,21 @@ typedef struct {
   int64_t freeze_states;
   const int64_t *mobile; /* [defects]: nonzero for those that do not freeze; or NULL */
 } fermisolve_defects;
+
+/* What sets the defects' potentials besides their own axes. Start from zeros. Its arrays are in host memory.
+ *
+ * A *held* element has a given total, the sum of atoms * density over the rows, at the first stage. Its
+ * potential is solved for. What the axes and the lines give it is then its limit, above which it gets a
+ * warning.
+ *
+ * A *line* is a run of evenly spaced points, whose potentials add to those of the axes. Lines describe a
+ * dense grid in little memory. The sweep's points go through all of them in order, again and again. */
+typedef struct {
+  const double *totals; /* [elements]: densities, with NaN for an element that is not held; or NULL */
+  int64_t lines;
+  const int64_t *first_points; /* [lines + 1], rising from 0 */
+  const double *starts, *ends; /* [lines][elements]: the potentials at each line's first and last point */
+} fermisolve_growth;
 
 /* Checks a table as a solve would. After an error, *row is the row at fault or -1, and *fixed is nonzero if
  * the fault is in the fixed value of that row or of its defect. */

@@ -70,16 +70,28 @@ static bool has_shaped_column(const fermisolve_problem *problem, int number) {
          (problem->transport || !shaped_columns[number].needs_transport);
 }
 
+static bool find_column_of_defects(const fermisolve_defects *defects, const char *name, fs_column *column) {
+  const char *const names[] = {[FS_TOTALS] = "total_densities",
+                               [FS_STATES] = "state_densities",
+                               [FS_ELEMENT_POTENTIALS] = "potentials"};
+  const int64_t widths[] = {[FS_TOTALS] = defects->defects,
+                            [FS_STATES] = defects->rows,
+                            [FS_ELEMENT_POTENTIALS] = defects->elements};
+  for (int s = 0; s < FS_COUNT_OF(names); s++) {
+    if (!is_named(names[s], name) || widths[s] < 1) continue;
+    column->number = s;
+    column->width = (int)widths[s];
+    column->shape = (fermisolve_shape){.rank = 1, .lengths = {column->width}};
+    return true;
+  }
+  return false;
+}
+
 int fs_find_column(const fermisolve_problem *problem, const char *name, fs_column *column) {
   *column = (fs_column){.number = fs_column_number(name), .width = 1};
   if (column->number >= 0) return 0;
   column->is_shaped = true;
-  if (problem->defects && (is_named("total_densities", name) || is_named("state_densities", name))) {
-    column->number = is_named("total_densities", name) ? FS_TOTALS : FS_STATES;
-    column->width = (int)(column->number == FS_TOTALS ? problem->defects->defects : problem->defects->rows);
-    column->shape = (fermisolve_shape){.rank = 1, .lengths = {column->width}};
-    return 0;
-  }
+  if (problem->defects && find_column_of_defects(problem->defects, name, column)) return 0;
   for (int s = 0; s < FS_OBSERVED; s++) {
     if (!is_named(shaped_columns[s].name, name) || !has_shaped_column(problem, s)) continue;
     column->number = s;

@@ -150,7 +150,7 @@ static int add_defects(fs_prepared *prepared) {
   const fermisolve_problem *problem = &prepared->problem;
   fs_batch *batch = &prepared->batch;
   fs_culprit culprit = {.row = -1};
-  const int error = fs_defects_prepare(&prepared->defects, problem->defects, &culprit);
+  const int error = fs_defects_prepare(&prepared->defects, problem->defects, problem->growth, &culprit);
   if (error && culprit.row >= 0)
     return fs_fail(error, "row %lld of the defects: %s", (long long)culprit.row, fermisolve_last_error());
   FS_TRY(error);
@@ -170,7 +170,7 @@ int fermisolve_check_defects(const fermisolve_defects *defects, int64_t *row, in
   fs_defects table = {0};
   fs_culprit culprit = {.row = -1};
   const int error =
-      defects ? fs_defects_prepare(&table, defects, &culprit) : fs_refuse("the defects are NULL");
+      defects ? fs_defects_prepare(&table, defects, NULL, &culprit) : fs_refuse("the defects are NULL");
   fs_defects_free(&table);
   if (row) *row = culprit.row;
   if (fixed) *fixed = culprit.fixed;
@@ -288,6 +288,7 @@ int fs_prepare(const fermisolve_problem *given, fs_arrays_place place, fs_prepar
   FS_TRY(add_levels(problem, place, batch));
   FS_TRY(add_numbers(problem, batch));
   FS_TRY(add_sweep(problem, batch));
+  if (problem->growth && !problem->defects) return fs_refuse("growth conditions need defects");
   if (problem->defects) FS_TRY(add_defects(prepared));
   FS_TRY(fs_add_observables(problem, place, batch));
   return problem->method_of ? add_own_methods(prepared, place) : add_shared_method(prepared);

@@ -91,6 +91,9 @@ const char *fermisolve_warning_text(int warning) {
   case FERMISOLVE_WARNING_TRANSPORT_ERROR:
     return "seebeck or sigma_tau may be over 20% off, as seebeck_error and sigma_error show; try a denser "
            "interpolate.mesh, and for a fitted run fermisolve refine";
+  case FERMISOLVE_WARNING_OVER_SOLUBILITY:
+    return "a total in defects.elements_cm3 needs a potential above its limit, so at equilibrium another "
+           "phase would form; lower the total, or anneal hotter";
   default: return NULL;
   }
 }

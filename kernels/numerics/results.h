@@ -42,10 +42,12 @@
 enum { FS_RESULT_TABLE(FS_NUMBER_OF_ROW) FS_RESULTS, FS_RECORD_RESULTS = FS_RESULT_P + 1 };
 
 /* The *shaped* columns, which have several entries for each item: one for each defect, one for each row of
- * their table, four of a band model, those of transport, and then the problem's observables. */
+ * their table, one for each element, four of a band model, those of transport, and then the problem's
+ * observables. */
 enum {
   FS_TOTALS,
   FS_STATES,
+  FS_ELEMENT_POTENTIALS,
   FS_MESH_ERROR,
   FS_MESH_USED,
   FS_SEEBECK_ERROR,
@@ -106,6 +108,12 @@ FS_INLINE fs_results fs_blank_results(int status) {
   results.of[FS_RESULT_BYTES_READ] = 0;
   results.of[FS_RESULT_STATUS] = fs_from_bits((uint64_t)status);
   return results;
+}
+
+/* For a row that is stored already. */
+FS_INLINE void fs_add_warning(const fs_outputs *outputs, int64_t row, fermisolve_warning warning) {
+  double *warnings = outputs->columns[FS_RESULT_WARNINGS];
+  if (warnings) warnings[row] = fs_from_bits(fs_bits(warnings[row]) | (uint64_t)1 << warning);
 }
 
 FS_INLINE void fs_store_results(const fs_outputs *outputs, int64_t row, const fs_results *results) {

@@ -81,7 +81,7 @@ static int compare(const item_check *check, const fs_table *right, const fs_tabl
   for (int s = 0; s < FS_SHAPED; s++) {
     if (s >= FS_MESH_ERROR && s < FS_END_OF_TRANSPORT) continue;
     for (int entry = 0; entry < right->columns.entries[s]; entry++)
-      FS_TRY(compare_cell(s < FS_OBSERVED ? "density of a defect" : "observable",
+      FS_TRY(compare_cell(s < FS_OBSERVED ? "density of a defect or potential" : "observable",
                           fs_table_shaped(got, s)[entry * got->stride], fs_table_shaped(right, s)[entry],
                           fs_table_shaped(allowed, s)[entry], check->validation));
   }

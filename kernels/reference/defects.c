@@ -27,10 +27,19 @@ typedef struct {
   fs_real mean;           /* the group's charge */
 } state;
 
+/* The chemical potentials of one point. */
+typedef struct {
+  fs_real given[FERMISOLVE_MAX_ELEMENTS];   /* a held element's limit */
+  fs_real present[FERMISOLVE_MAX_ELEMENTS]; /* which the states' energies are for */
+
+  const double *totals; /* or NULL if no element is held */
+} potentials;
+
 typedef struct {
   const fs_system *system;
   const fs_method *method;
   const fermisolve_defects *given;
+  potentials *potentials;
   fs_results neutral;
   fs_real filled; /* a metal's level at the edge */
   fs_real electrons, vbm, volume, excess;
@@ -154,6 +163,75 @@ static void fill_states(const crystal *c, const stage *s) {
     if (s->states[i].group == i) fill_group(c, s->states, i);
 }
 
+static bool is_held(const crystal *c, int element) {
+  return c->potentials->totals && !isnan(c->potentials->totals[element]);
+}
+
+static void move_potential(const crystal *c, const stage *s, int element, fs_real by) {
+  c->potentials->present[element] += by;
+  for (int i = 0; i < c->given->rows; i++) {
+    const double *atoms = c->given->atoms + i * c->given->elements;
+    if (atoms[element] == 0) continue;
+    s->states[i].energy = c->given->energy[i];
+    for (int e = 0; e < c->given->elements; e++) s->states[i].energy -= atoms[e] * c->potentials->present[e];
+  }
+}
+
+/* The logarithm of the atoms added over those removed, among which is the total that is asked for. */
+static fs_real surplus_of(const crystal *c, const stage *s, int element) {
+  balance sum = {.positive = NOTHING, .negative = NOTHING, .noise = NOTHING};
+  fill_states(c, s);
+  add_term(&sum, -c->potentials->totals[element] * c->volume, 0, 1);
+  for (int i = 0; i < c->given->rows; i++)
+    add_term(&sum, c->given->atoms[i * c->given->elements + element], s->states[i].amount, 1);
+  return sum.positive - sum.negative;
+}
+
+/* A root that false position closes in on, by the Illinois rule and with every fourth step a halving. */
+typedef struct {
+  fs_real ends[2], errors[2];
+  fs_real stride; /* of the next step toward an end that is not found yet */
+  int last_moved, round;
+} bracket;
+
+static bracket open_bracket(fs_real stride) {
+  return (bracket){
+      .ends = {-INFINITY, INFINITY}, .errors = {-INFINITY, INFINITY}, .stride = stride, .last_moved = -1};
+}
+
+/* Takes the error of a rising function at a place, and returns the next place. */
+static fs_real close_in(bracket *b, fs_real at, fs_real error) {
+  const int moved = error < 0 ? 0 : 1;
+  if (moved == b->last_moved) b->errors[1 - moved] /= 2;
+  b->ends[moved] = at;
+  b->errors[moved] = error;
+  b->last_moved = moved;
+  const fs_real width = b->ends[1] - b->ends[0];
+  const bool halves = b->round++ % 4 == 3 || !isfinite(b->errors[1] - b->errors[0]);
+  if (isfinite(width))
+    return b->ends[0] + width * (halves ? 0.5L : -b->errors[0] / (b->errors[1] - b->errors[0]));
+  const fs_real next = moved ? at - b->stride : at + b->stride;
+  b->stride *= 4;
+  return next;
+}
+
+/* Gives the held elements from `element` on their totals at the stage's Fermi level. Returns whether that can
+ * be done. */
+static bool hold_elements(const crystal *c, const stage *s, int element) { // NOLINT(misc-no-recursion)
+  while (element < c->given->elements && !is_held(c, element)) element++;
+  if (element == c->given->elements) return true;
+  for (bracket b = open_bracket(s->kT); b.stride < 1e6L * (1 + s->kT);) {
+    if (!hold_elements(c, s, element + 1)) return false;
+    const fs_real at = c->potentials->present[element];
+    const fs_real error = surplus_of(c, s, element);
+    const fs_real next = close_in(&b, at, error);
+    if (fabsl(next - at) <= 1e-18L * (fabsl(at) + s->kT) || fabsl(error) < 1e-17L || b.round > 600)
+      return true;
+    move_potential(c, s, element, next - at);
+  }
+  return false;
+}
+
 /* How much of itself rounding would change a row's amount by. */
 static fs_real rounding_of(const stage *s, const state *r) {
   fs_real size = r->size + 16 * fabsl(s->fermi_level);
@@ -220,38 +298,55 @@ static balance weigh(const crystal *c, stage *s) {
   return sum;
 }
 
-/* Widens a bracket, and closes it by false position with every fourth step a halving. Returns whether there
- * is a root. */
-static bool settle(const crystal *c, stage *s) {
-  fs_real ends[2] = {-INFINITY, INFINITY};
-  fs_real errors[2] = {-INFINITY, INFINITY};
-  fs_real stride = 1;
-  int last_moved = -1;
-  for (int round = 0;; round++) {
+static bool holds_elements(const crystal *c, const stage *s) {
+  return c->potentials->totals && !s->anneal;
+}
+
+/* Held totals take up much of a change of the Fermi level, and may depend little on their own potentials. So
+ * both slopes are measured by differences, and the uncertainties follow from those. */
+static void measure_held_slopes(const crystal *c, stage *s) {
+  const fs_real step = 1e-4L;
+  const stage settled = *s;
+  s->uncertainty = 0;
+  const balance here = weigh(c, s);
+  const fs_real noise = expl(here.noise - here.positive);
+  s->fermi_level += step * s->kT;
+  hold_elements(c, s, 0);
+  const balance above = weigh(c, s);
+  *s = settled;
+  hold_elements(c, s, 0);
+  const fs_real rise = (above.negative - above.positive) - (here.negative - here.positive);
+  s->uncertainty += 4 * s->kT * noise * step / fabsl(rise);
+
+  for (int e = 0; e < c->given->elements; e++) {
+    if (!is_held(c, e)) continue;
+    const fs_real rounding =
+        16 * DBL_EPSILON * (64 * s->kT + fabsl(c->potentials->present[e]) + fabsl(s->fermi_level));
+    move_potential(c, s, e, step * s->kT);
+    s->uncertainty += rounding * step / fabsl(surplus_of(c, s, e));
+    move_potential(c, s, e, -step * s->kT);
+  }
+  weigh(c, s);
+}
+
+/* Finds the stage's Fermi level, and returns the status. */
+static int settle(const crystal *c, stage *s) {
+  for (bracket b = open_bracket(1); b.stride <= 1e16L * (1 + s->kT);) {
+    if (holds_elements(c, s) && !hold_elements(c, s, 0))
+      return b.round ? FERMISOLVE_STATUS_BAD_ELECTRONS : FERMISOLVE_STATUS_BAD_CONCENTRATION;
     const balance sum = weigh(c, s);
     const fs_real error = sum.negative - sum.positive;
-    const int moved = error < 0 ? 0 : 1;
-    if (moved == last_moved) errors[1 - moved] /= 2; /* the Illinois rule */
-    ends[moved] = s->fermi_level;
-    errors[moved] = error;
-    last_moved = moved;
-
-    const fs_real width = ends[1] - ends[0];
+    const fs_real next = close_in(&b, s->fermi_level, error);
     const fs_real newton_step = fabsl(error) * s->kT * expl(fmaxl(sum.positive, sum.negative) - sum.slope);
     const fs_real precision = (c->method->mesh ? 1e-13L : 1e-18L) * (fabsl(s->fermi_level) + s->kT);
-    if (width <= precision || newton_step <= precision || round > 600) {
+    if (b.ends[1] - b.ends[0] <= precision || newton_step <= precision || b.round > 600) {
       s->uncertainty = s->kT * expl(sum.noise - sum.slope) + precision;
-      return true;
+      if (holds_elements(c, s)) measure_held_slopes(c, s);
+      return FERMISOLVE_STATUS_OK;
     }
-    if (isfinite(width)) {
-      const bool halves = round % 4 == 3 || !isfinite(errors[1] - errors[0]);
-      s->fermi_level = ends[0] + width * (halves ? 0.5L : -errors[0] / (errors[1] - errors[0]));
-    } else {
-      s->fermi_level += moved ? -stride : stride;
-      stride *= 4;
-      if (stride > 1e16L * (1 + s->kT)) return false;
-    }
+    s->fermi_level = next;
   }
+  return FERMISOLVE_STATUS_BAD_ELECTRONS;
 }
 
 static double fixed_state(const fermisolve_defects *given, const state *all, int row) {
@@ -262,7 +357,25 @@ static double fixed_state(const fermisolve_defects *given, const state *all, int
   return FS_NAN;
 }
 
-static void read_table(const crystal *c, int64_t point, state *all) {
+static potentials potentials_at(const fs_defects *table, int64_t point) {
+  const fermisolve_growth *growth = table->growth;
+  potentials found = {.totals = table->held ? growth->totals : NULL};
+  for (int e = 0; e < table->elements; e++) found.given[e] = value_at(table->given->potentials[e], point);
+  if (growth && growth->lines) {
+    const int64_t own = point % growth->first_points[growth->lines];
+    int64_t line = 0;
+    while (growth->first_points[line + 1] <= own) line++;
+    const fs_real steps = fmaxl(1, growth->first_points[line + 1] - growth->first_points[line] - 1);
+    const fs_real fraction = (own - growth->first_points[line]) / steps;
+    for (int e = 0; e < table->elements; e++)
+      found.given[e] += (1 - fraction) * growth->starts[line * table->elements + e] +
+                        fraction * growth->ends[line * table->elements + e];
+  }
+  memcpy(found.present, found.given, sizeof found.given);
+  return found;
+}
+
+static void read_table(const crystal *c, state *all) {
   const fermisolve_defects *given = c->given;
   for (int i = 0; i < given->rows; i++) {
     state *r = &all[i];
@@ -275,7 +388,7 @@ static void read_table(const crystal *c, int64_t point, state *all) {
     r->factor =
         logl((given->degeneracy ? given->degeneracy[i] : 1) * (given->dilute ? (fs_real)given->sites[i] : 1));
     for (int64_t e = 0; e < given->elements; e++) {
-      const fs_real term = given->atoms[i * given->elements + e] * value_at(given->potentials[e], point);
+      const fs_real term = given->atoms[i * given->elements + e] * c->potentials->given[e];
       r->energy -= term;
       r->size += fabsl(term);
     }
@@ -381,7 +494,7 @@ static int meet_host(crystal *c) {
   return 0;
 }
 
-static int solve_stages(const crystal *c, int64_t point, stage *anneal, stage *last) {
+static int solve_stages(const crystal *c, stage *anneal, stage *last) {
   const bool annealed = c->given->anneal_kT_axis.values;
   stage *first = annealed ? anneal : last;
   if (fs_status_of(&c->neutral) >= FERMISOLVE_STATUS_BAD_ELECTRONS) return fs_status_of(&c->neutral);
@@ -390,15 +503,15 @@ static int solve_stages(const crystal *c, int64_t point, stage *anneal, stage *l
   if (c->method->mesh && !fs_is_warm_at_edges((double)fminl(first->kT, last->kT), &c->neutral))
     return FERMISOLVE_STATUS_BAD_TEMPERATURE;
   if (!isfinite(c->vbm + c->excess)) return FERMISOLVE_STATUS_BAD_ELECTRONS;
-  read_table(c, point, first->states);
+  read_table(c, first->states);
   form_groups(c, first->states);
   take_fixed_states_from_totals(c->given, first->states);
   if (!set_totals(c, first->states)) return FERMISOLVE_STATUS_BAD_CONCENTRATION;
-  if (!settle(c, first)) return FERMISOLVE_STATUS_BAD_ELECTRONS;
+  FS_TRY(settle(c, first));
   if (annealed) {
     last->anneal = anneal;
     quench(c, anneal->states, last->states);
-    if (!settle(c, last)) return FERMISOLVE_STATUS_BAD_ELECTRONS;
+    FS_TRY(settle(c, last));
   }
   return is_crowded(c, first->states) || is_crowded(c, last->states) ? FERMISOLVE_STATUS_CROWDED
                                                                      : FERMISOLVE_STATUS_OK;
@@ -417,6 +530,18 @@ static void store_densities(const crystal *c, const stage *s, fs_real factor, fs
   }
   for (int i = 0; states->data && i < c->given->rows; i++)
     *fs_shaped_entry(states, row, i) = (double)(factor * expl(s->states[i].amount) / c->volume + least);
+}
+
+/* Also warns of a held element over its limit. */
+static void store_potentials(const crystal *c, const stage *first, int status, const fs_outputs *outputs,
+                             int64_t row) {
+  const fs_shaped_output *column = &outputs->shaped[FS_ELEMENT_POTENTIALS];
+  for (int e = 0; e < c->given->elements; e++) {
+    const fs_real potential = fs_is_solved(status) ? c->potentials->present[e] : NAN;
+    if (column->data) *fs_shaped_entry(column, row, e) = (double)potential;
+    if (potential > c->potentials->given[e] + 1e-6L * first->kT)
+      fs_add_warning(outputs, row, FERMISOLVE_WARNING_OVER_SOLUBILITY);
+  }
 }
 
 static fs_results results_of(const crystal *c, const stage *s, int status) {
@@ -454,6 +579,10 @@ static void store_allowances(const crystal *c, const stage *s, int status, const
   }
   fs_store_results(allowed, row, &allowance);
   store_densities(c, s, relative, 1e-280L, allowed, row);
+  const fs_shaped_output *of_potentials = &allowed->shaped[FS_ELEMENT_POTENTIALS];
+  for (int e = 0; of_potentials->data && e < c->given->elements; e++)
+    *fs_shaped_entry(of_potentials, row, e) =
+        (double)(relative * first->kT + 1e-12L * fabsl(c->potentials->present[e]));
 }
 
 int fs_reference_defects(const fs_batch *batch, int64_t row, const fs_outputs *allowed) {
@@ -464,7 +593,9 @@ int fs_reference_defects(const fs_batch *batch, int64_t row, const fs_outputs *a
   const int64_t point = (batch->first_item + row) % batch->points;
   const fs_point at = fs_batch_point(batch, index, (uint32_t)point);
   const fs_system system = fs_batch_system(batch, index);
+  potentials chemical = potentials_at(&batch->defects, point);
   crystal c = {.system = &system,
+               .potentials = &chemical,
                .method = &batch->method,
                .given = given,
                .electrons = at.electrons,
@@ -480,9 +611,10 @@ int fs_reference_defects(const fs_batch *batch, int64_t row, const fs_outputs *a
                   .kT = value_at(given->anneal_kT_axis, point),
                   .widening = value_at(given->anneal_gap_change_axis, point) / 2};
   stage last = {.states = states + c.count, .kT = at.kT};
-  const int status = solve_stages(&c, point, &anneal, &last);
+  const int status = solve_stages(&c, &anneal, &last);
   fs_publish(batch, &batch->outputs, row, index, &at, results_of(&c, &last, status));
   store_densities(&c, &last, fs_is_solved(status) ? 1 : NAN, 0, &batch->outputs, row);
+  store_potentials(&c, last.anneal ? &anneal : &last, status, &batch->outputs, row);
   if (allowed) store_allowances(&c, &last, status, allowed, row);
   free(states);
   return 0;

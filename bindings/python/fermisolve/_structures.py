@@ -139,6 +139,7 @@ class Problem(Structure):
         ("poll_state", c_void_p),
         ("interpolation", c_void_p),
         ("transport", c_void_p),
+        ("growth", c_void_p),
     )
 
 
