@@ -7,7 +7,7 @@ file(CONFIGURE OUTPUT spectra_text.c CONTENT "const char fs_spectra_text[] = \"@
 add_library(fermisolve_app STATIC
   commands.c device.c generate.c import.c refine.c run.c shared_mesh.c show.c show_boltztrap.c show_fe_v.c solve.c terminal.c
   bench/bench.c bench/files.c bench/host.c bench/meshes.c bench/runs.c bench/spectra.c bench/streams.c bench/sweeps.c
-  bench/hamiltonians.c bench/trajectories.c
+  bench/growth.c bench/hamiltonians.c bench/trajectories.c
   ${CMAKE_CURRENT_BINARY_DIR}/spectra_text.c)
 target_link_libraries(fermisolve_app PUBLIC fermisolve_io_objects fermisolve_mpi)
 if(FERMISOLVE_CUDA)

@@ -138,6 +138,9 @@ FERMISOLVE_API const char *fermisolve_input_warning(const fermisolve_input *inpu
  * The data are valid until the next call of this function. */
 FERMISOLVE_API int fermisolve_input_array(fermisolve_input *input, const char *name, fermisolve_array *array);
 
+/* How many atoms of an element a formula such as Ca3(PO4)2 has, which may be 0. */
+FERMISOLVE_API int fermisolve_count_atoms(const char *formula, const char *element, double *atoms);
+
 #ifdef __cplusplus
 }
 #endif

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 from native_files import write_vasprun
-from support import FAULTY, PROGRAM, execute, launcher
+from support import FAULTY, PROGRAM, ROOT, execute, launcher
 
 SETTINGS = ("run.chunk_size=1MiB", "run.threads=2", "output.occupations=true")
 # A child's peak starts at its parent's, so a small interpreter stands between.
@@ -71,6 +71,22 @@ def test_ten_times_the_map_of_defects(job, backend):
             f"potentials.B=linspace(-1, 0, {side})",
         )
         for side in (200, 2000)
+    )
+    job.output.unlink()
+    assert large < small + 20
+
+
+def test_ten_times_the_grid_over_a_region(job, backend):
+    job.write(levels=[0, 3.2], weights=4, electrons=4, temperature=1400, volume=60)
+    settings = (
+        f"run.backend={backend}",
+        f"defects.file={ROOT}/configs/titanate-defects.csv",
+        f"potentials.phases={ROOT}/configs/titanate-phases.csv",
+        "potentials.host=SrTiO3",
+        *SETTINGS[:2],
+    )
+    small, large = (
+        peak_megabytes(PROGRAM, job.config, *settings, f"potentials.region=grid {steps}") for steps in (700, 2200)
     )
     job.output.unlink()
     assert large < small + 20

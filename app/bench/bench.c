@@ -12,7 +12,7 @@ static const char usage[] =
     "one.\n\n"
     "  --csv FILE      where to write the table (bench.csv)\n"
     "  --only GROUPS   some of "
-    "spectra,cpu,resident,grid,transfers,library,memory,streams,files,gzip,sweeps,tetrahedra,\n"
+    "spectra,cpu,resident,grid,transfers,library,memory,streams,files,gzip,sweeps,growth,tetrahedra,\n"
     "                  hamiltonians\n"
     "  --size SIZE     of the streamed file (2GiB); it must fit in the page cache\n"
     "  --scratch DIR   for that file ($TMPDIR, or /tmp)\n"
@@ -42,6 +42,7 @@ static const struct {
               {"files", fs_bench_files, false},
               {"gzip", fs_bench_gzip, false},
               {"sweeps", fs_bench_sweeps, false},
+              {"growth", fs_bench_growth, false},
               {"tetrahedra", fs_bench_meshes, false},
               {"hamiltonians", fs_bench_hamiltonians, false}};
 

@@ -49,7 +49,11 @@ void fs_summarise(const fs_bench *bench, const char *baseline);
 double *fs_standard_levels(const fs_bench *bench, int64_t systems);
 fermisolve_problem fs_standard_problem(const double *levels, int64_t systems);
 
-/* Runs the program's own pipeline on bench->input with these overrides, and measures /timing/pipeline. */
+/* Writes a density of states like silicon's to bench->input. */
+int fs_write_semiconductor(const fs_bench *bench);
+
+/* Runs the program's own pipeline on bench->input, and measures /timing/pipeline. The settings are overrides:
+ * one on each line, or if there is only one line one in each word. */
 int fs_measure_run(fs_bench *bench, const char *name, const char *baseline, double bytes, double solves,
                    const char *settings);
 
@@ -73,6 +77,7 @@ int fs_bench_files(fs_bench *bench);
 int fs_bench_streams(fs_bench *bench);
 int fs_bench_gzip(fs_bench *bench);
 int fs_bench_sweeps(fs_bench *bench);
+int fs_bench_growth(fs_bench *bench);
 int fs_bench_meshes(fs_bench *bench);
 int fs_bench_hamiltonians(fs_bench *bench);
 int fs_bench_resident(fs_bench *bench);

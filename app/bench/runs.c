@@ -6,7 +6,7 @@
 
 typedef struct {
   const fs_bench *bench;
-  const char *settings; /* overrides, separated by spaces */
+  const char *settings; /* as for fs_measure_run */
   const char *whole;    /* NULL to time the pipeline; else all of the run is timed, with this run.validate */
   double writing[FS_MOST_REPEATS + 1]; /* each run's seconds in that stage */
   int runs, replayed;
@@ -17,15 +17,17 @@ static int run_once(void *context, double *seconds, fermisolve_validation *check
   file_run *run = context;
   char input[PATH_MAX + 16];
   char output[PATH_MAX + 16];
-  char words[512];
+  char words[3 * PATH_MAX];
   char *overrides[24] = {input, output};
   char *rest = words;
   int count = 2;
   snprintf(input, sizeof input, "input.file=%s", run->bench->input);
   snprintf(output, sizeof output, "output.file=%s", run->bench->output);
   const char *timed_validation = run->whole ? run->whole : "0";
-  snprintf(words, sizeof words, "run.validate=%s %s", check ? "2" : timed_validation, run->settings);
-  while (rest && count < FS_COUNT_OF(overrides)) overrides[count++] = strsep(&rest, " ");
+  const char *separator = strchr(run->settings, '\n') ? "\n" : " ";
+  snprintf(words, sizeof words, "run.validate=%s%s%s", check ? "2" : timed_validation, separator,
+           run->settings);
+  while (rest && count < FS_COUNT_OF(overrides)) overrides[count++] = strsep(&rest, separator);
   fs_world world = fs_world_alone();
   fs_outcome outcome;
   world.threads = (int)run->bench->threads;

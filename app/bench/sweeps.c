@@ -27,6 +27,12 @@ static int fill_semiconductor(hid_t file, const fs_draft *draft, void *unused) {
   return fs_hdf5_write_doubles(file, "electrons", 1, &electrons);
 }
 
+int fs_write_semiconductor(const fs_bench *bench) {
+  fs_draft draft = {0};
+  FS_TRY(fs_draft_plan(&draft, bench->input));
+  return fs_write_input(&draft, 1, fill_semiconductor, NULL);
+}
+
 typedef struct {
   fermisolve_context *context;
   fermisolve_problem problem;
@@ -106,9 +112,7 @@ int fs_bench_sweeps(fs_bench *bench) {
            side, side);
   FS_TRY(fs_measure_run(bench, name, separate, 0, side * side, settings));
 
-  fs_draft draft = {0};
-  FS_TRY(fs_draft_plan(&draft, bench->input));
-  FS_TRY(fs_write_input(&draft, 1, fill_semiconductor, NULL));
+  FS_TRY(fs_write_semiconductor(bench));
   if (bench->gpu) side *= 10;
   snprintf(name, sizeof name, "%d x %d semiconductor map, %s", side, side, bench->gpu ? "gpu" : "cpu");
   snprintf(settings, sizeof settings,

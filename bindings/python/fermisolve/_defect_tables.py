@@ -1,11 +1,11 @@
-"""Handing tables of defects and potentials to the library, which reads them as CSV."""
+"""Handing tables of defects, phases and potentials to the library, which reads them as CSV."""
 
 import csv
 import os
 import re
 import tempfile
 import urllib.parse
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +18,9 @@ from ._library import warn
 
 def quoted(name: Any) -> str:
     """A name from Python may hold what one in a file or a config cannot, such as a blank or a colon."""
-    return re.sub(r"""[\s,:;#%"'=]""", lambda found: urllib.parse.quote(found[0], safe=""), str(name).strip())
+    return re.sub(
+        r"""[\s,:;#%"'=]|^@|^[-+](?![\d.])""", lambda found: urllib.parse.quote(found[0], safe=""), str(name).strip()
+    )
 
 
 def names_of(texts: NDArray[Any]) -> NDArray[Any]:
@@ -33,13 +35,13 @@ def fixed_as_text(fixed: Mapping[Any, float]) -> str:
     return ", ".join(entries)
 
 
-def _cell(value: Any) -> str:
+def _cell(value: Any, spelled: Callable[[Any], str]) -> str:
     if value is None or str(value).strip() in ("nan", "<NA>"):
         return ""
-    return repr(float(value)) if isinstance(value, float | np.floating) else quoted(value)
+    return repr(float(value)) if isinstance(value, float | np.floating) else spelled(value)
 
 
-def _write_table(path: Path, table: Any) -> None:
+def write_table(path: Path, table: Any, spelled: Callable[[Any], str] = quoted) -> None:
     """A column of one value stands for all rows."""
     columns = {title: np.asarray(table[title], object) for title in table}
     rows = max((column.size for column in columns.values()), default=0)
@@ -49,18 +51,18 @@ def _write_table(path: Path, table: Any) -> None:
     with path.open("w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file)
         writer.writerow(map(quoted, columns))
-        cells = (map(_cell, np.broadcast_to(column, rows)) for column in columns.values())
+        cells = ([_cell(value, spelled) for value in np.broadcast_to(column, rows)] for column in columns.values())
         writer.writerows(zip(*cells, strict=True))
 
 
-def _in_terms_of_rows(message: str, path: Path) -> str:
+def _in_terms_of_rows(message: str, folder: str) -> str:
     """For a table that was no file: its first row is number 0, and is on line 2."""
-    if str(path) not in message:
+    if folder not in message:
         return message
     message = re.sub(
         r"line (\d+)", lambda found: f"row {int(found[1]) - 2}" if int(found[1]) > 1 else "heading", message
     )
-    return urllib.parse.unquote(message.replace(str(path), "the defects,"))
+    return urllib.parse.unquote(re.sub(rf"{re.escape(folder)}/(\w+)\.csv", r"the \1,", message))
 
 
 def _potential_settings(potentials: Any) -> dict[str, Any]:
@@ -75,18 +77,27 @@ def _potential_settings(potentials: Any) -> dict[str, Any]:
     return settings
 
 
-def open_defects(table: Any, potentials: Any, settings: Mapping[str, Any]) -> Input:
-    """Each of the first two is a path, or has columns by title. A setting of None is left out."""
-    given = {key: value for key, value in settings.items() if value is not None} | _potential_settings(potentials)
+def _as_file(table: Any, path: Path, spelled: Callable[[Any], str]) -> Any:
+    if table is None or isinstance(table, str | os.PathLike):
+        return table
+    write_table(path, table, spelled)
+    return path
+
+
+def open_defects(table: Any, phases: Any, potentials: Any, settings: Mapping[str, Any]) -> Input:
+    """Each of the first three is a path, or has columns by title. A setting of None is left out."""
+    if isinstance(phases, Mapping) and "formula" not in phases:
+        phases = {"formula": list(phases), "energy": list(phases.values())}
     with tempfile.TemporaryDirectory() as folder:
-        written = Path(folder, "defects.csv")
-        if not isinstance(table, str | os.PathLike):
-            _write_table(written, table)
-            table = written
+        files = {
+            "defects.file": _as_file(table, Path(folder, "defects.csv"), quoted),
+            "potentials.phases": _as_file(phases, Path(folder, "phases.csv"), str),
+        }
+        given = {key: value for key, value in {**settings, **files}.items() if value is not None}
         try:
-            opened = Input(given | {"defects.file": table}, DEFECTS_ALONE)
+            opened = Input(given | _potential_settings(potentials), DEFECTS_ALONE)
         except ValueError as error:
-            raise ValueError(_in_terms_of_rows(str(error), written)) from None
+            raise ValueError(_in_terms_of_rows(str(error), folder)) from None
     for line in opened.warnings():
-        warn(_in_terms_of_rows(line, written))
+        warn(_in_terms_of_rows(line, folder))
     return opened

@@ -202,3 +202,9 @@ def import_file(output: Any, path: Any, options: Sequence[str]) -> None:
     check(_io().fermisolve_import(ctypes.byref(request)))
     for line in skipped:
         warn(f"skipped {line.decode(errors='replace')}")
+
+
+def count_atoms(formula: str, element: str) -> float:
+    atoms = ctypes.c_double()
+    check(_io().fermisolve_count_atoms(formula.encode(), element.encode(), ctypes.byref(atoms)))
+    return atoms.value

@@ -1,9 +1,14 @@
 """Other packages' defect systems as the arguments of `solve_defects`. Only the objects' attributes are used."""
 
 import math
+import os
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+
+from ._defect_tables import write_table
+from ._io import count_atoms
 
 
 def _trapezoids(energies: Any, density: Any) -> Any:
@@ -72,17 +77,37 @@ def spectrum_of_fermi_dos(dos: Any) -> dict[str, Any]:
     return {"levels": np.asarray(dos.energies, float), "weights": weights, "electrons": math.fsum(weights[:filled])}
 
 
-def from_doped(thermodynamics: Any, bulk_dos: Any = None) -> dict[str, Any]:
-    """A doped `DefectThermodynamics`, with its own `bulk_dos` or that pymatgen `FermiDos`. Add a temperature.
+class _NamedPoints(dict[str, list[float]]):
+    """Each element's potentials, with the points' names where a DataFrame has them."""
 
-    The points of potential are its limits, in their order and relative to its elemental references.
+    index: list[str]
+
+
+def _region_of_doped(thermodynamics: Any) -> dict[str, Any]:
+    """The phases and the host, or nothing if the limits are not named by the phases that meet there.
+
+    doped keeps no energies of phases. But a phase's energy is the sum of its atoms' potentials at each limit that it
+    bounds, and is above that sum at the others. The host bounds them all.
     """
-    dos = thermodynamics.bulk_dos if bulk_dos is None else bulk_dos
-    if not hasattr(dos, "tdos"):
-        raise ValueError("set the thermodynamics' bulk_dos, or pass a FermiDos")
-    if not thermodynamics.chempots:
-        raise ValueError("the thermodynamics have no chempots, without which formation energies have no zero")
     limits = thermodynamics.chempots["limits_wrt_el_refs"]
+    meeting = [name.split("-") for name in limits]
+    elements = list(next(iter(limits.values())))
+    try:
+        atoms = {name: [count_atoms(name, element) for element in elements] for own in meeting for name in own}
+    except ValueError:
+        return {}
+    hosts = [name for name in atoms if all(name in own for own in meeting)]
+    if len(hosts) > 1:
+        hosts = [name for name in hosts if name == getattr(thermodynamics, "bulk_formula", None)]
+    if not hosts or len(limits) < 2:
+        return {}
+    corners = np.array([[limit[element] for element in elements] for limit in limits.values()])
+    energies = {name: float((corners @ own).max()) for name, own in atoms.items()}
+    energies[hosts[0]] = float((corners @ atoms[hosts[0]]).min())
+    return {"phases": {"formula": list(energies), "energy": list(energies.values())}, "host": hosts[0]}
+
+
+def _defects_of_doped(thermodynamics: Any, dos: Any) -> dict[str, list[Any]]:
     references = thermodynamics.chempots["elemental_refs"]
     clusters = {id(entry): label for label, own in thermodynamics.clustered_defect_entries.items() for entry in own}
     rows = []
@@ -108,11 +133,44 @@ def from_doped(thermodynamics: Any, bulk_dos: Any = None) -> dict[str, Any]:
                 **atoms,
             }
         )
-    table = _columns(rows)
-    return {
-        **spectrum_of_fermi_dos(dos),
-        "volume": dos.volume,
-        "vbm": thermodynamics.vbm,
-        "defects": table,
-        "potentials": {title: [limit[title] for limit in limits.values()] for title in table if title in references},
-    }
+    return _columns(rows)
+
+
+def from_doped(
+    thermodynamics: Any,
+    bulk_dos: Any = None,
+    *,
+    region: str | None = None,
+    folder: str | os.PathLike[str] | None = None,
+) -> dict[str, Any]:
+    """A doped `DefectThermodynamics`, with its own `bulk_dos` or that pymatgen `FermiDos`. Add a temperature.
+
+    The points of potential are its limits, with their names and relative to its elemental references. `region`, such
+    as "grid 40", takes others from the region that they span. With `folder`, the tables defects.csv and phases.csv
+    are written there for the program.
+    """
+    dos = thermodynamics.bulk_dos if bulk_dos is None else bulk_dos
+    if not hasattr(dos, "tdos"):
+        raise ValueError("set the thermodynamics' bulk_dos, or pass a FermiDos")
+    if not thermodynamics.chempots:
+        raise ValueError("the thermodynamics have no chempots, without which formation energies have no zero")
+    table = _defects_of_doped(thermodynamics, dos)
+    growth = _region_of_doped(thermodynamics)
+    if not growth and (region or folder):
+        raise ValueError("the region needs at least two limits that are named by their phases, such as CdTe-Cd")
+    if folder:
+        Path(folder).mkdir(parents=True, exist_ok=True)
+        write_table(Path(folder, "defects.csv"), table)
+        write_table(Path(folder, "phases.csv"), growth["phases"])
+    found = {**spectrum_of_fermi_dos(dos), "volume": dos.volume, "vbm": thermodynamics.vbm, "defects": table, **growth}
+    if region:
+        return found | {"region": region}
+
+    limits = thermodynamics.chempots["limits_wrt_el_refs"]
+    references = thermodynamics.chempots["elemental_refs"]
+    elements = [title for title in table if title in references]
+    if growth:
+        elements += [element for element in references if count_atoms(growth["host"], element)]
+    potentials = _NamedPoints({element: [limit[element] for limit in limits.values()] for element in elements})
+    potentials.index = list(limits)
+    return found | {"potentials": potentials}

@@ -73,7 +73,13 @@ class Report:
         if "anneal_gap_change" in self.sweep:
             variables["anneal_gap_change"] = ("anneal_temperature",), self.sweep["anneal_gap_change"]
         for column, element in enumerate(self.sweep.get("elements", ())):
-            variables[f"potential_{element}"] = ("point",), self.sweep["potentials"][:, column]
+            if "potentials" in self.defects:
+                variables[f"potential_{element}"] = axes, self.defects["potentials"][..., column]
+            else:
+                variables[f"potential_{element}"] = ("point",), self.sweep["potentials"][:, column]
+        for title, name in ("oxygen_pressure", "oxygen_pressure"), ("stable", "stable"), ("limit", "labels"):
+            if name in self.sweep:
+                variables[title] = ("point",), self.sweep[name]
         return variables
 
     def _labels(self, axis: str) -> list[str]:
@@ -126,12 +132,16 @@ class Report:
         known = next((title for title in (name, f"{name}_cm3") if title in table), None)
         if known is None or table[known].dtype.kind not in "fiu":
             raise ValueError(f"the report has no column of numbers {name!r}")
-        values = np.nan_to_num(sign * table[known].astype(float), nan=-np.inf).reshape(systems, -1)
+        values = sign * table[known].astype(float)
+        values = np.where(np.isnan(values) | (table.get("stable", 1) == 0), -np.inf, values).reshape(systems, -1)
         rows = values.argmax(1) + np.arange(systems) * values.shape[1]
         return {title: column[rows] for title, column in table.items()}
 
     def highest(self, name: str) -> dict[str, NDArray[Any]]:
-        """Each system's row of the table in which that column is highest. A defect's name stands for its total."""
+        """Each system's row of the table in which that column is highest. A defect's name stands for its total.
+
+        Points at which the host is not stable are passed over.
+        """
         return self._extreme(name, 1)
 
     def lowest(self, name: str) -> dict[str, NDArray[Any]]:
