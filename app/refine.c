@@ -70,8 +70,8 @@ static int open_input(refine_state *state, const char *config, int count, char *
   if (fs_draft_threatens(&state->draft, config) ||
       fs_draft_threatens(&state->draft, state->config.of[FS_KEY_FILE].text))
     return fs_refuse("the output %s is the config or its input", state->output);
-  FS_TRY(
-      fs_config_set(&state->config, FS_KEY_MESH, "2, 2, 2")); /* any one makes the input give band models */
+  /* Any mesh makes the input give band models. */
+  FS_TRY(fs_config_override(&state->config, "interpolate.mesh=2,2,2"));
   FS_TRY(fs_input_open(&state->input, &state->config));
   if (state->input.defects) FS_TRY(fs_defects_check(&state->config, state->input.defects));
   return fs_input_load(&state->input, (fs_range){.first = 0, .count = state->input.problem.systems});

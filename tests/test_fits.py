@@ -184,8 +184,9 @@ def test_a_slab_stays_flat():
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ({"mesh": (600, 600, 600)}, "the limit is 134217728"),
-        ({"mesh": (9000, 1, 1)}, "from 1 to 8192"),
+        ({"mesh": (600, 600, 600), "smearing": "gaussian"}, "134217728"),
+        ({"mesh": (5000, 5000, 5000)}, "the limit is 6.87e"),
+        ({"mesh": (10**7, 1, 1)}, "from 1 to"),
         ({"mesh": 48}, "three positive whole numbers"),
         ({"weights": 2}, "takes no weights"),
         ({"tolerance": -1}, "tolerance"),

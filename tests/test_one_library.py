@@ -68,16 +68,19 @@ def solve_levels(path, options, report, backend):
     return {name: np.reshape(getattr(result, name), (-1, len(report.mu))).T for name in ("status", "mu", "energy")}
 
 
-def solve_fitted(path, options, report, interpolate, backend):
-    model = fermisolve.fit(path, multiplier=float(interpolate["multiplier"]))
-    result = model.solve(
-        mesh=[int(divisions) for divisions in interpolate["mesh"].split(",")],
-        temperature=report.sweep["temperature"][:, None],
-        excess_cm3=report.sweep["excess_cm3"],
-        properties="vbm" in report,
-        backend=backend,
-        **options,
-    )
+def solve_model(path, options, report, interpolate, backend):
+    if "multiplier" in interpolate:
+        model = fermisolve.fit(path, multiplier=float(interpolate["multiplier"]))
+    else:
+        model = fermisolve.load(path, kT=1)["levels"]
+    options |= {name: report.sweep[name] for name in ("excess_cm3", "excess", "mu") if name in report.sweep}
+    if "excess_cm3" in options:
+        options.pop("excess", None)
+    options |= {"mesh": [int(divisions) for divisions in interpolate["mesh"].split(",")], "backend": backend}
+    options |= {"properties": "vbm" in report}
+    if "seebeck" in report:
+        return fermisolve.solve_transport(model, temperature=report.sweep["temperature"], **options).results
+    result = model.solve(temperature=report.sweep["temperature"][:, None], **options)
     return {name: getattr(result, name) for name in ("status", "mu", "energy", "mesh_error")}
 
 
@@ -108,7 +111,7 @@ def in_python(config, keys, backend, report):
         if report.defects:
             results = solve_defects(path, options, report, resolved, backend)
         elif "mesh_error" in report:
-            results = solve_fitted(path, options, report, resolved["interpolate"], backend)
+            results = solve_model(path, options, report, resolved["interpolate"], backend)
         else:
             results = solve_levels(path, options, report, backend)
     return results, [str(warning.message) for warning in caught if warning.category is fermisolve.FermisolveWarning]

@@ -3,7 +3,7 @@
 #include "check.h"
 #include "fermisolve_io.h"
 
-enum { STATUS, MU, ENERGY, WARNINGS, COLUMNS };
+enum { STATUS, MU, ENERGY, WARNINGS, SEEBECK, COLUMNS };
 
 static int print_items(void *state, const fermisolve_delivery *delivery) {
   int64_t *all_warnings = state;
@@ -20,15 +20,15 @@ static int print_items(void *state, const fermisolve_delivery *delivery) {
 
 int main(int argc, char **argv) {
   static const char *const columns[COLUMNS] = {
-      [STATUS] = "status", [MU] = "mu", [ENERGY] = "energy", [WARNINGS] = "warnings"};
+      [STATUS] = "status", [MU] = "mu", [ENERGY] = "energy", [WARNINGS] = "warnings", [SEEBECK] = "seebeck"};
   fermisolve_context *context = NULL;
   fermisolve_input *input = NULL;
   fermisolve_job *job = NULL;
   int64_t warnings = 0;
-  const fermisolve_run run = {
-      .columns = columns, .column_count = COLUMNS, .deliver = print_items, .state = &warnings};
+  fermisolve_run run = {.columns = columns, .deliver = print_items, .state = &warnings};
   CHECK(argc >= 3 && fermisolve_open((int)strtol(argv[1], NULL, 10), 0, 0, &context) == 0);
   CHECK(fermisolve_input_open(argv[2], (const char *const *)argv + 3, argc - 3, 0, &input) == 0);
+  run.column_count = fermisolve_input_problem(input)->transport ? COLUMNS : SEEBECK;
   CHECK(fermisolve_job_create(fermisolve_input_problem(input), fermisolve_input_source(input), &job) == 0);
   CHECK(fermisolve_job_run(job, context, &run, NULL, NULL) == 0);
   for (int w = 0; fermisolve_input_warning(input, w); w++)
