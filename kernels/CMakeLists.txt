@@ -8,7 +8,7 @@ add_library(fermisolve_objects OBJECT
   reference/bands.c reference/check.c reference/count.c reference/defects.c reference/mesh_sums.c reference/observe.c
   reference/reference.c reference/search.c reference/spot.c reference/hamiltonian.c reference/transport.c reference/tetrahedra.c
   library/bands.c library/bands_at.c library/columns.c library/context.c library/job.c library/problem.c library/resident.c library/solve.c
-  library/validator.c library/words.c)
+  library/gradient.c library/validator.c library/words.c)
 target_include_directories(fermisolve_objects PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(fermisolve_objects PUBLIC Threads::Threads m ${CMAKE_DL_LIBS})
 set(lapack_path FS_LAPACK_PATH="liblapack.so.3") # only the reference loads it, for a Hamiltonian
@@ -22,11 +22,12 @@ set(objects $<TARGET_OBJECTS:fermisolve_objects>)
 
 # The CPU solver, once for each instruction set. None of these options changes how NaN or infinity behaves.
 function(add_vector_unit unit name)
-  add_library(fermisolve_${unit} OBJECT cpu/bands.c cpu/defects.c cpu/solve.c cpu/tetrahedra.c cpu/transport.c)
+  add_library(fermisolve_${unit} OBJECT cpu/bands.c cpu/defects.c cpu/gradient.c cpu/solve.c cpu/tetrahedra.c cpu/transport.c)
   target_include_directories(fermisolve_${unit} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
   target_compile_definitions(fermisolve_${unit} PRIVATE
     FS_CPU_SOLVER=fs_cpu_${unit} FS_CPU_TETRAHEDRA=fs_cpu_${unit}_tetrahedra FS_CPU_DEFECTS=fs_cpu_${unit}_defects
-    FS_CPU_WALKER=fs_cpu_${unit}_walker FS_CPU_TRANSPORT=fs_cpu_${unit}_transport FS_VECTOR_NAME="${name}")
+    FS_CPU_WALKER=fs_cpu_${unit}_walker FS_CPU_TRANSPORT=fs_cpu_${unit}_transport FS_CPU_PULL_BACK=fs_cpu_${unit}_pull_back
+    FS_VECTOR_NAME="${name}")
   target_compile_options(fermisolve_${unit} PRIVATE
     -O3 -fopenmp-simd -ffp-contract=fast -fno-trapping-math -fno-math-errno ${ARGN})
   if(CMAKE_C_COMPILER_ID STREQUAL GNU) # these passes turn the loops' selects into branches, which do not vectorise
@@ -49,7 +50,7 @@ endif()
 if(FERMISOLVE_CUDA)
   target_sources(fermisolve_objects PRIVATE
     cuda/backend.c cuda/combiner.c cuda/gpu.c cuda/levels.c cuda/resources.c cuda/solve.c cuda/span.c
-    cuda/bands.cu cuda/block.cu cuda/defects.cu cuda/hamiltonian.cu cuda/lanes.cu cuda/steps.cu cuda/tetrahedra.cu)
+    cuda/bands.cu cuda/block.cu cuda/defects.cu cuda/gradient.cu cuda/hamiltonian.cu cuda/lanes.cu cuda/steps.cu cuda/tetrahedra.cu)
   target_link_libraries(fermisolve_objects PUBLIC CUDA::cudart_static CUDA::nvtx3)
 else()
   target_sources(fermisolve_objects PRIVATE cuda/absent.c)

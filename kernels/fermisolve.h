@@ -333,6 +333,7 @@ FERMISOLVE_API void fermisolve_resident_destroy(fermisolve_resident *resident);
 }
 #endif
 
+#include "fermisolve/gradient.h"
 #include "fermisolve/job.h"
 
 #endif

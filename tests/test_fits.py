@@ -184,7 +184,7 @@ def test_a_slab_stays_flat():
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ({"mesh": (600, 600, 600), "smearing": "gaussian"}, "134217728"),
+        ({"mesh": (600, 600, 600), "smearing": "gaussian"}, "at most 1.34e.08 can be stored"),
         ({"mesh": (5000, 5000, 5000)}, "the limit is 6.87e"),
         ({"mesh": (10**7, 1, 1)}, "from 1 to"),
         ({"mesh": 48}, "three positive whole numbers"),

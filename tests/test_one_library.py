@@ -6,6 +6,7 @@ import re
 import warnings
 
 import fermisolve
+import h5py
 import numpy as np
 import pytest
 from fermisolve._library import BACKENDS, in_keywords
@@ -69,6 +70,8 @@ def solve_levels(path, options, report, backend):
 
 
 def solve_model(path, options, report, interpolate, backend):
+    with h5py.File(path) as file:
+        stored_temperature = file["temperature"][()] if "temperature" in file else None
     if "multiplier" in interpolate:
         model = fermisolve.fit(path, multiplier=float(interpolate["multiplier"]))
     else:
@@ -78,9 +81,14 @@ def solve_model(path, options, report, interpolate, backend):
         options.pop("excess", None)
     options |= {"mesh": [int(divisions) for divisions in interpolate["mesh"].split(",")], "backend": backend}
     options |= {"properties": "vbm" in report}
+    temperatures = (
+        report.sweep["temperature"]
+        if "temperature" in report.sweep
+        else np.ravel(options.pop("temperature", stored_temperature))
+    )
     if "seebeck" in report:
-        return fermisolve.solve_transport(model, temperature=report.sweep["temperature"], **options).results
-    result = model.solve(temperature=report.sweep["temperature"][:, None], **options)
+        return fermisolve.solve_transport(model, temperature=temperatures, **options).results
+    result = model.solve(temperature=temperatures[:, None], **options)
     return {name: getattr(result, name) for name in ("status", "mu", "energy", "mesh_error")}
 
 

@@ -11,6 +11,7 @@ typedef struct {
   const char *name;
   int (*solve)(const fs_batch *batch, fs_pool *pool, fs_stop *stop);
   int (*transport)(const fs_batch *batch, fs_stop *stop);
+  void (*pull_back)(const fs_batch *batch, const fermisolve_gradient *gradient, fs_range systems);
   const fs_walker *walker;
 } fs_cpu_solver;
 
@@ -24,6 +25,7 @@ const fs_cpu_solver *fs_best_cpu_solver(void);
 int FS_CPU_TETRAHEDRA(const fs_batch *batch, fs_stop *stop);
 int FS_CPU_DEFECTS(const fs_batch *batch, fs_pool *pool, fs_stop *stop);
 int FS_CPU_TRANSPORT(const fs_batch *batch, fs_stop *stop);
+void FS_CPU_PULL_BACK(const fs_batch *batch, const fermisolve_gradient *gradient, fs_range systems);
 extern const fs_walker FS_CPU_WALKER;
 #endif
 

@@ -108,5 +108,8 @@ static int solve_batch(const fs_batch *batch, fs_pool *pool, fs_stop *stop) {
   return error;
 }
 
-const fs_cpu_solver FS_CPU_SOLVER = {
-    .name = FS_VECTOR_NAME, .solve = solve_batch, .transport = FS_CPU_TRANSPORT, .walker = &FS_CPU_WALKER};
+const fs_cpu_solver FS_CPU_SOLVER = {.name = FS_VECTOR_NAME,
+                                     .solve = solve_batch,
+                                     .transport = FS_CPU_TRANSPORT,
+                                     .pull_back = FS_CPU_PULL_BACK,
+                                     .walker = &FS_CPU_WALKER};

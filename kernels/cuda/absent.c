@@ -42,6 +42,12 @@ int fs_gpu_allocate(void **memory, int64_t bytes) {
 void fs_gpu_free(void *memory) {
   (void)memory;
 }
+int fs_gpu_pull_back(const fs_batch *batch, const fermisolve_gradient *gradient, void *stream) {
+  (void)batch;
+  (void)gradient;
+  (void)stream;
+  return absent();
+}
 void *fs_gpu_own_stream(void) {
   return NULL;
 }

@@ -41,6 +41,9 @@ static inline fs_constant fs_constant_of(fs_batch *batch, int number) {
 /* Queues every step for a batch whose constants are still in host memory. */
 int fs_gpu_process_with_constants(fs_batch batch, void *stream);
 
+/* Queues the gradient's kernel for a batch in device memory. */
+int fs_gpu_pull_back(const fs_batch *batch, const fermisolve_gradient *gradient, void *stream);
+
 /* Frees the current device's scratch memory. */
 void fs_gpu_trim(void);
 

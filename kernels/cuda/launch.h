@@ -120,6 +120,8 @@ cudaError_t fs_launch_defects(const fs_batch *batch, const fs_launch *launch, co
 cudaError_t fs_launch_move_levels(const fs_batch *batch, const fs_correction *correction,
                                   cudaStream_t stream);
 cudaError_t fs_launch_observe(const fs_batch *batch, cudaStream_t stream);
+cudaError_t fs_launch_pull_back(const fs_batch *batch, const fermisolve_gradient *gradient,
+                                cudaStream_t stream);
 cudaError_t fs_launch_transport(const fs_batch *batch, cudaStream_t stream);
 
 cudaError_t fs_launch_sum_groups(const fs_sum_stage *stage, cudaStream_t stream);

@@ -189,6 +189,10 @@ int fs_gpu_solve(const fs_batch *batch, void *stream) {
   return queue_solve(&(fs_processor){.stream = stream}, batch);
 }
 
+int fs_gpu_pull_back(const fs_batch *batch, const fermisolve_gradient *gradient, void *stream) {
+  return FS_CUDA_CODE(fs_launch_pull_back(batch, gradient, stream));
+}
+
 static int allocate_on_stream(const fs_processor *processor, int64_t doubles, double **memory) {
   const device_facts *facts;
   FS_TRY(current_facts(&facts));

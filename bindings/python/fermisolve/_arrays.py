@@ -101,6 +101,14 @@ class CupyArrays(HostArrays):
 HOST = HostArrays()
 
 
+def _check_jax_version() -> None:
+    jax = sys.modules["jax"]
+    if jax.__version_info__ < (0, 9):
+        raise ImportError(
+            f"fermisolve needs JAX 0.9 or later, and this is {jax.__version__}; upgrade it, or pass NumPy arrays"
+        )
+
+
 def arrays_for(*given: Any) -> HostArrays:
     """The first of these that is a CuPy, PyTorch or JAX array decides."""
     for value in given:
@@ -116,6 +124,7 @@ def arrays_for(*given: Any) -> HostArrays:
         elif "cupy" in sys.modules and isinstance(value, sys.modules["cupy"].ndarray):
             return CupyArrays(value)
         elif "jax" in sys.modules and isinstance(value, sys.modules["jax"].Array):
+            _check_jax_version()
             from ._jax import JaxArrays
 
             return JaxArrays()

@@ -98,10 +98,18 @@ def _set_number(problem: Problem, name: str, number: Number) -> None:
         setattr(problem, name, values_of(number))
 
 
+def plain_problem(spectra: Spectra) -> Problem:
+    """Those levels, and the defaults for all else."""
+    problem = Problem.from_buffer_copy(_DEFAULTS)
+    for name, value in zip(Spectra._fields, spectra, strict=True):
+        setattr(problem, name, value)
+    return problem
+
+
 def make_problem(request: Request, spectra: Spectra, numbers: Mapping[str, Number], points: int = 1) -> Problem:
     """It points at arrays that the caller must keep."""
-    problem = Problem.from_buffer_copy(_DEFAULTS)
-    for name, value in (*zip(Spectra._fields, spectra, strict=True), *request.fields):
+    problem = plain_problem(spectra)
+    for name, value in request.fields:
         setattr(problem, name, value)
     for name, number in numbers.items():
         _set_number(problem, name, number)

@@ -15,7 +15,17 @@ from jax.interpreters import ad, batching, mlir
 
 from ._arrays import HOST, HostArrays
 from ._call import DIAGNOSES, Launch, Request, call_on_gpu, call_on_host, describe_spectra, report_diagnoses
-from ._derivatives import LIFTED_MU, NO_DERIVATIVE_AT_ZERO, VARIABLES, Point, Rule, pull_back, with_derivatives
+from ._derivatives import (
+    EDGES,
+    LIFTED_MU,
+    NO_DERIVATIVE_AT_ZERO,
+    VARIABLES,
+    Point,
+    Rule,
+    point_of,
+    pull_back,
+    warmth_of,
+)
 from ._sweeps import Batch, in_front, solve_broadcast
 from .results import Evaluation, Result
 
@@ -107,12 +117,6 @@ class JaxArrays(HostArrays):
     def systems_of(self, offsets: Sequence[int]) -> Any:
         return jnp.asarray(np.repeat(np.arange(len(offsets) - 1), np.diff(offsets)))
 
-    def tie(self, rule: Rule, value: Any, point: Point) -> Any:
-        return _tied(rule, value, point._replace(levels=point.levels.astype(value.dtype)))
-
-    def refuse(self, reason: str, value: Any, point: Point) -> Any:
-        return _refused(reason, value, point[:VARIABLES])
-
 
 def _values(request: Request, floats: Sequence[Any], offsets: Any, warns: bool, arrays: Sequence[Any]) -> Any:
     """The columns by name, with no derivatives."""
@@ -144,16 +148,47 @@ def _values(request: Request, floats: Sequence[Any], offsets: Any, warns: bool, 
 def _solve(request: Request, floats: Sequence[Any], offsets: Any, warns: bool, arrays: Sequence[Any]) -> dict[str, Any]:
     request = request._replace(columns=(*request.columns, "condition"))
     results = _values(request, floats, offsets, warns, jax.lax.stop_gradient(arrays))
-    return with_derivatives(JaxArrays(), request, _join(floats, arrays, offsets), results)
+    batch = _join(floats, arrays, offsets)
+    results, point = _varying_alike((results, point_of(JaxArrays(), batch, request.mu_given, results)))
+    del results["condition"]
+    for name, value in results.items():
+        if name not in DIAGNOSES and value is not None:
+            rule = Rule(name, request.smearing, request.order, request.mu_given, warmth_of(batch.numbers[2]))
+            results[name] = _with_derivative(rule, value, point)
+    return results
 
 
-class _Operations:
+def _varying_alike(tree: Any) -> Any:
+    """Under shard_map, marks each array as differing between the devices wherever any of them does.
+
+    A callback's results come unmarked, as if all devices had the same, and their cotangents would be summed.
+    """
+    axes = frozenset().union(*map(_varying_axes, jax.tree.leaves(tree)))
+
+    def marked(array: Any) -> Any:
+        missing = tuple(axes - _varying_axes(array))
+        return jax.lax.pcast(array, missing, to="varying") if missing else array
+
+    return jax.tree.map(marked, tree)
+
+
+def _varying_axes(array: Any) -> Any:
+    kind = jax.typeof(array)
+    return kind.mat.varying if hasattr(kind, "mat") else kind.vma  # JAX 0.10 moved them
+
+
+def _with_derivative(rule: Rule, value: Any, point: Point) -> Any:
+    reason = rule.refusal()
+    return _refused(reason, value, point[: len(VARIABLES)]) if reason else _tied(rule, value, point)
+
+
+class Operations:
     """What the rules need: sums and minima over a system's levels, and a system's number at each of its levels."""
 
     module = jnp
 
     def __init__(self, point: Point) -> None:
-        self.system_of, self.zeros = point.system_of, jnp.zeros(point.kT.shape, point.kT.dtype)
+        self.system_of, self.zeros = point.system_of, jnp.zeros_like(point.kT)
 
     def each(self, values: Any) -> Any:
         return values[..., None] if self.system_of is None else values[..., self.system_of]
@@ -187,20 +222,19 @@ def _tied(rule: Rule, value: Any, point: Point) -> Any:
 def _push_forward(rule: Rule, primals: Any, tangents: Any) -> Any:
     """The transpose of the rule for cotangents."""
     value, point = primals
-    wanted = tuple(not isinstance(tangent, SymbolicZero) for tangent in tangents[1][:VARIABLES])
-    at = point if rule.mu_given else point._replace(mu=_tied(rule._replace(result=LIFTED_MU), point.mu, point))
-    if not rule.kT_known:
-        cold = (point.kT == 0).any()
-        at = at._replace(
-            kT=at.kT
-            * jax.pure_callback(_require_warmth, jax.ShapeDtypeStruct((), bool), cold, vmap_method="broadcast_all")
-        )
+    moving = {name: own for name, own in zip(VARIABLES, tangents[1], strict=False) if not isinstance(own, SymbolicZero)}
+    at = point
+    if not rule.mu_given and rule.result not in EDGES:
+        at = at._replace(mu=_with_derivative(rule._replace(result=LIFTED_MU), point.mu, point))
+    if rule.must_check_kT():
+        flag = jax.ShapeDtypeStruct((), bool)
+        warm = jax.pure_callback(_require_warmth, flag, (point.kT == 0).any(), vmap_method="broadcast_all")
+        at = at._replace(kT=at.kT * warm)
 
-    def transposed(cotangent: Any) -> list[Any]:
-        parts = pull_back(_Operations(at), rule, at, cotangent, wanted)
-        return [jnp.zeros_like(at[v]) if parts[v] is None else parts[v] for v in range(VARIABLES) if wanted[v]]
+    def transposed(cotangent: Any) -> dict[str, Any]:
+        parts = pull_back(Operations(at), rule, at, cotangent, tuple(moving))
+        return {name: parts[name] if name in parts else jnp.zeros_like(getattr(at, name)) for name in moving}
 
-    moving = [tangents[1][v] for v in range(VARIABLES) if wanted[v]]
     return _tied(rule, value, point), jax.linear_transpose(transposed, value)(moving)[0]
 
 

@@ -50,7 +50,8 @@ class Plan:
         )
         self.batch = batch._replace(levels=levels, weights=weights)
 
-    def solve(self, levels: Any, weights: Any, electrons: Any, excess: Any, width: Any, guess: Any) -> Result[Any]:
+    def run(self, levels: Any, weights: Any, electrons: Any, excess: Any, width: Any, guess: Any) -> tuple[Any, Any]:
+        """The table of the request's columns, and the occupations or None. `electrons` may have one for each system."""
         request = self.request
         try:
             call = self.idle.pop()
@@ -65,7 +66,13 @@ class Plan:
         else:
             problem.weight = 1.0 if weights is None else weights
         problem.poll = poll_function()
-        call.electrons.value = electrons
+        if type(electrons) is np.ndarray:
+            electrons = np.ascontiguousarray(electrons, float)
+            call.electrons.data = HOST.address(electrons)
+            call.electrons.stride = 1
+        else:
+            call.electrons.data = None
+            call.electrons.value = electrons
         call.excess.value = excess or 0.0
         call.kT.value = width * self.kT_scale
         call.guess.value = math.nan if guess is None else guess
@@ -81,15 +88,23 @@ class Plan:
             check(code)
         table = call.table.copy()
         self.idle.append(call)
-
-        result = object.__new__(Result)  # a frozen class's own __init__ is slow
-        fields = result.__dict__
-        fields.update(self.blank)
-        fields.update(zip(request.columns, table))  # noqa: B905 (strict is slower)
-        del fields["warnings"]
         integers = table.view(np.int64)
-        fields["status"] = integers[0]
-        fields["occupations"] = occupations
         if (integers[0] or integers[1]) if table.ndim == 1 else integers[:2].any():
             report_diagnoses(request, integers[0], integers[1])
+        return table, occupations
+
+    def result_of(self, fields: Any) -> Result[Any]:
+        result = object.__new__(Result)  # a frozen class's own __init__ is slow
+        result.__dict__.update(self.blank)
+        result.__dict__.update(fields)
+        return result
+
+    def solve(self, *numbers: Any) -> Result[Any]:
+        """Takes the arguments of `run`."""
+        table, occupations = self.run(*numbers)
+        result = self.result_of(zip(self.request.columns, table))  # noqa: B905 (strict is slower)
+        fields = result.__dict__
+        del fields["warnings"]
+        fields["status"] = fields["status"].view(np.int64)
+        fields["occupations"] = occupations
         return result

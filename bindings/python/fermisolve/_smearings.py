@@ -80,24 +80,34 @@ class Smeared:
             total = total * y + coefficient
         return total * self.decay
 
-    def occupation(self) -> Any:
+    def tail(self) -> Any:
+        """The occupation, less 1 for a level below the centre. It is accurate however small."""
         xp = self.ops.module
         if self.series is None:
             tail = self.decay / (1 + self.decay)
-            return xp.where(self.below, 1 - tail, tail)
+            return xp.where(self.below, -tail, tail)
         tail = self.ops.erfc(self.distance) / 2
         if self.lifted is not None:  # so far out, erfc's asymptotic series holds to the last digit
             inverse, series = 1 / xp.clip(self.distance, 1.0, None), 1.0
             for odd in range(13, 0, -2):
                 series = 1 - odd / 2 * inverse * inverse * series
             tail = xp.where(self.lifted, self.decay * inverse * series / (2 * _ROOT_PI), tail)
-        return xp.where(self.below, 1 - tail, tail) + self._sum(self.series.occupation)
+        return xp.where(self.below, -tail, tail) + self._sum(self.series.occupation)
+
+    def occupation(self) -> Any:
+        tail = self.tail()
+        return self.ops.module.where(self.below, 1 + tail, tail)
+
+    def vacancy(self) -> Any:
+        tail = self.tail()
+        return self.ops.module.where(self.below, -tail, 1 - tail)
 
     def density(self) -> Any:
         return self.decay / (1 + self.decay) ** 2 if self.series is None else self._sum(self.series.density)
 
     def curvature(self) -> Any:
-        assert self.series is not None
+        if self.series is None:
+            return self.density() * self.ops.module.tanh(self.y / 2)
         return self._sum(self.series.curvature)
 
     def entropy(self) -> Any:

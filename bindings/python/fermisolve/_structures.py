@@ -90,6 +90,21 @@ class Observable(Structure):
     _fields_ = (("name", c_char_p), ("channel", c_char_p), ("function", c_int64))
 
 
+class Gradient(Structure):
+    c_name = "fermisolve_gradient"
+    _fields_ = (
+        ("on_mu", c_void_p),
+        ("on_energy", c_void_p),
+        ("on_entropy", c_void_p),
+        ("on_free_energy", c_void_p),
+        ("on_occupations", c_void_p),
+        ("entropy", c_void_p),
+        ("on_levels", c_void_p),
+        ("on_count", c_void_p),
+        ("on_kT", c_void_p),
+    )
+
+
 class Problem(Structure):
     c_name = "fermisolve_problem"
     _fields_ = (

@@ -1,6 +1,7 @@
 """Solving arrays in host or GPU memory."""
 
 import functools
+import sys
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Protocol, TypeVar, overload
 
@@ -78,6 +79,23 @@ def _plan(levels: Any, weights: Any, in_kelvin: bool, settings: tuple[Any, ...])
     return Plan(request, batch, kT_scale=batch.numbers[NUMBERS.index("kT")])
 
 
+def _find_plan(in_kelvin: bool, settings: tuple[Any, ...], levels: Any, weights: Any) -> Plan | None:
+    weight_kind = (weights.shape, weights.dtype) if type(weights) is np.ndarray else None
+    try:
+        return _plan((levels.shape, levels.dtype), weight_kind, in_kelvin, settings)
+    except TypeError:  # a setting holds a list or an array, which cannot be looked up
+        return None
+
+
+def _solve_tensors(in_kelvin: bool, settings: tuple[Any, ...], *numbers: Any) -> Result[Any] | None:
+    torch = sys.modules.get("torch")
+    if not torch or not isinstance(numbers[0], torch.Tensor) or torch.compiler.is_compiling():
+        return None
+    from ._torch_plans import solve_planned
+
+    return solve_planned(functools.partial(_find_plan, in_kelvin, settings), *numbers)
+
+
 @overload
 def solve(levels: Sequence[Any] | BandModel, electrons: Any, **options: Any) -> Result[NDArray[Any]]: ...
 @overload
@@ -141,23 +159,22 @@ def solve(  # type: ignore[misc]
         *(system_axes, smearing, order, diagonal, share_within, closed_shell_tolerance, unit, origin),
         *(occupations, properties, backend, device, threads, check),
     )
-    has_weights = type(weights) is np.ndarray
-    is_plain = (
-        type(levels) is np.ndarray
-        and offsets is mesh is gap is scissor is volume is area is excess_cm3 is excess_cm2 is None
+    width = temperature if kT is None else kT
+    may_have_plan = (
+        offsets is mesh is gap is scissor is volume is area is excess_cm3 is excess_cm2 is None
         and electrons is not None
         and (kT is None) != (temperature is None)
-        and {type(electrons), type(excess), type(kT), type(temperature), type(guess)} <= PLAIN_TYPES
-        and (has_weights or type(weights) in PLAIN_TYPES)
     )
-    if is_plain:
-        weight_kind = (weights.shape, weights.dtype) if has_weights else None
-        try:
-            plan = _plan((levels.shape, levels.dtype), weight_kind, kT is None, settings)
-        except TypeError:  # a setting holds a list or an array, which cannot be looked up
-            plan = None
-        if plan:
-            return plan.solve(levels, weights, electrons, excess, temperature if kT is None else kT, guess)
+    if may_have_plan and type(levels) is np.ndarray:
+        is_plain = {type(electrons), type(excess), type(width), type(guess)} <= PLAIN_TYPES and (
+            type(weights) in PLAIN_TYPES or type(weights) is np.ndarray
+        )
+        if is_plain and (plan := _find_plan(kT is None, settings, levels, weights)):
+            return plan.solve(levels, weights, electrons, excess, width, guess)
+    elif may_have_plan and origin is None:
+        result = _solve_tensors(kT is None, settings, levels, weights, electrons, excess, width, guess)
+        if result is not None:
+            return result
 
     named_settings: dict[str, Any] = dict(zip(_Settings._fields, settings, strict=True))
     options = {"kT": kT, "temperature": temperature, "weights": weights, "guess": guess, "offsets": offsets}
