@@ -5,7 +5,8 @@ string(REPLACE "\n" "\\n\"\n\"" spectra "${spectra}")
 file(CONFIGURE OUTPUT spectra_text.c CONTENT "const char fs_spectra_text[] = \"@spectra@\";\n" @ONLY)
 
 add_library(fermisolve_app STATIC
-  commands.c device.c generate.c import.c refine.c run.c shared_mesh.c show.c show_boltztrap.c show_fe_v.c solve.c terminal.c
+  commands.c device.c generate.c import.c one_step.c refine.c run.c shared_mesh.c signals.c solve.c terminal.c
+  show/boltztrap.c show/columns.c show/csv.c show/fe_v.c show/phases.c show/screen.c show/show.c show/table.c
   bench/bench.c bench/files.c bench/host.c bench/meshes.c bench/runs.c bench/spectra.c bench/streams.c bench/sweeps.c
   bench/growth.c bench/hamiltonians.c bench/trajectories.c
   ${CMAKE_CURRENT_BINARY_DIR}/spectra_text.c)

@@ -29,8 +29,8 @@ static bool asks_for_help(int argc, char **argv) {
 static int refuse_unknown_option(char **argv) {
   const char letter[] = {'-', (char)optopt, 0};
   const bool is_letter = optopt > 0 && argv[optind - 1][1] != '-';
-  return fs_refuse("%s has no option %s; see fermisolve %s --help", argv[0],
-                   is_letter ? letter : argv[optind - 1], argv[0]);
+  const char *word = is_letter ? letter : argv[optind - 1];
+  return fs_refuse("there is no option %s here; --help lists those that there are", word);
 }
 
 int fs_parse_options(int argc, char **argv, const char *const *names, const char *usage, fs_option_taker take,

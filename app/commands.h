@@ -11,6 +11,12 @@ enum { FS_SOME_REFUSED = 100, FS_HELPED };
 /* Returns the exit status, having printed any message itself, since only one rank may. */
 int fs_solve_command(int argc, char **argv);
 
+/* Whether a path leads to something that import reads, and so to no config. */
+bool fs_names_runs(const char *path);
+
+/* Its argv[0] is the program's name. */
+int fs_one_step_command(int argc, char **argv);
+
 int fs_generate_command(int argc, char **argv);
 int fs_import_command(int argc, char **argv);
 int fs_refine_command(int argc, char **argv);

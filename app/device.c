@@ -51,3 +51,29 @@ void fs_device_close(fs_device *device) {
   join(device);
   fermisolve_close(device->context);
 }
+
+/* Rough costs on one core, in nanoseconds. Only their size matters. */
+#define OF_A_LEVEL 2.0
+#define OF_A_MATRIX_ELEMENT 15.0
+#define OF_A_FITTED_KPOINT 100.0
+#define OF_A_POINT_WITH_DEFECTS 2e4
+#define OF_STARTING_A_GPU 4e8
+#define USUAL_AUTOMATIC_MESH 1e6
+
+bool fs_is_small_job(const fs_input *input) {
+  const fermisolve_problem *problem = &input->problem;
+  const double systems = (double)problem->systems;
+  double work = (double)input->levels.count * OF_A_LEVEL * sqrt((double)problem->points);
+  if (input->defects) work += (double)fs_input_items(input) * OF_A_POINT_WITH_DEFECTS;
+  if (problem->interpolation) {
+    const int64_t *mesh = problem->interpolation->mesh;
+    const double kpoints =
+        mesh[0] ? (double)mesh[0] * (double)mesh[1] * (double)mesh[2] : USUAL_AUTOMATIC_MESH;
+    const double bands =
+        (double)input->levels.count / systems; /* of a Hamiltonian, which stores one k-point */
+    const double of_a_kpoint =
+        fs_input_has_hamiltonian(input) ? bands * bands * OF_A_MATRIX_ELEMENT : OF_A_FITTED_KPOINT;
+    work += systems * kpoints * of_a_kpoint;
+  }
+  return work / fs_usable_cores() < OF_STARTING_A_GPU;
+}

@@ -2,7 +2,7 @@
 #ifndef FS_DEVICE_H
 #define FS_DEVICE_H
 
-#include "io/config.h"
+#include "io/input.h"
 #include "mpi/world.h"
 #include <pthread.h>
 
@@ -23,5 +23,8 @@ void fs_device_start(fs_device *device, const fs_world *world, const fs_config *
 int fs_device_wait(fs_device *device, fs_config *config);
 
 void fs_device_close(fs_device *device);
+
+/* Whether a CPU would solve it in about the time that a GPU takes to start. */
+bool fs_is_small_job(const fs_input *input);
 
 #endif

@@ -1,6 +1,6 @@
 /* The import command. */
+#include "app/import.h"
 #include "app/commands.h"
-#include "io/import/options.h"
 
 static const char usage[] =
     "usage: fermisolve import -o FILE [OPTION...] FILE_OR_FOLDER...\n"
@@ -55,34 +55,38 @@ static void print_skipped(void *state, const char *line) {
   fprintf(stderr, "skipped %s\n", line);
 }
 
-static void print_summary(const char *output, fs_importer *importer) {
-  fs_collection *all = &importer->collection;
-  fs_warnings_print(&all->notes, "note", stdout);
-  if (importer->repeats)
-    printf(
-        "note: %lld more files belong to the same runs, and were passed over; name a file to import it too\n",
-        (long long)importer->repeats);
-  printf("wrote %s: %lld system%s, %lld levels, %s\n", output, (long long)all->count,
-         all->count == 1 ? "" : "s", (long long)all->levels,
-         all->differ ? "each with its own smearing" : fs_collection_smearing(all));
-  fs_warnings_print(&all->warnings, "warning", stderr);
-}
-
-static int import(const char *output, fs_importer *importer, char **paths, int count) {
-  importer->progress = print_progress;
+int fs_import_and_tell(fs_importer *importer, const char *output, char **paths, int count, FILE *notes) {
   importer->skipped = print_skipped;
   FS_TRY(fs_import(importer, output, (const char *const *)paths, count));
-  print_summary(output, importer);
+  fs_warnings_print(&importer->collection.notes, "note", notes);
+  if (importer->repeats)
+    fprintf(
+        notes,
+        "note: %lld more files belong to the same runs, and were passed over; name a file to import it too\n",
+        (long long)importer->repeats);
+
+  return 0;
+}
+
+int fs_check_none_skipped(const fs_importer *importer) {
   if (!importer->skipped_count) return 0;
   return fs_fail(FS_SOME_REFUSED, "%lld of %lld files were skipped", (long long)importer->skipped_count,
                  (long long)importer->files.count);
 }
 
+static int import(const char *output, fs_importer *importer, char **paths, int count) {
+  const fs_collection *all = &importer->collection;
+  importer->progress = print_progress;
+  FS_TRY(fs_import_and_tell(importer, output, paths, count, stdout));
+  printf("wrote %s: %lld system%s, %lld levels, %s\n", output, (long long)all->count,
+         all->count == 1 ? "" : "s", (long long)all->levels,
+         all->differ ? "each with its own smearing" : fs_collection_smearing(all));
+  fs_warnings_print(&importer->collection.warnings, "warning", stderr);
+  return fs_check_none_skipped(importer);
+}
+
 int fs_import_command(int argc, char **argv) {
-  static const char *const options[] = {
-      "output=",     "smearing=", "order=",   "kT=",       "temperature=", "skip-bad", "steps",
-      "any-kpoints", "spinors=",  "threads=", "fermi=",    "electrons=",   "volume=",  "area=",
-      "columns=",    "unit=",     "with=",    "two-spins", "s=",           "t=",       NULL};
+  static const char *const options[] = {"output=", FS_IMPORT_OPTIONS, "s=", "t=", NULL};
   import_settings settings = {.importer = fs_default_importer()};
   int error = fs_parse_options(argc, argv, options, usage, take, &settings);
   if (!error && (!settings.output || optind == argc))

@@ -1,5 +1,5 @@
 # Finds what the program needs, and lists the Debian packages that lack in missing_packages. A wheel is then built without
-# the program, and gets a command that names them. It keeps the library of files if only MPI is missing.
+# the program, and gets a command that names them.
 set(missing_packages "")
 
 macro(need_package debian package)
@@ -34,8 +34,16 @@ need_library(libinih-dev INIH ini.h libinih.a inih)
 need_library(libcsv-dev CSV csv.h libcsv.a csv)
 need_library(libarchive-dev ARCHIVE archive.h libarchive.a archive)
 
-set(missing_for_files "${missing_packages}")
-need_package(libopenmpi-dev MPI COMPONENTS C)
+# MPI is used where it is found. A parallel HDF5 needs it in any case.
+if(FERMISOLVE_MPI OR HDF5_IS_PARALLEL)
+  need_package(libopenmpi-dev MPI COMPONENTS C)
+elseif(NOT DEFINED FERMISOLVE_MPI)
+  find_package(MPI COMPONENTS C)
+endif()
+option(FERMISOLVE_MPI "Build the program for several ranks" ${MPI_FOUND})
+if(NOT FERMISOLVE_MPI)
+  message(STATUS "The program is built without MPI, and runs as one process")
+endif()
 
 list(JOIN missing_packages " " missing_packages)
 if(missing_packages AND SKBUILD)

@@ -11,18 +11,19 @@
 static const char usage[] =
     "fermisolve finds the Fermi levels of many systems at once.\n\n"
     "usage:\n"
-    "  [mpirun -np N] fermisolve CONFIG [section.key=value ...]   solve\n"
-    "  fermisolve import -o FILE FILE_OR_FOLDER... DFT output or a DOS to an input file\n"
-    "  fermisolve refine CONFIG --mesh N,N,N -o FILE   the k-points that would improve a fit\n"
-    "  fermisolve generate -o FILE [OPTION...]    seeded synthetic input\n"
-    "  fermisolve show REPORT [--csv | --fe-v]    a report as text\n"
-    "  fermisolve bench [OPTION...]               measure this machine\n"
+    "  fermisolve FILE_OR_FOLDER... [section.key=value ...]      import, solve, show\n"
+    "  [mpirun -np N] fermisolve CONFIG [section.key=value ...]  solve\n"
+    "  fermisolve import -o FILE FILE_OR_FOLDER...     DFT runs to an input file\n"
+    "  fermisolve show REPORT [OPTION...]              a report as text\n"
+    "  fermisolve refine CONFIG --mesh N,N,N -o FILE   k-points that improve a fit\n"
+    "  fermisolve generate -o FILE [OPTION...]         seeded synthetic input\n"
+    "  fermisolve bench [OPTION...]                    measure this machine\n"
     "  fermisolve --help | --version | COMMAND --help\n\n"
     "The least config names an input file:\n"
     "  [input]\n"
     "  file = levels.h5\n\n"
-    "exit status: 0 all solved, 1 the run failed, 2 bad command, config or input, 3 some systems refused,\n"
-    "             4 stopped by a signal (run.resume=true continues)\n";
+    "exit status: 0 all solved, 1 the run failed, 2 bad command, config or input,\n"
+    "  3 some systems refused, 4 stopped by a signal (run.resume=true continues)\n";
 
 static const struct {
   const char *name;
@@ -33,8 +34,8 @@ static const struct {
                 {"show", fs_show_command},
                 {"bench", fs_bench_command}};
 
-/* Whether the word is meant as a config's path rather than as a command. */
-static bool names_config(const char *word) {
+/* Whether the word is meant as a path rather than as a command. */
+static bool is_path(const char *word) {
   for (int i = 0; i < FS_COUNT_OF(commands); i++)
     if (fs_edit_distance(word, commands[i].name) <= (access(word, F_OK) == 0 ? 0 : 2) && !strchr(word, '.'))
       return false;
@@ -60,14 +61,15 @@ int main(int argc, char **argv) {
   signal(SIGXFSZ, SIG_IGN); /* a file size limit is then an error like a full disk */
   fesetenv(FE_DFL_ENV);     /* a library built with fast math may have changed it */
   fs_hdf5_start();
-  if (argc > 1 && names_config(argv[1])) return fs_solve_command(argc - 1, argv + 1);
+  const bool starts_with_path = argc > 1 && is_path(argv[1]);
+  if (starts_with_path && !fs_names_runs(argv[1])) return fs_solve_command(argc - 1, argv + 1);
   if (fs_launcher_rank() > 0) {
     if (argc > 1 && *argv[1] != '-')
       fprintf(stderr, "note: %s is one process's work, so rank %ld does nothing; it needs no launcher\n",
               argv[1], fs_launcher_rank());
     return 0;
   }
-  int code = run_command(argc - 1, argv + 1);
+  int code = starts_with_path ? fs_one_step_command(argc, argv) : run_command(argc - 1, argv + 1);
   if ((fflush(stdout) || ferror(stdout)) && !code)
     code = fs_fail(FERMISOLVE_ERROR_IO, "cannot write the output: %s", strerror(errno));
   fs_print_error(code);

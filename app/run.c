@@ -76,8 +76,10 @@ static void mark_done(void *state, fs_range items) {
 static int tick(void *state) {
   run_state *run = state;
   const double now = fs_seconds() - run->started;
-  if (now >= run->next_progress && !run->invocation->quiet) {
-    fs_print_progress(&run->report, run->gather.solved, now, &run->shared_mesh);
+  const fs_manner manner = run->invocation->manner;
+  if (now >= run->next_progress && manner != FS_RUN_QUIETLY) {
+    fs_print_progress(manner == FS_RUN_ALOUD ? stdout : stderr, &run->report, run->gather.solved, now,
+                      &run->shared_mesh);
     run->next_progress = now + fmin(60, fmax(2, now / 5));
   }
   if (now < run->next_checkpoint) return 0;
@@ -108,8 +110,13 @@ static int open_input(run_state *run) {
             "give srun the --mpi option of this build's MPI");
   FS_TRY(fs_config_load(&run->config, invocation->config_path, invocation->override_count,
                         invocation->overrides));
-  fs_device_start(&run->device, run->world, &run->config);
+  /* A GPU takes long to start, so a config's does that while the input is opened. */
+  const bool size_decides = invocation->manner == FS_RUN_IN_ONE_STEP && !run->config.of[FS_KEY_BACKEND].given;
+  if (!size_decides) fs_device_start(&run->device, run->world, &run->config);
   FS_TRY(fs_input_open(&run->input, &run->config));
+  if (size_decides && fs_is_small_job(&run->input))
+    FS_TRY(fs_config_set(&run->config, FS_KEY_BACKEND, "cpu"));
+  if (size_decides) fs_device_start(&run->device, run->world, &run->config);
   run->input.problem.poll = poll_others;
   run->input.problem.poll_state = run;
   FS_TRY(fs_input_create_job(&run->input, &run->job));
@@ -183,10 +190,10 @@ static int open_report(run_state *run) {
   FS_TRY(check_same_backend(run));
   FS_TRY(fs_report_open(&run->report, run->placements[0].choices.device));
   run->writer.places = run->report.places;
-  if (!run->invocation->quiet) {
-    fs_print_banner(&run->report, run->placements, run->world->size);
-    fs_warnings_print(&run->config.notes, "note", stdout);
-  }
+  const fs_manner manner = run->invocation->manner;
+  if (manner == FS_RUN_ALOUD) fs_print_banner(&run->report, run->placements, run->world->size);
+  if (manner != FS_RUN_QUIETLY)
+    fs_warnings_print(&run->config.notes, "note", manner == FS_RUN_ALOUD ? stdout : stderr);
   fs_warnings_print(&run->config.warnings, "warning", stderr);
   return fs_report_unfinished(&run->report, &run->unfinished, &run->unfinished_count);
 }
@@ -324,11 +331,11 @@ static int publish(run_state *run) {
   if (fs_report_check_input(report)) return FERMISOLVE_ERROR_VALIDATION;
   FS_TRY(fs_report_publish(report, run->records, run->world->size, &outcome->validation));
   fs_discard_bins(report);
-  if (!run->invocation->quiet) fs_print_summary(report, outcome);
+  if (run->invocation->manner == FS_RUN_ALOUD) fs_print_summary(report, outcome);
   fs_warnings_print(&run->config.warnings, "warning", stderr);
   const int64_t refused = fs_tally_refused(&report->tally);
   if (!refused) return 0;
-  return fs_fail(FS_SOME_REFUSED, "%lld of %lld refused; /status in the report names each cause",
+  return fs_fail(FS_SOME_REFUSED, "%lld of %lld refused; the status of each names its cause",
                  (long long)refused, (long long)fs_input_items(&run->input));
 }
 
@@ -368,11 +375,13 @@ static int wind_up(run_state *run, int code) {
     code = FERMISOLVE_ERROR_VALIDATION;
   fs_kept_error ending = {0};
   fs_keep_error(&ending, code);
-  const bool keep = is_worth_keeping(report, code);
-  if (code == FERMISOLVE_ERROR_VALIDATION && report->fingerprint) fs_discard_bins(report);
+  const bool can_resume = run->invocation->manner != FS_RUN_IN_ONE_STEP;
+  const bool keep = can_resume && is_worth_keeping(report, code);
+  if ((code == FERMISOLVE_ERROR_VALIDATION || !can_resume) && report->fingerprint) fs_discard_bins(report);
   if (keep && unfinished) fs_keep_error(&ending, fs_report_checkpoint(report));
   fs_report_close(report, keep);
   if (ending.code != FERMISOLVE_STOPPED) return fs_kept_code(&ending);
+  if (!can_resume) return fs_fail(FERMISOLVE_STOPPED, "stopped by a signal");
   return fs_fail(FERMISOLVE_STOPPED,
                  "stopped by a signal with %lld of %lld done; run again with run.resume=true to continue",
                  (long long)report->finished, (long long)fs_input_items(&run->input));

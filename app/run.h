@@ -11,12 +11,20 @@ typedef struct {
   fermisolve_validation validation;
 } fs_outcome;
 
+typedef enum {
+  FS_RUN_ALOUD,   /* with a banner, progress and a summary */
+  FS_RUN_QUIETLY, /* with warnings alone */
+
+  /* Progress and notes go to stderr. A small job stays on the CPU, and nothing is kept to resume from. */
+  FS_RUN_IN_ONE_STEP
+} fs_manner;
+
 typedef struct {
   const char *config_path; /* or NULL, if the overrides say all */
   int override_count;
   char *const *overrides;
   const volatile sig_atomic_t *stop; /* the run stops once this is nonzero; may be NULL */
-  bool quiet;
+  fs_manner manner;
   fs_outcome *outcome; /* filled in on rank 0 */
 } fs_invocation;
 

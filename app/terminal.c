@@ -66,15 +66,16 @@ void fs_print_banner(const fs_report *report, const fs_placement *placements, in
     printf("resuming with %lld of %lld done\n", (long long)report->resumed, (long long)fs_input_items(input));
 }
 
-void fs_print_progress(const fs_report *report, int64_t solved, double seconds, const fs_shared_mesh *mesh) {
+void fs_print_progress(FILE *out, const fs_report *report, int64_t solved, double seconds,
+                       const fs_shared_mesh *mesh) {
   const int64_t items = fs_input_items(report->input);
   const int64_t left = items - report->resumed - solved;
-  printf("progress %.1f%% after %.0f s", 100.0 * (double)(items - left) / (double)items, seconds);
-  if (solved) printf(", about %.0f s to go", seconds * (double)left / (double)solved);
+  fprintf(out, "progress %.1f%% after %.0f s", 100.0 * (double)(items - left) / (double)items, seconds);
+  if (solved) fprintf(out, ", about %.0f s to go", seconds * (double)left / (double)solved);
   if (mesh->divisions[0])
-    printf("; %.1f%% of a pass over the mesh %lld x %lld x %lld", 100 * mesh->fraction,
-           (long long)mesh->divisions[0], (long long)mesh->divisions[1], (long long)mesh->divisions[2]);
-  putchar('\n');
+    fprintf(out, "; %.1f%% of a pass over the mesh %lld x %lld x %lld", 100 * mesh->fraction,
+            (long long)mesh->divisions[0], (long long)mesh->divisions[1], (long long)mesh->divisions[2]);
+  fputc('\n', out);
 }
 
 void fs_print_summary(const fs_report *report, const fs_outcome *outcome) {

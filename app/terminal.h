@@ -12,7 +12,8 @@ typedef struct {
 } fs_placement;
 
 void fs_print_banner(const fs_report *report, const fs_placement *placements, int count);
-void fs_print_progress(const fs_report *report, int64_t solved, double seconds, const fs_shared_mesh *mesh);
+void fs_print_progress(FILE *out, const fs_report *report, int64_t solved, double seconds,
+                       const fs_shared_mesh *mesh);
 void fs_print_summary(const fs_report *report, const fs_outcome *outcome);
 
 #endif

@@ -1,7 +1,7 @@
 # The Fortran module, and what `cmake --install` and a wheel hold of the library.
 if(SKBUILD)
-  install(TARGETS fermisolve DESTINATION fermisolve)
-  return()
+  install(DIRECTORY ${PROJECT_SOURCE_DIR}/configs DESTINATION .
+    FILES_MATCHING REGEX "\\.(ini|csv|gz|win|dat)$" PATTERN aluminium.h5 PATTERN diamond.h5)
 endif()
 
 install(TARGETS fermisolve EXPORT fermisolve)

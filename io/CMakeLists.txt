@@ -28,6 +28,10 @@ endforeach()
 target_link_libraries(fermisolve_io_objects
   PUBLIC hdf5::hdf5_hl hdf5::hdf5 ZLIB::ZLIB Threads::Threads m
   PRIVATE EXPAT::EXPAT LibLZMA::LibLZMA BZip2::BZip2 ${CMAKE_DL_LIBS})
+if(FERMISOLVE_LINK_ALL)
+  target_link_libraries(fermisolve_io_objects PRIVATE
+    "$<LINK_LIBRARY:even_if_unused,${NETCDF_LIBRARY},${SPGLIB_LIBRARY},${LAPACK_LIBRARY}>")
+endif()
 if(HDF5_IS_PARALLEL)
   target_link_libraries(fermisolve_io_objects PUBLIC MPI::MPI_C)
 endif()
@@ -43,10 +47,8 @@ target_link_options(fermisolve_io PRIVATE LINKER:--version-script=${PROJECT_SOUR
 target_include_directories(fermisolve_io INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>)
 set_target_properties(fermisolve_io PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} INSTALL_RPATH $ORIGIN INSTALL_RPATH_USE_LINK_PATH ON EXPORT_NAME io)
-if(SKBUILD)
-  install(TARGETS fermisolve_io DESTINATION fermisolve)
-else()
+if(NOT SKBUILD) # a wheel cannot hold links
   set_target_properties(fermisolve_io PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
-  install(TARGETS fermisolve_io EXPORT fermisolve)
-  install(FILES fermisolve_io.h TYPE INCLUDE)
 endif()
+install(TARGETS fermisolve_io EXPORT fermisolve)
+install(FILES fermisolve_io.h TYPE INCLUDE)

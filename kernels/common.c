@@ -62,8 +62,17 @@ int fs_usable_cores(void) {
   return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
 }
 
+/* The library or program that holds this code. A search of it covers all that it is linked with. */
+static void *open_self(int flags) {
+  static const char marker = 0;
+  Dl_info place;
+  void *library = dladdr(&marker, &place) ? dlopen(place.dli_fname, flags | RTLD_NOLOAD) : NULL;
+  return library ? library : dlopen(NULL, flags);
+}
+
 /* A library may bring OpenMP, which under OMP_PROC_BIND pins the thread that loads it to one core. */
 void *fs_open_shared_library(const char *path, int flags) {
+  if (!*path) return open_self(flags);
   cpu_set_t cores;
   const int cores_unknown = sched_getaffinity(0, sizeof cores, &cores);
   void *library = dlopen(path, flags);

@@ -1,5 +1,5 @@
 #include "mpi/gather.h"
-#include <mpi.h>
+#include "mpi/ranks.h"
 
 enum { MESSAGE_BYTES = 1 << 20 };
 enum { TAG_RECORDS = 1, TAG_RELEASE };
@@ -31,8 +31,7 @@ void fs_gather_free(fs_gather *gather) {
 /* Rank 0 sends each other rank exactly one release: early to stop it, or else at the end. */
 static void release_all(fs_gather *gather) {
   if (gather->released) return;
-  for (int rank = 1; rank < gather->world->size; rank++)
-    MPI_Send(NULL, 0, MPI_BYTE, rank, TAG_RELEASE, MPI_COMM_WORLD);
+  for (int rank = 1; rank < gather->world->size; rank++) fs_mpi_signal(rank, TAG_RELEASE);
   gather->released = true;
 }
 
@@ -52,17 +51,8 @@ static int take_record(fs_gather *gather, record_kind kind, fs_range range, cons
   return 0;
 }
 
-/* Napping leaves the cores to threads that still work; a blocking call would spin. */
 static void send_message(fs_gather *gather) {
-  MPI_Request request;
-  MPI_Issend(gather->message, (int)gather->filled, MPI_BYTE, 0, TAG_RECORDS, MPI_COMM_WORLD, &request);
-  for (;;) {
-    int taken = 0;
-    MPI_Request_get_status(request, &taken, MPI_STATUS_IGNORE);
-    if (taken) break;
-    fs_nap(50);
-  }
-  MPI_Wait(&request, MPI_STATUS_IGNORE);
+  fs_mpi_send_and_wait(gather->message, (int)gather->filled, 0, TAG_RECORDS);
   gather->sent += gather->filled;
   gather->filled = 0;
   gather->told_at = fs_seconds();
@@ -122,14 +112,8 @@ static bool all_others_finished(const fs_gather *gather) {
 /* On rank 0: takes one message, and returns whether one was there. */
 static bool receive(fs_gather *gather) {
   if (all_others_finished(gather)) return false;
-  int arrived = 0;
-  MPI_Status status;
-  MPI_Iprobe(MPI_ANY_SOURCE, TAG_RECORDS, MPI_COMM_WORLD, &arrived, &status);
-  if (!arrived) return false;
-  int size = 0;
-  MPI_Get_count(&status, MPI_BYTE, &size);
-  MPI_Recv(gather->message, size, MPI_BYTE, status.MPI_SOURCE, TAG_RECORDS, MPI_COMM_WORLD,
-           MPI_STATUS_IGNORE);
+  const int size = fs_mpi_receive(gather->message, TAG_RECORDS);
+  if (size < 0) return false;
   for (const char *at = gather->message; at < gather->message + size;) {
     record_header header;
     memcpy(&header, at, sizeof header);
@@ -151,11 +135,7 @@ static void serve_others(fs_gather *gather) {
 }
 
 static void listen_for_release(fs_gather *gather) {
-  if (gather->released) return;
-  int arrived = 0;
-  MPI_Iprobe(0, TAG_RELEASE, MPI_COMM_WORLD, &arrived, MPI_STATUS_IGNORE);
-  if (arrived) MPI_Recv(NULL, 0, MPI_BYTE, 0, TAG_RELEASE, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-  gather->released = arrived;
+  if (!gather->released) gather->released = fs_mpi_receive(NULL, TAG_RELEASE) >= 0;
 }
 
 int fs_gather_poll(fs_gather *gather) {

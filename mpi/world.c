@@ -1,6 +1,5 @@
 #include "mpi/world.h"
-#include "common.h"
-#include <mpi.h>
+#include "mpi/ranks.h"
 #include <stdio.h>
 #include <unistd.h>
 
@@ -19,14 +18,16 @@ long fs_launcher_rank(void) {
 }
 
 int fs_world_check_launcher(const fs_world *world) {
-  char library[MPI_MAX_LIBRARY_VERSION_STRING];
+
   bool several = from_environment("OMPI_COMM_WORLD_SIZE") > 1 || from_environment("PMI_SIZE") > 1;
   for (int i = 0; i < FS_COUNT_OF(rank_names); i++) several |= from_environment(rank_names[i]) > 0;
   if (!world->launched || world->size > 1 || !several) return 0;
-  MPI_Get_library_version(library, &(int){0});
+  if (!fs_mpi_name())
+    return fs_refuse("the launcher started several ranks, but this program was built without MPI; start it "
+                     "alone, and it uses every core");
   return fs_refuse("the launcher started several ranks, but MPI sees only one, so the launcher belongs to "
-                   "another MPI; use the mpirun of %.*s, which this program was built with",
-                   (int)fs_smaller(60, (int64_t)strcspn(library, ",\n")), library);
+                   "another MPI; use the mpirun of %.60s, which this program was built with",
+                   fs_mpi_name());
 }
 
 bool fs_is_lone_task(const fs_world *world) {
@@ -41,18 +42,14 @@ fs_world fs_world_alone(void) {
 }
 
 /* A core that n ranks may use counts 1/n for each. */
-static void share_cores(fs_world *world, MPI_Comm node) {
-  cpu_set_t own;
+static void share_cores(fs_world *world, const cpu_set_t *own, const int *users) {
   cpu_set_t launcher;
-  int users[CPU_SETSIZE];
-  if (sched_getaffinity(0, sizeof own, &own)) CPU_ZERO(&own);
   if (!getenv("OMPI_COMM_WORLD_RANK") || sched_getaffinity(getppid(), sizeof launcher, &launcher))
     CPU_ZERO(&launcher);
-  for (int core = 0; core < CPU_SETSIZE; core++) users[core] = CPU_ISSET(core, &own);
-  MPI_Allreduce(MPI_IN_PLACE, users, CPU_SETSIZE, MPI_INT, MPI_SUM, node);
+
   double share = 0;
   for (int core = 0; core < CPU_SETSIZE; core++) {
-    if (CPU_ISSET(core, &own)) share += 1.0 / users[core];
+    if (CPU_ISSET(core, own)) share += 1.0 / users[core];
     world->idle_cores += CPU_ISSET(core, &launcher) && !users[core];
   }
   world->threads = (int)fs_larger(1, (int64_t)(share + 1e-6));
@@ -62,51 +59,50 @@ fs_world fs_world_start(void) {
   fs_world world = fs_world_alone();
   world.launched = fs_launcher_rank() >= 0;
   if (!world.launched) return world;
-  int provided;
-  MPI_Comm node;
-  MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided);
-  MPI_Comm_rank(MPI_COMM_WORLD, &world.rank);
-  MPI_Comm_size(MPI_COMM_WORLD, &world.size);
-  MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, world.rank, MPI_INFO_NULL, &node);
-  MPI_Comm_rank(node, &world.local_rank);
-  share_cores(&world, node);
-  MPI_Comm_free(&node);
+  cpu_set_t own;
+  int users[CPU_SETSIZE];
+  if (sched_getaffinity(0, sizeof own, &own)) CPU_ZERO(&own);
+  for (int core = 0; core < CPU_SETSIZE; core++) users[core] = CPU_ISSET(core, &own);
+  const fs_mpi_place place = fs_mpi_start(users, CPU_SETSIZE);
+  world.rank = place.rank;
+  world.size = place.size;
+  world.local_rank = place.local_rank;
+  share_cores(&world, &own, users);
   return world;
 }
 
 void fs_world_end(const fs_world *world) {
   fflush(NULL);
-  if (world->launched) MPI_Finalize();
+  if (world->launched) fs_mpi_end();
 }
 
 void fs_world_broadcast(const fs_world *world, void *data, int64_t bytes) {
   const int64_t most = 1024 * FS_MIB;
   for (int64_t done = 0; world->size > 1 && done < bytes; done += most)
-    MPI_Bcast((char *)data + done, (int)fs_smaller(most, bytes - done), MPI_BYTE, 0, MPI_COMM_WORLD);
+    fs_mpi_broadcast((char *)data + done, (int)fs_smaller(most, bytes - done), 0);
 }
 
 void fs_world_combine(const fs_world *world, fermisolve_combination how, int64_t *values, int64_t count) {
   const int64_t most = 16 * FS_MIB;
   for (int64_t done = 0; world->size > 1 && done < count; done += most)
-    MPI_Allreduce(MPI_IN_PLACE, values + done, (int)fs_smaller(most, count - done), MPI_INT64_T,
-                  how == FERMISOLVE_SUM ? MPI_SUM : MPI_MAX, MPI_COMM_WORLD);
+    fs_mpi_combine(how, values + done, (int)fs_smaller(most, count - done));
 }
 
 void fs_world_gather(const fs_world *world, const void *record, int size, void *all) {
   if (world->size > 1)
-    MPI_Gather(record, size, MPI_BYTE, all, size, MPI_BYTE, 0, MPI_COMM_WORLD);
+    fs_mpi_gather(record, size, all);
   else
     memcpy(all, record, (size_t)size);
 }
 
 int fs_world_agree(const fs_world *world, int code) {
   if (world->size == 1) return code;
-  struct {
-    int weight, rank;
-  } worst = {.weight = code ? 2 : 0, .rank = world->rank};
-  if (code == FERMISOLVE_STOPPED) worst.weight = 1; /* any fault outranks a stop */
-  MPI_Allreduce(MPI_IN_PLACE, &worst, 1, MPI_2INT, MPI_MAXLOC, MPI_COMM_WORLD);
-  if (worst.weight == 0) return 0;
+  /* Any fault outranks a stop, and a low rank a high one. */
+  const int64_t gravity = code == FERMISOLVE_STOPPED ? 1 : 2;
+  int64_t worst = code ? gravity * world->size + (world->size - 1 - world->rank) : 0;
+  fs_mpi_combine(FERMISOLVE_MAXIMUM, &worst, 1);
+  if (worst == 0) return 0;
+  const int worst_rank = world->size - 1 - (int)(worst % world->size);
   struct {
     int code;
     char message[FS_MESSAGE_SIZE];
@@ -116,6 +112,6 @@ int fs_world_agree(const fs_world *world, int code) {
              fermisolve_last_error());
   else
     snprintf(verdict.message, sizeof verdict.message, "%s", fermisolve_last_error());
-  MPI_Bcast(&verdict, sizeof verdict, MPI_BYTE, worst.rank, MPI_COMM_WORLD);
+  fs_mpi_broadcast(&verdict, sizeof verdict, worst_rank);
   return fs_fail(verdict.code, "%s", verdict.message);
 }

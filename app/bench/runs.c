@@ -32,9 +32,10 @@ static int run_once(void *context, double *seconds, fermisolve_validation *check
   fs_outcome outcome;
   world.threads = (int)run->bench->threads;
   const double start = fs_seconds();
-  const int error = fs_run(
-      &world,
-      &(fs_invocation){.override_count = count, .overrides = overrides, .quiet = true, .outcome = &outcome});
+  const int error = fs_run(&world, &(fs_invocation){.override_count = count,
+                                                    .overrides = overrides,
+                                                    .manner = FS_RUN_QUIETLY,
+                                                    .outcome = &outcome});
   *seconds = run->whole ? fs_seconds() - start : outcome.timing.pipeline;
   unlink(run->bench->output);
   run->writing[run->runs++] = outcome.timing.write;

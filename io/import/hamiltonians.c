@@ -18,19 +18,21 @@ static int find_levels_at_origin(fs_native *run) {
 
 int fs_complete_hamiltonian(const fs_import_options *options, fs_native *run) {
   const double degeneracy = 2.0 / (double)run->spinors;
-  if (isnan(options->electrons))
+  const double electrons =
+      isnan(options->electrons) ? options->electrons_of_hamiltonians : options->electrons;
+  if (electrons == 0)
     return fs_refuse(
         "a Hamiltonian does not say how many electrons its bands hold; give that with --electrons N");
-  if (options->electrons > degeneracy * (double)run->bands)
+  if (electrons > degeneracy * (double)run->bands)
     return fs_refuse(
         "its %lld bands hold %g electrons, and --electrons is %g; count only those in these bands",
-        (long long)run->bands, degeneracy * (double)run->bands, options->electrons);
+        (long long)run->bands, degeneracy * (double)run->bands, electrons);
   if (!(run->volume > 1e-9 && isfinite(run->volume)))
     return fs_refuse("its lattice has a volume of %g", run->volume);
   if (fs_is_tetrahedral(options->smearing))
     return fs_refuse(
         "a Hamiltonian has no mesh yet; set solver.smearing to a tetrahedron method when you solve it");
-  run->electrons = options->electrons;
+  run->electrons = electrons;
   run->smearing = options->smearing == FS_FOREIGN ? FERMISOLVE_FERMI_DIRAC : options->smearing;
   run->order = options->order;
   run->width = options->width;

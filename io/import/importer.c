@@ -55,7 +55,9 @@ static int add_runs(fs_importer *importer, const char *folder, fs_found_files *f
   FS_TRY(fs_list_folder(folder, found, &importer->collection.warnings));
   FS_TRY(fs_pool_run(pool_of(importer), found->count, find_kind, found));
   const int64_t known = count_known(found);
-  if (!known && !importer->skip_bad) return fs_refuse("folder %s holds no file of a known kind", folder);
+  if (!known && !importer->skip_bad)
+    return fs_refuse(
+        "folder %s holds no file of a known kind; a Hamiltonian counts only if its file is named", folder);
   FS_TRY(fs_keep_one_for_each_run(found));
   importer->repeats += known - count_known(found);
   return take_known(found, &importer->files);

@@ -76,6 +76,7 @@ typedef struct {
 typedef struct {
   int smearing, order; /* FS_FOREIGN keeps the file's */
   double width, fermi, electrons, volume, area;
+  double electrons_of_hamiltonians; /* stands in for `electrons`, unless it is 0 */
   int64_t spinors;
   int64_t columns[3]; /* of a table, from 1: the energy and each spin's density. 0 stands for none */
   const char *unit;   /* of a table's energies, or NULL */

@@ -44,7 +44,7 @@ class RefusedError(FermisolveError, ValueError):
     """With check=True, a system has bad numbers."""
 
 
-LIBRARY_PATH = os.environ.get("FERMISOLVE_LIBRARY") or str(Path(__file__).with_name("libfermisolve.so"))
+LIBRARY_PATH = os.environ.get("FERMISOLVE_LIBRARY") or str(Path(__file__).parent / "lib" / "libfermisolve.so")
 library = CDLL(LIBRARY_PATH)
 library.fermisolve_version.restype = c_char_p
 library.fermisolve_last_error.restype = c_char_p

@@ -1,6 +1,6 @@
 /* A report's transport as BoltzTraP2's tables. They count holes as positive, have the temperature fastest,
  * and list a tensor with its first index fastest. A column that a report lacks holds NaN. */
-#include "app/show.h"
+#include "app/show/layouts.h"
 #include "io/units.h"
 
 enum { MU, TEMPERATURE, NET_ELECTRONS, SIGMA, SEEBECK, KAPPA, SOURCES };

@@ -1,6 +1,6 @@
 /* The electronic free energies that phonopy-qha takes: a row for each temperature, and a column for each
  * volume. */
-#include "app/show.h"
+#include "app/show/layouts.h"
 #include "io/units.h"
 
 enum { TEMPERATURE, FREE_ENERGY, VOLUME, TOTAL_ENERGY, ARRAYS };
