@@ -156,8 +156,8 @@ void fs_nap(long microseconds);
 locale_t fs_use_c_locale(void);
 
 /* For a library that only some work needs, so that no other run pays for starting it, and a cluster's compute
- * nodes need not have it. Opens it where the build found it, or else by its file name. Returns NULL, and
- * dlerror() then says why. */
+ * nodes need not have it. Opens it where the build found it, or else by its file name. An empty path stands
+ * for one that is linked. Returns NULL, and dlerror() then says why. */
 void *fs_open_shared_library(const char *path, int flags);
 
 /* The cores this process may run on. */

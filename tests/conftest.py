@@ -4,6 +4,7 @@ import functools
 
 import fermisolve
 import pytest
+from frameworks import Jax, Torch
 from support import Job
 
 
@@ -41,6 +42,11 @@ def any_backend(request):
 @pytest.fixture(params=["gpu"])
 def gpu(request):
     return usable(request.param)
+
+
+@pytest.fixture(params=[Torch, Jax], ids=["torch", "jax"])
+def frame(request, backend):
+    return request.param(backend)
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 """Running the program in a scratch folder, and comparing what it wrote."""
 
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -50,6 +51,10 @@ def execute(*words, expect=0, timeout=300, **options):
     )
     assert expect is None or done.returncode == expect, f"exit {done.returncode}\n{done.stdout}\n{done.stderr}"
     return done
+
+
+def code_blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.DOTALL)
 
 
 def launcher(ranks):

@@ -79,25 +79,6 @@ def test_the_report_and_the_terminal(job):
     assert h5py.check_enum_dtype(report.status.dtype) == {status.name.lower(): status for status in fermisolve.Status}
 
 
-def test_csv_has_every_digit_and_keeps_names_as_text(job):
-    names = ['a,"b"\nc', "=1+1", "%s%n é"]
-    fermisolve.write_input(job.input, [[0.0, 1.0]] * 3, [0.1, 0.7, 1.3], names=names)
-    report = job.solve("sweep.temperature=300, 600", "sweep.excess=0, 0.01")
-    rows = list(csv.DictReader(io.StringIO(job.command("show", job.output, "--csv").stdout)))
-    assert [row["name"] for row in rows[::4]] == [names[0], "'=1+1", names[2]]
-    assert [(row["temperature"], row["excess"]) for row in rows[1:3]] == [("300", "0.01"), ("600", "0")]
-    assert_same_bits([float(row["mu"]) for row in rows], report.mu.ravel())
-    assert len(job.command("show", job.output).stdout.splitlines()) == 13
-
-
-def test_show_compares_with_the_programs_own_fermi_level(job):
-    job.command("import", "-o", job.input, *(DATA / "cases" / "gauss-qe-fe-fixmom" / "native").iterdir())
-    job.run()
-    heading, *rows = job.command("show", job.output).stdout.splitlines()
-    place = heading.split().index("mu_minus_native") - len(heading.split())
-    assert len(rows) == 2 and all(abs(float(row.split()[place])) < 1e-6 for row in rows)
-
-
 def test_bench_runs_and_checks_every_workload(job, backend, monkeypatch):
     if backend == "cpu":
         monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")

@@ -9,63 +9,12 @@ import fermisolve
 import numpy as np
 import pytest
 from columns import solve_columns
+from frameworks import Jax, Torch
 from support import ROOT, SMEARINGS, assert_same_bits, execute
 
-os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 RNG = np.random.default_rng(60)
 METAL = RNG.random((2, 7)), RNG.uniform(0.5, 1.5, 7), np.array([2.6, 3.9]), np.array(0.1), np.array([0.21, 0.3])
 OUTPUTS = ("mu", "energy", "entropy", "free_energy", "occupations")
-
-
-class Torch:
-    def __init__(self, backend):
-        self.module, self.device = pytest.importorskip("torch"), "cuda" if backend == "gpu" else "cpu"
-        self.vmap, self.jacobian = self.module.vmap, self.module.func.jacrev
-
-    def array(self, values, dtype="f8"):
-        return self.module.tensor(np.asarray(values, dtype), device=self.device)
-
-    def numpy(self, array):
-        return array.detach().cpu().numpy()
-
-    def gradient(self, function, value, compiled=False):
-        value = value.clone().requires_grad_()
-        (self.module.compile(function, fullgraph=True) if compiled else function)(value).backward()
-        return self.numpy(value.grad)
-
-    def check(self, function, values):
-        values = [self.array(value).requires_grad_() for value in values]
-        assert self.module.autograd.gradcheck(function, values, atol=1e-7, rtol=1e-6, nondet_tol=1e-13)
-        assert self.module.autograd.gradgradcheck(
-            function, values, atol=1e-5, rtol=1e-5, nondet_tol=1e-11, fast_mode=True
-        )
-
-
-class Jax:
-    def __init__(self, backend):
-        self.jax = pytest.importorskip("jax")
-        self.jax.config.update("jax_enable_x64", True)
-        self.module, self.device = self.jax.numpy, self.jax.devices(backend)[0]
-        self.vmap, self.numpy = self.jax.vmap, np.asarray
-
-    def array(self, values, dtype="f8"):
-        return self.jax.device_put(np.asarray(values, dtype), self.device)
-
-    def jacobian(self, function):
-        return self.jax.jit(self.jax.jacrev(function))
-
-    def gradient(self, function, value, compiled=False):
-        return np.asarray((self.jax.jit if compiled else lambda same: same)(self.jax.grad(function))(value))
-
-    def check(self, function, values):
-        from jax.test_util import check_grads
-
-        check_grads(self.jax.jit(function), [self.array(value) for value in values], 2, eps=1e-6, atol=1e-5, rtol=1e-5)
-
-
-@pytest.fixture(params=[Torch, Jax], ids=["torch", "jax"])
-def frame(request, backend):
-    return request.param(backend)
 
 
 def outputs(levels, weights, electrons, excess, kT, **options):
@@ -257,7 +206,7 @@ def test_what_has_no_derivative_raises(frame):
         ("mu", {"kT": 0}, "kT = 0"),
         ("energy", {"kT": frame.array(0)}, "kT = 0"),
         ("energy", {"mesh": mesh, "smearing": "tetrahedra"}, "tetrahedron"),
-        ("n", {"kT": 0.1, "properties": True}, "n has no derivative"),
+        ("heat_capacity", {"kT": 0.1, "properties": True}, "heat_capacity has no derivative"),
     ):
 
         def loss(levels, name=name, options=options):
@@ -269,6 +218,120 @@ def test_what_has_no_derivative_raises(frame):
     table = {"name": ["a"], "charge": [1], "energy": [1], "sites": [1]}
     with pytest.raises(ValueError, match="no derivatives"):
         fermisolve.solve_defects(levels, 8, table, volume=1, temperature=300)
+
+
+@pytest.mark.parametrize("smearing", ["fermi-dirac", "gaussian"])
+def test_the_properties_against_differences(frame, smearing):
+    def properties(levels, weights, electrons, excess, kT):
+        got = fermisolve.solve(
+            levels, electrons, weights=weights, excess=excess, kT=kT, smearing=smearing, properties=True
+        )
+        return got.n, got.p, got.dn_dmu
+
+    frame.check(properties, METAL)
+
+
+def test_the_gap_and_the_energy_at_zero_kT(frame):
+    levels = frame.array([0.3, -1.0, 2.0, 1.1, 1.1])
+
+    def cold(name):
+        return frame.gradient(
+            lambda e: getattr(fermisolve.solve(e, 4, weights=2, kT=0.0, properties=True), name), levels
+        )
+
+    np.testing.assert_allclose(cold("gap"), [-1, 0, 0, 0.5, 0.5])
+    np.testing.assert_allclose(cold("energy"), [2, 2, 0, 0, 0])
+
+
+def test_forward_mode_gives_the_hessian(frame):
+    def solved(levels):
+        return fermisolve.solve(levels, 3, kT=0.1, occupations=True, properties=True)
+
+    plain = solved(METAL[0][0])
+    share = plain.occupations * (1 - plain.occupations) / (0.1 * plain.dn_dmu)
+    right = -plain.dn_dmu * (np.diag(share) - np.outer(share, share))
+    for twice in frame.hessian, lambda function: frame.forward(frame.forward(function)):
+        hessian = twice(lambda levels: solved(levels).free_energy)(frame.array(METAL[0][0]))
+        np.testing.assert_allclose(frame.numpy(hessian), right, atol=1e-12)
+
+
+@pytest.mark.parametrize("smearing", ["fermi-dirac", "gaussian"])
+@pytest.mark.parametrize("kind", ["metal", "gap", "ragged", "float32", "long"])
+def test_the_gradient_kernel_follows_the_rules(backend, smearing, kind):
+    """A gradient that keeps its graph is made by the rules, and a plain one by the kernel."""
+    frame, rng = Torch(backend), np.random.default_rng(61)
+    torch, length = frame.module, 5001 if kind == "long" else 37
+    gap = {"fermi-dirac": 90, "gaussian": 3}[smearing] if kind == "gap" else 0  # where the tails underflow
+    values = np.sort(rng.random((40, length))) + (np.arange(length) >= 10) * gap
+    levels = frame.array(values, "f4" if kind == "float32" else "f8").requires_grad_()
+    electrons, kT = frame.array(np.full(40, 20)).requires_grad_(), frame.array(0.05).requires_grad_()
+    options = {"weights": 2, "kT": kT, "smearing": smearing, "occupations": True}
+    if kind == "ragged":
+        got = fermisolve.solve(levels.flatten(), electrons, offsets=[0, *range(20, 39 * 37, 37), 40 * 37], **options)
+    else:
+        got = fermisolve.solve(levels, electrons, **options)
+    for name in OUTPUTS:
+        result = getattr(got, name)
+        variables = (levels, kT) if (kind, name) == ("gap", "mu") else (levels, electrons, kT)
+        arguments = result, variables, frame.array(rng.normal(size=result.shape))
+        by_rules = torch.autograd.grad(*arguments, create_graph=True)
+        by_kernel = torch.autograd.grad(*arguments, retain_graph=True)
+        torch.testing.assert_close(by_kernel, by_rules, rtol=1e-5 if kind == "float32" else 1e-9, atol=1e-9)
+
+
+def test_an_exported_model_keeps_its_forces(backend, tmp_path):
+    frame = Torch(backend)
+    torch, levels = frame.module, frame.array(METAL[0])
+
+    class Model(torch.nn.Module):
+        def forward(self, levels):
+            return fermisolve.solve(levels, 3, kT=0.1).free_energy.sum() + (levels**2).sum()
+
+    torch.export.save(torch.export.export(Model(), (levels,)), tmp_path / "model.pt2")
+    right = fermisolve.solve(METAL[0], 3, kT=0.1, occupations=True).occupations + 2 * METAL[0]
+    np.testing.assert_allclose(frame.gradient(torch.export.load(tmp_path / "model.pt2").module(), levels), right)
+
+
+def test_cuda_graphs_see_new_levels(gpu):
+    frame = Torch(gpu)
+    compiled = frame.module.compile(
+        lambda levels: fermisolve.solve(2 * levels, 3, kT=0.1).free_energy.sum(), mode="reduce-overhead"
+    )
+    for values in np.random.default_rng(62).random((4, 2, 7)):
+        right = 2 * fermisolve.solve(2 * values, 3, kT=0.1, occupations=True).occupations
+        np.testing.assert_allclose(frame.gradient(compiled, frame.array(values)), right, rtol=1e-10)
+
+
+def test_a_sharded_loss_is_counted_once():
+    """In a new process, since the number of devices is set before JAX starts."""
+    pytest.importorskip("jax")
+    script = """
+import fermisolve, jax, numpy as np
+from jax.sharding import PartitionSpec
+jax.config.update("jax_num_cpu_devices", 2)
+jax.config.update("jax_enable_x64", True)
+def loss(levels, kT):
+    return fermisolve.solve(levels, 3, kT=kT).free_energy.sum()
+sharded = jax.shard_map(
+    lambda levels, kT: jax.lax.psum(loss(levels, kT), "batch"),
+    mesh=jax.sharding.Mesh(np.array(jax.devices("cpu")), ("batch",)),
+    in_specs=(PartitionSpec("batch"), PartitionSpec()),
+    out_specs=PartitionSpec(),
+)
+values = np.random.default_rng(63).random((4, 7)), 0.1
+for got, right in zip(*(jax.jit(jax.grad(own, (0, 1)))(*values) for own in (sharded, loss))):
+    np.testing.assert_allclose(got, right, rtol=1e-12)
+print("same")
+"""
+    assert execute(sys.executable, "-c", script, env=os.environ | {"JAX_PLATFORMS": "cpu"}).stdout == "same\n"
+
+
+def test_an_old_jax_is_named(monkeypatch):
+    frame = Jax("cpu")
+    monkeypatch.setattr(frame.jax, "__version_info__", (0, 4, 30))
+    monkeypatch.setattr(frame.jax, "__version__", "0.4.30")
+    with pytest.raises(ImportError, match="JAX 0.9 or later, and this is 0.4.30"):
+        fermisolve.solve(frame.array(METAL[0]), 3, kT=0.1)
 
 
 def test_the_fitting_example():

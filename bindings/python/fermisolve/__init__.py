@@ -4,6 +4,7 @@ from ._library import FermisolveError, FermisolveWarning, RefusedError, Status, 
 from .bands import BandModel
 from .converters import from_doped, from_py_sc_fermi
 from .defects import solve_defects
+from .densities import Density, density
 from .files import write_input
 from .fitting import fit, fit_levels, refine
 from .hamiltonians import hamiltonian
@@ -20,6 +21,7 @@ from .transport import solve_transport
 __version__ = version()
 __all__ = [
     "BandModel",
+    "Density",
     "Evaluation",
     "FermisolveError",
     "FermisolveWarning",
@@ -31,6 +33,7 @@ __all__ = [
     "Resident",
     "Result",
     "Status",
+    "density",
     "evaluate",
     "fit",
     "fit_levels",

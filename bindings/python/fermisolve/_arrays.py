@@ -34,6 +34,23 @@ class HostArrays:
     def empty(self, shape: tuple[int, ...]) -> Any:
         return self.module.empty(shape)
 
+    def identity(self, size: int) -> Any:
+        return self.convert(np.eye(size), "float64")
+
+    def is_complex(self, values: Any) -> bool:
+        return bool(self.module.iscomplexobj(values))
+
+    def constant(self, array: Any) -> Any:
+        """The same values without derivatives."""
+        return array
+
+    def has_values(self, array: Any) -> bool:
+        """Whether Python can look at them now."""
+        return True
+
+    def may_be_differentiated(self, *arrays: Any) -> bool:
+        return False
+
     def address(self, array: Any) -> int:
         try:
             return ctypes.addressof(ctypes.c_char.from_buffer(array))  # faster than array.ctypes

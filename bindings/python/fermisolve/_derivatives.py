@@ -21,6 +21,7 @@ COLD, WARM, UNKNOWN = range(3)
 
 EDGES = ("vbm", "cbm", "gap")
 _ENERGIES = ("energy", "free_energy")
+NO_DERIVATIVES = "the tetrahedron methods have no derivatives"
 NO_DERIVATIVE_AT_ZERO = "at kT = 0 only the energies and the band edges have derivatives, with kT as a plain number"
 
 
@@ -34,7 +35,7 @@ class Rule(NamedTuple):
     def refusal(self) -> str:
         """Why the result has no derivative, or ""."""
         if SMEARINGS[self.smearing].startswith("tetrahedra"):
-            return "the tetrahedron methods have no derivatives"
+            return NO_DERIVATIVES
         if self.warmth == COLD and self.result not in EDGES and (self.mu_given or self.result not in _ENERGIES):
             return NO_DERIVATIVE_AT_ZERO
         return "heat_capacity has no derivative" if self.result == "heat_capacity" else ""

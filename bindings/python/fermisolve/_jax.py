@@ -19,6 +19,7 @@ from ._derivatives import (
     EDGES,
     LIFTED_MU,
     NO_DERIVATIVE_AT_ZERO,
+    NO_DERIVATIVES,
     VARIABLES,
     Point,
     Rule,
@@ -27,10 +28,12 @@ from ._derivatives import (
     warmth_of,
 )
 from ._sweeps import Batch, in_front, solve_broadcast
+from .densities import Density
 from .results import Evaluation, Result
 
 jax.tree_util.register_dataclass(Result)
 jax.tree_util.register_dataclass(Evaluation)
+jax.tree_util.register_dataclass(Density)
 
 
 def _callback(
@@ -91,6 +94,18 @@ class JaxArrays(HostArrays):
 
     def uniform(self, weights: Any) -> Any:
         return weights
+
+    def constant(self, array: Any) -> Any:
+        return jax.lax.stop_gradient(array)
+
+    def has_values(self, array: Any) -> bool:
+        return not isinstance(array, jax.core.Tracer)
+
+    def may_be_differentiated(self, *arrays: Any) -> bool:
+        return not all(map(self.has_values, arrays))
+
+    def operations(self) -> "Operations":
+        return Operations(None)
 
     def launch(self, request: Request, batch: Batch, repeats: Any, shape: tuple[int, ...], points: int) -> Any:
         floats, arrays = _split((batch.levels, batch.weights, *batch.numbers))
@@ -187,8 +202,11 @@ class Operations:
 
     module = jnp
 
-    def __init__(self, point: Point) -> None:
-        self.system_of, self.zeros = point.system_of, jnp.zeros_like(point.kT)
+    def __init__(self, point: Point | None) -> None:
+        """Only a ragged batch needs its point."""
+        self.system_of = point.system_of if point else None
+        if point and self.system_of is not None:
+            self.zeros = jnp.zeros_like(point.kT)
 
     def each(self, values: Any) -> Any:
         return values[..., None] if self.system_of is None else values[..., self.system_of]
@@ -242,11 +260,16 @@ def _raise(*_: Any, reason: str) -> Any:
     raise NotImplementedError(f"fermisolve: {reason}")
 
 
-# A tangent that raises once it is used, so that results which nothing depends on do no harm.
+def _not_a_number(tangent: Any, reason: str) -> Any:
+    return _raise(reason=reason) if reason == NO_DERIVATIVES else tangent + jnp.nan
+
+
+# A tangent that raises in reverse mode, if the loss depends on it. Forward mode computes all results' tangents, so
+# there it is NaN, unless no result has any.
 _no_tangent = Primitive("fermisolve_no_tangent")
-_no_tangent.def_impl(_raise)
+_no_tangent.def_impl(_not_a_number)
 _no_tangent.def_abstract_eval(lambda tangent, reason: tangent)
-mlir.register_lowering(_no_tangent, _raise)
+mlir.register_lowering(_no_tangent, mlir.lower_fun(_not_a_number, multiple_results=False))
 batching.defvectorized(_no_tangent)
 ad.deflinear2(_no_tangent, _raise)
 

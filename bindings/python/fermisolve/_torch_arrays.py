@@ -1,12 +1,13 @@
 """PyTorch's tensors as the arrays of a call, and as those of the rules for derivatives."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from ._arrays import HostArrays
+from ._arrays import HOST, HostArrays
 from ._call import Launch, Request, call_on_gpu, call_on_host
 from ._derivatives import Point
 
@@ -36,6 +37,8 @@ class Tensors(HostArrays):
         self.device = device
 
     def convert(self, values: Any, dtype: str) -> Any:
+        if isinstance(values, float) and math.isnan(values):  # an export cannot be saved with NaN as an argument
+            return self.convert(0.0, dtype) / 0
         if isinstance(values, float):
             return torch.full((), values, dtype=getattr(torch, dtype), device=self.device)
         if isinstance(values, (list, tuple)) and values and isinstance(values[0], Tensor):
@@ -53,6 +56,24 @@ class Tensors(HostArrays):
 
     def empty(self, shape: tuple[int, ...]) -> Any:
         return torch.empty(shape, dtype=torch.float64, device=self.device)
+
+    def identity(self, size: int) -> Any:
+        return torch.eye(size, dtype=torch.float64, device=self.device)
+
+    def is_complex(self, values: Any) -> bool:
+        return values.is_complex() if isinstance(values, Tensor) else HOST.is_complex(values)
+
+    def constant(self, array: Any) -> Any:
+        return array.detach()
+
+    def has_values(self, array: Any) -> bool:
+        return is_plain(array) and not array.is_meta
+
+    def may_be_differentiated(self, *arrays: Any) -> bool:
+        return any(array.requires_grad or not is_plain(array) for array in arrays)
+
+    def operations(self) -> "Operations":
+        return Operations(None)
 
     def address(self, array: Any) -> int:
         return int(array.data_ptr())
@@ -73,8 +94,11 @@ class Operations:
 
     module = torch
 
-    def __init__(self, point: Point) -> None:
-        self.system_of, self.zeros = point.system_of, torch.zeros_like(point.condition, dtype=torch.float64)
+    def __init__(self, point: Point | None) -> None:
+        """Only a ragged batch needs its point."""
+        self.system_of = point.system_of if point else None
+        if point and self.system_of is not None:
+            self.zeros = torch.zeros_like(point.condition, dtype=torch.float64)
 
     def each(self, values: Tensor) -> Tensor:
         return values[..., None] if self.system_of is None else values[..., self.system_of]

@@ -11,9 +11,20 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.autograd import forward_ad
 
 from ._call import DIAGNOSES, Addressed, describe_spectra, plain_problem, values_of
-from ._derivatives import COLD, LIFTED_MU, NO_DERIVATIVE_AT_ZERO, Cotangents, Point, Rule, point_of, pull_back
+from ._derivatives import (
+    COLD,
+    LIFTED_MU,
+    NO_DERIVATIVE_AT_ZERO,
+    NO_DERIVATIVES,
+    Cotangents,
+    Point,
+    Rule,
+    point_of,
+    pull_back,
+)
 from ._library import BACKENDS, SMEARINGS, check, context, library
 from ._structures import Gradient
 from ._sweeps import Batch
@@ -55,8 +66,8 @@ def save(ctx: Any, solved: Solved, inputs: Sequence[Any], outputs: Sequence[Tens
     return tensors
 
 
-def _restore(ctx: Any) -> tuple[Batch, dict[str, Any]]:
-    tensors, solved = ctx.saved_tensors, ctx.solved
+def _restore(ctx: Any, tensors: Sequence[Any]) -> tuple[Batch, dict[str, Any]]:
+    solved = ctx.solved
     levels, weights, *numbers = (
         own if tensor is None else tensor for own, tensor in zip(ctx.floats, tensors, strict=False)
     )
@@ -161,11 +172,13 @@ def _on_inputs(found: Cotangents, batch: Batch, needed: Sequence[bool], mu_given
     """Each in its input's own shape and type."""
     parts: list[Any] = []
     for name, value, is_needed in zip(INPUTS, (batch.levels, batch.weights, *batch.numbers), needed, strict=False):
-        terms = [found[own] for own in _variables_of(name, mu_given) if own in found] if is_needed else []
-        if terms:
-            parts.append(sum(terms[1:], terms[0]).sum_to_size(value.shape).to(value.dtype))
-        else:
-            parts.append(torch.zeros_like(value) if is_needed else None)
+        if not is_needed:
+            parts.append(None)
+            continue
+        terms = [found[own] for own in _variables_of(name, mu_given) if own in found]
+        part = sum(terms[1:], terms[0]) if terms else torch.zeros_like(value)
+        part = part if part.shape == value.shape else part.sum_to_size(value.shape)
+        parts.append(part if part.dtype == value.dtype else part.to(value.dtype))
     return parts
 
 
@@ -176,7 +189,7 @@ def _point(solved: Solved, batch: Batch, results: dict[str, Any]) -> Point:
 def backward(ctx: Any, cotangents: Sequence[Any]) -> list[Any]:
     """The cotangents on INPUTS. A result without a derivative raises if the loss depends on it."""
     solved, needed = ctx.solved, ctx.needs_input_grad
-    batch, results = _restore(ctx)
+    batch, results = _restore(ctx, ctx.saved_tensors)
     used, zeros = {}, []
     for name, cotangent in zip(solved.outputs[2:], cotangents[2:], strict=True):
         if cotangent is None:
@@ -206,13 +219,18 @@ def backward(ctx: Any, cotangents: Sequence[Any]) -> list[Any]:
 
 
 def forward_derivative(ctx: Any, tangents: Sequence[Any]) -> list[Any]:
-    """The transpose of `backward`. Forward mode cannot tell which results are used, so one without a rule gets NaN."""
-    solved = ctx.solved
-    batch, results = _restore(ctx)
+    """PyTorch turns forward mode off in here, which would make an enclosing forward derivative 0 without a word."""
+    with forward_ad._set_fwd_grad_enabled(True):
+        primals = [own if own is None else forward_ad.unpack_dual(own).primal for own in ctx.saved_tensors]
+        return _transposed_backward(ctx.solved, *_restore(ctx, primals), tangents)
+
+
+def _transposed_backward(solved: Solved, batch: Batch, results: dict[str, Any], tangents: Sequence[Any]) -> list[Any]:
+    """Forward mode cannot tell which results are used, so one without a rule gets NaN."""
     needed = [tangent is not None for tangent in tangents[: len(INPUTS)]]
     point, wanted = _point(solved, batch, results), _wanted(needed, solved.rule.mu_given)
-    if reason := solved.rule._replace(result="gap").refusal():
-        raise NotImplementedError(f"fermisolve: {reason}")
+    if solved.rule.refusal() == NO_DERIVATIVES:
+        raise NotImplementedError(f"fermisolve: {NO_DERIVATIVES}")
 
     def tangent_of(rule: Rule) -> Tensor:
         def transposed(cotangent: Tensor) -> list[Tensor]:
