@@ -1,8 +1,8 @@
 #!/usr/bin/python3
 """Runs a strong and a weak scaling study of each workload, and writes a table and a picture of each.
 
-The workloads are frames of a real metal, a doping map of silicon, those frames with occupations, and standard systems.
-Inside a Slurm allocation it launches with srun, and elsewhere with mpirun.
+The workloads are one Hamiltonian on a dense mesh, frames of a real metal, a doping map of silicon, those frames with
+occupations, and standard systems. It launches with srun in a Slurm allocation, and elsewhere with mpirun.
 """
 
 import argparse
@@ -21,8 +21,9 @@ import numpy as np
 from matplotlib.figure import Figure
 
 STAGES = ("read", "upload", "compute", "download", "write")
-WORKLOADS = ("frames", "sweep", "occupations", "standard")
+WORKLOADS = ("model", "frames", "sweep", "occupations", "standard")
 CONFIGS = Path(__file__).resolve().parent.parent / "configs"
+MODEL_BANDS = 8
 Row = dict[str, Any]
 
 
@@ -66,6 +67,9 @@ def write_frames(path: Path, levels: int) -> None:
 
 def prepare(arguments: argparse.Namespace, path: Path, workload: str, systems: int) -> list[str]:
     """Writes an input for that many standard systems' worth of work, and returns its settings."""
+    if workload == "model":
+        side = round((systems * arguments.levels / MODEL_BANDS) ** (1 / 3))
+        return [f"interpolate.mesh={side},{side},{side}"]
     if workload in ("frames", "occupations"):
         write_frames(path, systems * arguments.levels)
         return [f"output.occupations={workload == 'occupations'}"]
@@ -99,17 +103,20 @@ def write_alone(path: Path, size: int, processes: int) -> float:
     return max(end for _, end in spans) - min(start for start, _ in spans)
 
 
-def run_once(arguments: argparse.Namespace, folder: Path, ranks: int, own: list[str]) -> Row:
+def run_once(arguments: argparse.Namespace, config: Path, folder: Path, ranks: int, own: list[str]) -> Row:
+    """For a model, its k-points count as the systems."""
     settings = [*own, f"run.backend={arguments.backend}", f"run.threads={arguments.threads}"]
-    command = [*shlex.split(arguments.launcher), str(ranks), arguments.program, folder / "config.ini", *settings]
+    settings.append(f"output.file={folder / 'report.h5'}")
+    command = [*shlex.split(arguments.launcher), str(ranks), arguments.program, config, *settings]
     subprocess.run(command, check=True, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL)
     with h5py.File(folder / "report.h5", locking=False) as report:
         timing = report["timing"]
+        solved = report["interpolation/mesh"][0].prod() if "interpolation" in report else timing["systems"][()].sum()
         gpus = [device for device in timing["device"].asstr() if " GPU-" in device]
         return (
             {
                 "ranks": ranks,
-                "systems": int(timing["systems"][()].sum()),
+                "systems": int(solved),
                 "backend": report.attrs["backend"],
                 "shared_gpu": len(set(gpus)) < len(gpus),
                 "seconds": float(timing["pipeline"][()].max()),
@@ -123,19 +130,21 @@ def run_once(arguments: argparse.Namespace, folder: Path, ranks: int, own: list[
 def study(arguments: argparse.Namespace, folder: Path, workload: str, kind: str) -> list[Row]:
     """Speed-up is the rate over the first run's. Efficiency is that over the growth in ranks."""
     rows: list[Row] = []
+    config = CONFIGS / "diamond.ini" if workload == "model" else folder / "config.ini"
     for ranks in arguments.ranks:
         systems = arguments.systems * (ranks if kind == "weak" else arguments.ranks[-1])
         if not rows or kind == "weak":
             settings = prepare(arguments, folder / "input.h5", workload, systems)
         runs = sorted(
-            (run_once(arguments, folder, ranks, settings) for _ in range(arguments.repeats)), key=lambda r: r["seconds"]
+            (run_once(arguments, config, folder, ranks, settings) for _ in range(arguments.repeats)),
+            key=lambda r: r["seconds"],
         )
         row: Row = {"study": kind} | runs[len(runs) // 2]
         first = rows[0] if rows else row
         row["speedup"] = row["systems"] / row["seconds"] * first["seconds"] / first["systems"]
         row["efficiency"] = row["speedup"] * first["ranks"] / ranks
         rows.append(row)
-        note = ", ranks shared a GPU" if row["shared_gpu"] else ""
+        note = f", {row['sent'] / 1e6:.3g} MB sent" + (", ranks shared a GPU" if row["shared_gpu"] else "")
         if workload == "occupations":
             size = (folder / "report.h5").stat().st_size
             alone = sorted(write_alone(folder / "alone", size, ranks) for _ in range(arguments.repeats))

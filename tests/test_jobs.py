@@ -43,7 +43,7 @@ def study(job, backend, *before):
     ]
     assert [row["shared_gpu"] for row in rows] == ["False", str(backend == "gpu")] * 2
     assert float(rows[3]["efficiency"]) == pytest.approx(float(rows[2]["seconds"]) / float(rows[3]["seconds"]))
-    names = "scaling-frames", "scaling-occupations", "scaling-sweep", "scaling"
+    names = "scaling-frames", "scaling-model", "scaling-occupations", "scaling-sweep", "scaling"
     written = sorted(path.name for path in (job.folder / "scaling").iterdir())
     assert written == [f"{name}.{kind}" for name in names for kind in ("csv", "png")]
 
@@ -97,7 +97,7 @@ def test_the_requeue_job_stops_and_finishes(job):
     assert_same_results(job.report(), straight)
 
 
-@pytest.mark.parametrize("script", ["gpu", "nodes", "cpu", "requeue"])
+@pytest.mark.parametrize("script", ["gpu", "nodes", "cpu", "requeue", "model"])
 def test_a_job_script_leaves_the_users_keys_alone(job, script):
     (job.folder / "srun").write_text('#!/bin/sh\nshift 2\nexec "$@"\n')
     (job.folder / "srun").chmod(0o755)

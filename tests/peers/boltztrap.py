@@ -1,4 +1,4 @@
-"""Times BoltzTraP2's interpolate and dope, and our import and solve, on one core: 9 temperatures by 20 dopings.
+"""Times BoltzTraP2's interpolate and dope, and our import and solve, on one core: transport at 9 x 20 points.
 
 usage: python tests/peers/boltztrap.py PROGRAM BTP2 DATA_FILE_SCHEMA.xml    (its dope needs NumPy before 2.4)
 """
@@ -21,6 +21,8 @@ config = f"""
 file = input.h5
 [interpolate]
 mesh = 64, 64, 64
+[output]
+transport = true
 [sweep]
 temperature = {", ".join(temperatures)}
 excess_cm3 = {", ".join(dopings)}
