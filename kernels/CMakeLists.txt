@@ -35,6 +35,7 @@ function(add_vector_unit unit name)
     -O3 -fopenmp-simd -ffp-contract=fast -fno-trapping-math -fno-math-errno ${ARGN})
   if(CMAKE_C_COMPILER_ID STREQUAL GNU) # these passes turn the loops' selects into branches, which do not vectorise
     target_compile_options(fermisolve_${unit} PRIVATE -fno-thread-jumps -fno-tree-pre -fno-tree-sink)
+    set_source_files_properties(cpu/bands.c PROPERTIES COMPILE_OPTIONS -fno-loop-unroll-and-jam) # nor does this one's result
   endif()
   set(objects ${objects} $<TARGET_OBJECTS:fermisolve_${unit}> PARENT_SCOPE)
 endfunction()

@@ -62,7 +62,8 @@ static bool add_moves(const convergence *state) {
 
 static int solve_into(convergence *state, const fs_table *table) {
   FS_TRY(fs_solve_dense(state->dense, table));
-  return state->system->transport.is_asked ? fs_add_transport(state->dense, table, &state->sloped) : 0;
+  if (!state->system->transport.is_asked) return 0;
+  return fs_add_transport(state->dense, table, table != state->results, &state->sloped);
 }
 
 static int solve_on(convergence *state, const int64_t *divisions, const fs_table *table) {

@@ -43,8 +43,10 @@ int fs_solve_dense(const fs_dense_spectrum *dense, const fs_table *results);
 
 void fs_dense_free(fs_dense_spectrum *dense);
 
-/* transport.c: fills the table's transport, from its mu. *sloped receives the levels that carry it. */
-int fs_add_transport(const fs_dense_spectrum *dense, const fs_table *results, fs_level_list *sloped);
+/* transport.c: fills the table's transport, from its mu. *sloped receives the levels that carry it. `roughly`
+ * is for results that only serve to estimate an error. */
+int fs_add_transport(const fs_dense_spectrum *dense, const fs_table *results, bool roughly,
+                     fs_level_list *sloped);
 
 /* Which of a system's items to check against the reference. */
 typedef struct {

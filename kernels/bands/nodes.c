@@ -177,11 +177,11 @@ static double share_of_node(const int64_t *moments, const double *places, int no
  * under 2^-6 would magnify the moments' rounding. One of under 1e-8 is under 1e-9 kT, and gets a single node.
  */
 static void add_product_nodes(const fs_bins *bins, int64_t bin, double weight, const double *map,
-                              fs_nodes *nodes) {
+                              bool roughly, fs_nodes *nodes) {
   const fs_interval ends = ends_of(bins, bin);
   const double middle = place_of(bins, bin, fs_midpoint(ends.least, ends.most));
   const double half_span = (ends.most - ends.least) * bins->per_width;
-  const int count = half_span < 1e-8 ? 1 : FS_BIN_POWERS;
+  const int count = roughly || half_span < 1e-8 ? 1 : FS_BIN_POWERS;
   double places[FS_BIN_POWERS] = {middle};
   for (int node = 0; count > 1 && node < count; node++)
     places[node] = middle - fmax(half_span, 0x1p-7) * cos(M_PI * (node + 0.5) / count);
@@ -197,10 +197,11 @@ static void add_product_nodes(const fs_bins *bins, int64_t bin, double weight, c
   }
 }
 
-int fs_nodes_of_products(const fs_bins *bins, double weight, const double *map, fs_nodes *nodes) {
+int fs_nodes_of_products(const fs_bins *bins, double weight, const double *map, bool roughly,
+                         fs_nodes *nodes) {
   FS_TRY(allocate_nodes(FS_BIN_POWERS * count_filled(bins), true, nodes));
   for (int64_t bin = 0; bin < bins->count; bin++)
-    if (count_of(bins, bin) > 0) add_product_nodes(bins, bin, weight, map, nodes);
+    if (count_of(bins, bin) > 0) add_product_nodes(bins, bin, weight, map, roughly, nodes);
   return 0;
 }
 

@@ -30,8 +30,10 @@ fs_bins fs_lay_product_bins(const fs_bins *level_bins, fs_interval window, const
 /* Each level has that weight. `divided` is NULL, or replaces the bin that it divides. */
 int fs_nodes_of_levels(const fs_bins *bins, const fs_bins *divided, double weight, fs_nodes *nodes);
 
-/* `map` is that of fs_map_products. */
-int fs_nodes_of_products(const fs_bins *bins, double weight, const double *map, fs_nodes *nodes);
+/* `map` is that of fs_map_products. `roughly` gives each bin one node for four, and a dense mesh's sums an
+ * error of about 1e-3. */
+int fs_nodes_of_products(const fs_bins *bins, double weight, const double *map, bool roughly,
+                         fs_nodes *nodes);
 
 void fs_nodes_free(fs_nodes *nodes);
 

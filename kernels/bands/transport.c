@@ -21,10 +21,11 @@ static int find_scissor(const fs_dense_spectrum *dense, fs_levels_target *target
   return 0;
 }
 
-/* There is at least one node. */
-static double distance_to_nearest(const fs_nodes *nodes, double mu) {
-  int64_t below = 0;
-  int64_t above = nodes->count - 1;
+/* How far from mu the nodes lie that come `skipped` places after the nearest one on each side. It is the
+ * nearer of the two, and infinite if neither side has so many. */
+static double distance_to_node(const fs_nodes *nodes, double mu, int64_t skipped) {
+  int64_t below = -1;
+  int64_t above = nodes->count;
   while (above - below > 1) {
     const int64_t middle = (below + above) / 2;
     if (nodes->levels[middle] < mu)
@@ -32,7 +33,8 @@ static double distance_to_nearest(const fs_nodes *nodes, double mu) {
     else
       above = middle;
   }
-  return fmin(fabs(nodes->levels[below] - mu), fabs(nodes->levels[above] - mu));
+  const double down = below - skipped >= 0 ? mu - nodes->levels[below - skipped] : FS_INFINITY;
+  return fmin(down, above + skipped < nodes->count ? nodes->levels[above + skipped] - mu : FS_INFINITY);
 }
 
 /* The most that a level can change from one point of the mesh to the next. */
@@ -43,17 +45,20 @@ static double largest_step(const fs_dense_spectrum *dense) {
   return step;
 }
 
-/* The reach counts from the level nearest to mu, and from one step beyond that, since a band's edge has no
- * slope. In a gap, the far side's levels weigh more in kappa, by the square of their distance. */
+/* A band's edge has no slope, so the reach counts from beyond the level nearest to mu: by one step, or by so
+ * many different levels that some must have slopes. In a gap, the far side's levels weigh more in kappa, by
+ * the square of their distance. */
 static fs_interval window_of(const fs_dense_spectrum *dense, const fs_nodes *moved, const fs_table *results) {
+  enum { MANY_NODES = 512 };
   const double step = largest_step(dense);
   fs_interval window = fs_nowhere();
   for (int64_t row = 0; row < dense->system->items; row++) {
     const double mu = fs_table_column(results, FS_RESULT_MU)[row];
     const double kT = fs_batch_point(dense->system, 0, (uint32_t)(dense->system->first_item + row)).kT;
     if (!isfinite(mu) || !(kT > 0)) continue;
-    const double distance = distance_to_nearest(moved, mu);
-    const double reach = distance + step + kT * (REACH + 2 * log1p(2 * distance / kT));
+    const double distance = distance_to_node(moved, mu, 0);
+    const double to_slopes = fmin(distance + step, distance_to_node(moved, mu, MANY_NODES));
+    const double reach = to_slopes + kT * (REACH + 2 * log1p(2 * distance / kT));
     window = fs_between(fmin(window.least, mu - reach), fmax(window.most, mu + reach));
   }
   const double lowest = moved->levels[0];
@@ -62,7 +67,7 @@ static fs_interval window_of(const fs_dense_spectrum *dense, const fs_nodes *mov
 }
 
 static int stream_slopes(const fs_dense_spectrum *dense, fs_levels_order *order, const fs_table *results,
-                         fs_nodes *nodes) {
+                         bool roughly, fs_nodes *nodes) {
   enum { MOST_BINS = 1 << 23 };
   fs_levels_target *target = &order->target;
   FS_TRY(fs_nodes_of_levels(&dense->bins, NULL, target->weight, nodes));
@@ -76,17 +81,18 @@ static int stream_slopes(const fs_dense_spectrum *dense, fs_levels_order *order,
     target->bins = fs_lay_product_bins(&dense->bins, window, dense->series->slope_bounds);
     FS_TRY(fs_bin_levels(dense->place, order));
   }
-  return fs_nodes_of_products(&target->bins, target->weight, target->cartesian_map[0], nodes);
+  return fs_nodes_of_products(&target->bins, target->weight, target->cartesian_map[0], roughly, nodes);
 }
 
-int fs_add_transport(const fs_dense_spectrum *dense, const fs_table *results, fs_level_list *sloped) {
+int fs_add_transport(const fs_dense_spectrum *dense, const fs_table *results, bool roughly,
+                     fs_level_list *sloped) {
   const fs_processor *processor = &dense->place->processor;
   fs_levels_order order = fs_order_of(dense, true);
   fs_release_list(processor, sloped);
   FS_TRY(find_scissor(dense, &order.target));
   if (dense->bins.count) {
     fs_nodes nodes = {0};
-    int error = stream_slopes(dense, &order, results, &nodes);
+    int error = stream_slopes(dense, &order, results, roughly, &nodes);
     if (!error) error = fs_list_nodes(processor, &nodes, sloped);
     free(order.target.bins.ends);
     fs_nodes_free(&nodes);

@@ -48,29 +48,49 @@ FS_INLINE double fs_find_leading_level(const fs_team *team, const fs_sloped_syst
   return leading;
 }
 
-/* Sets moments[n][p] to the sums of weight times -df/dx times y^n times each product, over e^-depth. Here y
- * is (e - leading) / kT, and `depth` is the leading level's distance from mu in kT. */
-FS_INLINE void fs_sum_moments(const fs_team *team, const fs_sloped_system *levels, double leading,
-                              double depth, double moments[3][FS_PRODUCTS]) {
+/* A CPU takes so many levels at a time, so that it finds their exponentials a vector at a time. */
+enum { FS_TERMS_AT_ONCE = FS_LANES * FS_LANES };
+
+/* For the levels from `first` on, sets y and the weight times -df/dx over e^-depth. Here y is (e - leading) /
+ * kT, and `depth` is the leading level's distance from mu in kT. */
+FS_INLINE void fs_find_terms(const fs_sloped_system *levels, int64_t first, int count, double leading,
+                             double *terms, double *y) {
   enum { LIFT = 256 }; /* a level with less slope or weight may be nearer to mu than the leading one */
+  const double depth = fabs((leading - levels->mu) * levels->beta);
   const double decay_of_leading = fs_decay(depth, 0);
-  double sums[3][FS_PRODUCTS] = {{0}};
-  for (int64_t i = team->rank; i < levels->system.length; i += team->size) {
-    const double weight = fs_weight_at(&levels->system, i);
-    if (weight == 0) continue;
-    const double level = fs_level_at(&levels->system, i);
-    const double beyond = fabs(level - levels->mu) * levels->beta - depth;
+  for (int i = 0; i < count; i++) y[i] = fs_level_at(&levels->system, first + i);
+  for (int i = 0; i < count; i++) terms[i] = fs_weight_at(&levels->system, first + i);
+  FS_SIMD
+  for (int i = 0; i < count; i++) {
+    const double beyond = fabs(y[i] - levels->mu) * levels->beta - depth;
     const double decay = fs_decay(fs_max(beyond + LIFT * FS_LN2, 0), LIFT);
     const double denominator = 1 + decay * decay_of_leading;
-    const double term = weight * decay / (denominator * denominator);
-    const double y = (level - leading) * levels->beta;
-    double products[FS_PRODUCTS];
-    fs_products_at(levels, i, products);
-    FS_UNROLL
-    for (int p = 0; p < FS_PRODUCTS; p++) {
-      sums[0][p] += term * products[p];
-      sums[1][p] += term * y * products[p];
-      sums[2][p] += term * y * y * products[p];
+    terms[i] *= decay / (denominator * denominator);
+    y[i] = (y[i] - leading) * levels->beta;
+  }
+}
+
+/* Sets moments[n][p] to the sums of the terms times y^n times each product. */
+FS_INLINE void fs_sum_moments(const fs_team *team, const fs_sloped_system *levels, double leading,
+                              double moments[3][FS_PRODUCTS]) {
+  const int64_t length = levels->system.length;
+  double sums[3][FS_PRODUCTS] = {{0}};
+  for (int64_t first = (int64_t)team->rank * FS_TERMS_AT_ONCE; first < length;
+       first += (int64_t)team->size * FS_TERMS_AT_ONCE) {
+    const int count = FS_TERMS_AT_ONCE == 1 ? 1 : (int)fs_smaller(FS_TERMS_AT_ONCE, length - first);
+    double terms[FS_TERMS_AT_ONCE];
+    double y[FS_TERMS_AT_ONCE];
+    fs_find_terms(levels, first, count, leading, terms, y);
+    for (int i = 0; i < count; i++) {
+      if (terms[i] == 0) continue; /* as for a weight of 0, whose level and slopes may be anything */
+      const double factors[3] = {terms[i], terms[i] * y[i], terms[i] * y[i] * y[i]};
+      double products[FS_PRODUCTS];
+      fs_products_at(levels, first + i, products);
+      FS_UNROLL
+      for (int n = 0; n < 3; n++) {
+        FS_UNROLL
+        for (int p = 0; p < FS_PRODUCTS; p++) sums[n][p] += factors[n] * products[p];
+      }
     }
   }
   for (int n = 0; n < 3; n++) {
@@ -156,7 +176,7 @@ FS_INLINE void fs_find_transport(const fs_team *team, const fs_batch *batch, int
     const double leading = fs_finite_or(fs_find_leading_level(team, &levels), levels.mu);
     const double offset = (leading - levels.mu) * levels.beta;
     double moments[3][FS_PRODUCTS];
-    fs_sum_moments(team, &levels, leading, fabs(offset), moments);
+    fs_sum_moments(team, &levels, leading, moments);
     if (fs_team_writes(team)) fs_solve_moments(moments, offset, &sums);
     sums.scale = fs_is_finite(fs_trace_of(sums.conduction)) ? exp(-fabs(offset)) : FS_NAN;
   }
