@@ -74,7 +74,7 @@ static int check_row(const fs_dense_spectrum *dense, fs_level_list *list, const 
   const fs_table got = {
       .cells = results->cells + row, .stride = results->stride, .columns = results->columns};
   const int64_t item = dense->system->first_item + row;
-  FS_TRY(fs_check_item(&job, item, &got, checks->briefly ? FS_SPARE_LONG_SYSTEMS : FS_SOLVE_AGAIN,
+  FS_TRY(fs_check_item(&job, item, &got, checks->briefly ? FS_SPARE_ALL_LISTS : FS_SOLVE_AGAIN,
                        &checks->validation));
   fs_batch with_slopes = fs_batch_on_list(dense, sloped);
   fs_narrow_batch(&with_slopes, (fs_range){.first = item, .count = 1});

@@ -204,8 +204,9 @@ static int count_beside_claimed_mu(item_check *check) {
 static int read_and_check(item_check *check, fs_thoroughness thoroughness, double **moved_levels) {
   fs_batch *batch = &check->batch;
   const int64_t cost = cost_of(batch);
-  const bool only_summed =
-      thoroughness >= FS_SPARE_LONG_SYSTEMS && !batch->method.mesh && cost > DEAREST_SOLVED_LIST;
+  const bool is_spared =
+      thoroughness >= (cost > DEAREST_SOLVED_LIST ? FS_SPARE_LONG_SYSTEMS : FS_SPARE_ALL_LISTS);
+  const bool only_summed = is_spared && !batch->method.mesh;
   const bool only_counted =
       thoroughness >= FS_SPARE_LARGE_MESH && batch->method.mesh && cost > DEAREST_SOLVED_MESH;
   const bool in_blocks = only_summed && !batch->corrected && !batch->transport.has_slopes;

@@ -9,9 +9,10 @@
 enum { FS_SMALL_COST = 20000 };
 
 typedef enum {
-  FS_SOLVE_AGAIN,       /* whatever it costs */
-  FS_SPARE_LARGE_MESH,  /* a large mesh is only counted on either side of mu */
-  FS_SPARE_LONG_SYSTEMS /* and a long list of levels is only summed once, at its mu */
+  FS_SOLVE_AGAIN,        /* whatever it costs */
+  FS_SPARE_LARGE_MESH,   /* a large mesh is only counted on either side of mu */
+  FS_SPARE_LONG_SYSTEMS, /* and a long list of levels is only summed once, at its mu */
+  FS_SPARE_ALL_LISTS     /* and so is a short one */
 } fs_thoroughness;
 
 /* Reads the item's levels from the job's source, compares `got`, which is a table of one row, with the
