@@ -32,6 +32,29 @@ def draw_window() -> None:
     figure.savefig(HERE / "window.png", dpi=110)
 
 
+def draw_silicon() -> None:
+    configs, electrons = HERE.parent / "configs", np.geomspace(1e17, 1e20, 25)
+    coarse, asked = configs / "silicon-8.xml.gz", {"excess_cm3": electrons, "properties": True}
+    figure = Figure(figsize=(6.4, 3.6), layout="constrained")
+    axes = figure.add_subplot()
+    run = fermisolve.load(coarse, temperature=300)
+    solved = fermisolve.solve(**run, volume=run.about["volume"], **asked)
+    axes.semilogx(electrons, 1e3 * (solved.mu - solved.vbm), "k--", label="the run's own k-points")
+    for extra, colour, label in ([], "C1", "fitted"), ([configs / "silicon-extra.xml.gz"], "C0", "refined"):
+        fitted = fermisolve.fit(coarse, extra_runs=extra).solve(temperature=300, **asked)
+        middle, error = 1e3 * (fitted.mu - fitted.vbm), 1e3 * fitted.mesh_error
+        axes.semilogx(electrons, middle, color=colour, label=f"{label}, ± mesh_error")
+        axes.fill_between(electrons, middle - error, middle + error, color=colour, alpha=0.2, linewidth=0)
+    axes.set(
+        xlabel="electrons (cm⁻³)",
+        ylabel="μ above the valence top (meV)",
+        title="Silicon at 300 K, from a run on 8³",
+        xlim=(1e17, 1e20),
+    )
+    axes.legend(frameon=False)
+    figure.savefig(HERE / "silicon.png", dpi=110)
+
+
 def draw_grid(table: Path) -> None:
     curves: dict[tuple[str, str, bool], list[tuple[float, float]]] = {}
     for row in csv.DictReader(table.read_text().splitlines()):
@@ -54,5 +77,6 @@ def draw_grid(table: Path) -> None:
 
 if __name__ == "__main__":
     draw_window()
+    draw_silicon()
     if len(sys.argv) > 1:
         draw_grid(Path(sys.argv[1]))

@@ -6,6 +6,7 @@ add_library(fermisolve_objects OBJECT
   engine/engine.c engine/job.c engine/pipeline.c engine/plan.c engine/steps.c
   cpu/backend.c cpu/compress.c cpu/steps.c
   reference/bands.c reference/check.c reference/count.c reference/defects.c reference/mesh_sums.c reference/observe.c
+  reference/neutrality.c reference/states.c
   reference/reference.c reference/search.c reference/spot.c reference/hamiltonian.c reference/transport.c reference/tetrahedra.c
   library/bands.c library/bands_at.c library/columns.c library/context.c library/job.c library/problem.c library/resident.c library/solve.c
   library/gradient.c library/validator.c library/words.c)

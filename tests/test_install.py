@@ -117,7 +117,7 @@ def follow_the_manual(job, run):
     run("fermisolve-tutorial")
     command, *output = code_blocks(ROOT / "README.md", "console")[0].replace("\\\n", "").splitlines()
     assert run("bash", "-c", command.removeprefix("$ ")).stdout.splitlines() == output
-    run("bash", "-ec", "".join(code_blocks(ROOT / "docs" / "tutorial.md", "sh")))
+    run("bash", "-ec", "".join(code_blocks(ROOT / "docs" / "tutorial.md", "(?:sh|console)")))
     assert (job.folder / "configs" / "silicon-map.png").stat().st_size > 10000
     assert run("python", "-c", LOAD).stdout == "8.0\n"
 

@@ -1,29 +1,30 @@
 """The tutorial's commands, and the pictures of every kind of report."""
 
 import os
-import re
 import shutil
 import sys
 
 import fermisolve
 import numpy as np
 import pytest
-from fermisolve.plots import plot_report
-from support import PROGRAM, ROOT, execute
+from fermisolve.plots import default_panels, plot_report
+from support import PROGRAM, ROOT, code_blocks, execute, warnings_of
 
 
 def run_block(job, page, language):
-    commands = re.search(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)[1]
     shutil.copytree(ROOT / "configs", job.folder / "configs", ignore=shutil.ignore_patterns("*.h5", "*.png"))
-    (job.folder / "jobs").symlink_to(ROOT / "jobs")
+    shutil.copy(ROOT / "configs" / "diamond.h5", job.folder / "configs")
     (job.folder / "fermisolve").symlink_to(PROGRAM)
+    (job.folder / "fermisolve-plot").symlink_to(ROOT / "jobs" / "plot")
     (job.folder / "tests").symlink_to(ROOT / "tests")
-    return execute("bash", "-ec", commands, cwd=job.folder, env=os.environ | {"PYTHON": sys.executable})
+    variables = os.environ | {"PYTHON": sys.executable, "PATH": f"{job.folder}:{os.environ['PATH']}"}
+    commands = "".join(code_blocks(ROOT / "docs" / page, language))
+    return execute("bash", "-ec", commands, cwd=job.folder, env=variables)
 
 
 def follow(job, page):
     done = run_block(job, page, "sh")
-    assert not done.stderr
+    assert all(line.startswith(("note: ", "progress ")) for line in done.stderr.splitlines())
     return done.stdout
 
 
@@ -32,7 +33,7 @@ def test_the_screening_page(job):
 
 
 def test_the_tutorials_coarse_run(job):
-    coarse, fitted = run_block(job, "tutorial.md", "console").stderr.splitlines()
+    coarse, fitted = warnings_of(run_block(job, "tutorial.md", "console"))
     assert "mesh is too coarse" in coarse and "mesh_error is over 10 meV" in fitted
     report = fermisolve.read_report(job.folder / "configs" / "silicon-fit.h5")
     curves, _, _, _, dos, bands = plot_report(report).axes
@@ -64,6 +65,35 @@ def test_the_tutorial(job):
     heights, edges, _ = dos.patches[0].get_data()
     assert heights[(edges[:-1] > 0) & (edges[1:] < 1.12)].max() == 0 < heights[edges[:-1] > 1.12][0]
     assert timing.patches[2].get_height() == report.timing["compute"][0]
+
+
+def test_the_hamiltonians_page(job):
+    assert follow(job, "hamiltonians.md").count(" ok ") == 2
+
+
+def test_the_transport_page(job):
+    assert "Si2" in run_block(job, "transport.md", "sh").stdout
+    doping, *_ = plot_report(fermisolve.read_report(job.folder / "silicon-transport.h5")).axes
+    assert np.isnan(doping.lines[1].get_ydata()).sum() == 1  # no line joins p to n
+    for name in "thermoelectrics-report", "silicon-anneal":
+        assert (job.folder / "configs" / f"{name}.png").stat().st_size > 10000
+
+
+def test_the_growth_page(job):
+    assert "SrTiO3-" in run_block(job, "growth.md", "sh").stdout
+    along_pressure = fermisolve.read_report(job.folder / "configs" / "titanate-pressure.h5")
+    assert default_panels(along_pressure) == ["formation", "brouwer", "region"]
+    for name in "titanate-report", "titanate-pressure":
+        assert (job.folder / "configs" / f"{name}.png").stat().st_size > 10000
+
+
+@pytest.mark.parametrize(
+    "page", sorted(page.name for page in (ROOT / "docs").glob("*.md") if "```python" in page.read_text())
+)
+def test_a_pages_python_runs(job, page):
+    (job.folder / "configs").symlink_to(ROOT / "configs")
+    for code in code_blocks(ROOT / "docs" / page, "python"):
+        assert not execute(sys.executable, "-W", "ignore", "-c", code, cwd=job.folder).stderr
 
 
 def test_the_defects_page(job):

@@ -10,6 +10,7 @@ enum { SIGN_POINT_AND_EXPONENT = 7 };
 /* The paths or titles of the columns that say which row this is. Each is shown if it varies. */
 static const char *const places[] = {"system",
                                      "name",
+                                     "formula",
                                      "sweep/temperature",
                                      "sweep/kT",
                                      "sweep/excess_cm3",
@@ -187,24 +188,47 @@ static void append_named(fs_view *view, const char *name, int digits) {
   }
 }
 
+/* Names are often long paths. Formulas tell a few systems apart in less room, if they all differ. */
+static bool has_telling_formulas(const fs_table *table) {
+  const fs_table_column *column = fs_table_column_named(table, "formula");
+  if (!column || table->shape[0] > FS_ROWS_IN_BLOCK) return false;
+  const fs_strings *formulas = &column->array->texts;
+  for (int64_t i = 0; i < formulas->count; i++)
+    for (int64_t earlier = 0; earlier < i; earlier++)
+      if (strcmp(formulas->items[i], formulas->items[earlier]) == 0) return false;
+  return true;
+}
+
 static bool varies(const fs_table *table, const char *place) {
-  if (!strchr(place, '/')) return table->shape[0] > 1;
+  const bool is_crowded = table->items > table->shape[0]; /* by a sweep's axes */
+  if (!strchr(place, '/') && table->shape[0] == 1) return false;
+  if (strcmp(place, "system") == 0) return true;
+  if (!strchr(place, '/'))
+    return strcmp(place, is_crowded && has_telling_formulas(table) ? "formula" : "name") == 0;
   if (strcmp(place, "sweep/kT") == 0 && fs_table_column_named(table, "temperature")) return false;
   for (const fs_table_array *array = table->arrays; array < table->arrays + table->array_count; array++)
     if (strcmp(array->path, place) == 0) return array->dataset.count > 1;
   return false;
 }
 
+/* How many of the rows have a point with a name. A view of all rows counts each point once. */
+static int64_t count_named_points(const fs_view *view, int64_t rows) {
+  const fs_table_column *limit = fs_table_column_named(view->table, "limit");
+  int64_t named = 0;
+  for (int64_t row = 0; limit && limit->kind == FS_TEXT && row < rows; row++)
+    if (*fs_table_text(view->table, limit, view->items ? view->items[row] : row)) named++;
+  return named;
+}
+
 /* A point is told by its limit's name if each has one, or by its pressure, or else by its potentials. */
 static void append_point(fs_view *view) {
   const fs_table *table = view->table;
-  const fs_table_column *limit = fs_table_column_named(table, "limit");
-  bool all_named = limit && limit->kind == FS_TEXT;
-  for (int64_t point = 0; all_named && point < limit->array->texts.count; point++)
-    all_named = *limit->array->texts.items[point] != 0;
-  if (table->shape[FS_EACH_POINT - FS_EACH_SYSTEM] == 1) return;
-  if (all_named || view->items) append_named(view, "sweep/labels", 0);
-  if (all_named || varies(table, "sweep/oxygen_pressure")) return;
+  const int64_t points = table->shape[FS_EACH_POINT - FS_EACH_SYSTEM];
+  const int64_t rows = view->items ? view->row_count : points;
+  const int64_t named = count_named_points(view, rows);
+  if (points == 1) return;
+  if (named == rows || (view->items && named)) append_named(view, "sweep/labels", 0);
+  if (named == rows || varies(table, "sweep/oxygen_pressure")) return;
   append_named(view, "sweep/potentials", FEW_DIGITS);
   append_named(view, "defects/potentials", FEW_DIGITS);
 }

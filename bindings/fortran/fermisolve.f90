@@ -70,6 +70,12 @@ module fermisolve
   end type
 
   ! The name ends in c_null_char.
+  type, bind(c) :: fermisolve_gradient
+    type(c_ptr) :: on_mu = c_null_ptr, on_energy = c_null_ptr, on_entropy = c_null_ptr, on_free_energy = c_null_ptr
+    type(c_ptr) :: on_occupations = c_null_ptr, entropy = c_null_ptr
+    type(c_ptr) :: on_levels = c_null_ptr, on_count = c_null_ptr, on_kT = c_null_ptr
+  end type
+
   type, bind(c) :: fermisolve_column
     type(c_ptr) :: name, data
   end type
@@ -240,6 +246,13 @@ module fermisolve
       import
       type(c_ptr), value :: model
     end subroutine
+
+    integer(c_int) function fermisolve_pull_back(context, problem, gradient) bind(c)
+      import
+      type(c_ptr), value :: context
+      type(fermisolve_problem), intent(in) :: problem
+      type(fermisolve_gradient), intent(in) :: gradient
+    end function
 
     integer(c_int) function fermisolve_check_bands(model) bind(c)
       import

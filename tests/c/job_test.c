@@ -157,6 +157,54 @@ static void test_validating_a_large_mesh(void) {
   }
 }
 
+static fermisolve_problem two_levels(void) {
+  static const double levels[] = {0, 1};
+  fermisolve_problem problem;
+  FERMISOLVE_PROBLEM_INIT(&problem);
+  problem.length = 2;
+  problem.levels = levels;
+  problem.electrons = fermisolve_all(1);
+  problem.kT = fermisolve_all(0.01);
+  return problem;
+}
+
+/* In a gap each edge moves mu by half, and the free energy by its occupation. */
+static void test_a_gradient(void) {
+  fermisolve_problem problem = two_levels();
+  double on_levels[2];
+  const fermisolve_gradient gradient = {
+      .on_mu = &(double){1}, .on_free_energy = &(double){3}, .on_levels = on_levels};
+  problem.mu = fermisolve_all(0.5);
+  CHECK(fermisolve_pull_back(context, &problem, &gradient) == 0);
+  CHECK(fabs(on_levels[0] - 3.5) < 1e-12 && fabs(on_levels[1] - 0.5) < 1e-12);
+  problem.smearing = FERMISOLVE_COLD;
+  CHECK(fermisolve_pull_back(context, &problem, &gradient) == FERMISOLVE_ERROR_ARGUMENT);
+}
+
+/* A neutral, dilute impurity has the total exp((potential - energy) / kT). */
+static void test_a_held_element(void) {
+  const fermisolve_defects defects = {.rows = 1,
+                                      .defects = 1,
+                                      .elements = 1,
+                                      .defect = &(int64_t){0},
+                                      .charge = &(int64_t){0},
+                                      .energy = &(double){2},
+                                      .sites = &(double){1},
+                                      .atoms = &(double){1},
+                                      .potentials =
+                                          &(fermisolve_axis){.values = &(double){5}, .count = 1, .repeat = 1},
+                                      .volume = fermisolve_all(1),
+                                      .dilute = 1};
+  const fermisolve_growth growth = {.totals = &(double){1e-6}};
+  fermisolve_problem problem = two_levels();
+  double potential;
+  problem.defects = &defects;
+  problem.growth = &growth;
+  CHECK(fermisolve_solve_columns(
+            context, &problem, &(fermisolve_column){.name = "potentials", .data = &potential}, 1, NULL) == 0);
+  CHECK(fabs(potential - (2 + 0.01 * log(1e-6))) < 1e-11);
+}
+
 int main(int argc, char **argv) {
   CHECK(argc == 2);
   const fermisolve_options options = {
@@ -168,6 +216,8 @@ int main(int argc, char **argv) {
   test_numbers_for_each_system();
   test_one_line();
   test_validating_a_large_mesh();
+  test_a_gradient();
+  test_a_held_element();
   fermisolve_close(context);
   return 0;
 }

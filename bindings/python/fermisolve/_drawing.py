@@ -96,8 +96,13 @@ def doping_axis(report: Report, axes: Axes) -> None:
     """Makes the horizontal axis one of dopings, which change sign and span decades."""
     dopings, label = dopings_of(report)
     axes.set_xscale("symlog", linthresh=np.abs(dopings[dopings != 0]).min(initial=np.abs(dopings).max() or 1))
-    ticks = dopings[_decades(dopings)]
-    ticks = ticks[len(ticks) // 2 % 3 :: 3] if len(ticks) > 9 else ticks
+    decades = dopings[_decades(dopings)]
+    places = np.ravel(axes.xaxis.get_transform().transform(decades))
+    kept: list[int] = []
+    for own in np.lexsort((-abs(decades), decades != 0)):  # 0 first, and then from the ends inward
+        if all(abs(places[own] - places[other]) > np.ptp(places) / 6 for other in kept):
+            kept.append(own)
+    ticks = np.sort(decades[kept])
     axes.set_xticks(ticks, map(power_of_ten, ticks))
     axes.minorticks_off()
     axes.set_xlabel(label)

@@ -115,11 +115,13 @@ PANELS = {
 
 
 def default_panels(report: Report) -> list[str]:
+    follows_pressure = "oxygen_pressure" in report.sweep and has_path(report)  # its points may bend, but fill no area
+    is_map = has_map(report) and not follows_pressure
     suits = {
         "formation": True,
         "anneal": has_temperatures(report),
         "brouwer": has_path(report),
-        "map": has_map(report) and report.sweep.get("stable", np.ones(1)).any(),
-        "region": has_region(report) and not has_map(report),
+        "map": is_map and report.sweep.get("stable", np.ones(1)).any(),
+        "region": has_region(report) and not is_map,
     }
     return [name for name in PANELS if suits[name]]

@@ -62,7 +62,11 @@ def plot_seebeck_by_doping(report: Report, axes: Axes, system: int = 0, at: _At 
     _check(report, "a sweep over doping, without defects", _sweeps_doping(report))
     values, errors = _seebeck(report)
     axes.axhline(0, color="0.6", linewidth=0.6)
-    _drawing.plot_isotherms(report, axes, _drawing.dopings_of(report)[0], values[system], errors[system])
+    dopings, values, errors = _drawing.dopings_of(report)[0], values[system], errors[system]
+    if dopings.min() < 0 < dopings.max() and dopings.all():  # S swings widely between p and n, so no line joins them
+        dopings = np.append(dopings, 0)
+        values, errors = np.pad(values, ((0, 0), (0, 1)), constant_values=np.nan), np.pad(errors, ((0, 0), (0, 1)))
+    _drawing.plot_isotherms(report, axes, dopings, values, errors)
     _drawing.doping_axis(report, axes)
     axes.set_ylabel(_SEEBECK)
 
