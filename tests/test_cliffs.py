@@ -51,6 +51,12 @@ def test_no_width_is_a_cliff(length, smearing):
         np.testing.assert_allclose([mu[0], guessed_mu[0]], right, rtol=1e-12)
 
 
+@pytest.mark.parametrize("order", [1, 2, 5, 8])
+def test_a_whole_count_at_a_high_order_is_no_cliff(order):
+    _, reads, _ = cost(uniform_levels(64000), 32000, kT=0.025, smearing="methfessel-paxton", order=order)
+    assert reads < 5
+
+
 @pytest.mark.parametrize("excess", [0, 1e-5, -1e-3])
 @pytest.mark.parametrize(("kpoints", "most_reads"), [(40, 3.2), (4000, 1.9)])
 def test_a_guess_helps_a_semiconductor(kpoints, most_reads, excess):

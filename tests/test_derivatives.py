@@ -326,6 +326,14 @@ print("same")
     assert execute(sys.executable, "-c", script, env=os.environ | {"JAX_PLATFORMS": "cpu"}).stdout == "same\n"
 
 
+def test_cpu_tensors_leave_the_gpu_alone(gpu):
+    """Only a machine with a GPU can tell, by the last bits."""
+    torch, levels = Torch("cpu").module, np.random.default_rng(64).random((50, 500))
+    right = fermisolve.solve(levels, 200.3, kT=0.01, backend="cpu").entropy
+    for kT in 0.01, torch.full((50,), 0.01, dtype=torch.float64):
+        assert_same_bits(fermisolve.solve(torch.tensor(levels), 200.3, kT=kT).entropy.numpy(), right)
+
+
 def test_an_old_jax_is_named(monkeypatch):
     frame = Jax("cpu")
     monkeypatch.setattr(frame.jax, "__version_info__", (0, 4, 30))

@@ -8,7 +8,7 @@ from support import assert_same_bits
 
 KERNELS = [("fermi-dirac", 1), ("gaussian", 1), ("cold", 1), ("methfessel-paxton", 8)]
 # The limits between teams, and whole numbers of tiles for every warp.
-EDGES = [32, 256, 768, 2048, 4096, 8192, 8 * 3 * 384, 32768, 20 * 7 * 256, 131072, 4 * 31 * 384 * 3]
+EDGES = [32, 112, 256, 768, 2048, 4096, 8192, 8 * 3 * 384, 32768, 20 * 7 * 256, 131072, 4 * 31 * 384 * 3]
 
 
 def assert_close(got, wanted):

@@ -35,7 +35,8 @@ static bool are_alike(const fermisolve_dft_run *run, int64_t first, int64_t seco
   return run->kinds[first] == run->kinds[second];
 }
 
-/* spglib keeps its last error in a global variable, so one thread calls it at a time. */
+/* The lock is only for loading. Calls share nothing but the last error before spglib 2.1, and that is not
+ * read. */
 static pthread_mutex_t spglib_lock = PTHREAD_MUTEX_INITIALIZER;
 static __typeof__(spg_get_symmetry) *get_symmetry;
 
@@ -67,11 +68,11 @@ static int ask_spglib(const fermisolve_dft_run *run, double tolerance, const spg
 
   pthread_mutex_lock(&spglib_lock);
   const int error = load_spglib();
+  pthread_mutex_unlock(&spglib_lock);
   const int found =
       error ? 0
             : get_symmetry(arrays->rotations, arrays->translations, FS_MOST_ROTATIONS * (int)run->atoms,
                            columns, (double(*)[3])run->positions, arrays->types, (int)run->atoms, tolerance);
-  pthread_mutex_unlock(&spglib_lock);
   *group = fs_trivial_group(false);
   for (int r = 0; r < found; r++) fs_add_rotation(group, &arrays->rotations[r][0][0], 1);
   return error;

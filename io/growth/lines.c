@@ -192,6 +192,7 @@ static int add_points(layer *l, const fs_polytope *polytope) {
   for (int64_t c = 0; !error && l->kind != PATH && c < polytope->count; c++)
     if (!l->visited[c]) error = add_line(l, &polytope->corners[c], &polytope->corners[c], 1);
   free(l->visited);
+  l->polytope = NULL;
   return error;
 }
 

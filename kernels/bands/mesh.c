@@ -99,6 +99,27 @@ static bool repeats_earlier_plane(const fs_dense_mesh *mesh, int64_t line, const
   return false;
 }
 
+/* Whether one rotation takes a point of a line to an earlier one. */
+static bool moves_earlier(const fs_dense_mesh *mesh, const images *start, int rotation,
+                          const int32_t *point) {
+  const int count = mesh->rotation_count;
+  const int32_t *steps = mesh->steps[FS_POINTS] + (ptrdiff_t)point[2] * 3 * count;
+  for (int along = 0; along < 3; along++) {
+    int32_t image = start->along[along * count + rotation] + steps[along * count + rotation];
+    if (image >= mesh->divisions[along]) image -= (int32_t)mesh->divisions[along];
+    if (image != point[along]) return image < point[along];
+  }
+  return false;
+}
+
+/* The rotation that takes a point to the earliest plane. */
+static int rotation_to_earliest_plane(const fs_dense_mesh *mesh, const images *of_point) {
+  int best = 0;
+  for (int r = 1; r < mesh->rotation_count; r++)
+    if (of_point->along[r] < of_point->along[best]) best = r;
+  return best;
+}
+
 /* How many points a point stands for, or 0 if an earlier one stands for it. */
 static int count_images(const fs_dense_mesh *mesh, const images *of_point, const int32_t *point) {
   const int count = mesh->rotation_count;
@@ -123,11 +144,14 @@ int fs_points_of_line(const fs_dense_mesh *mesh, int64_t line, fs_line_point *po
   int32_t point[3] = {(int32_t)(line / mesh->divisions[1]), (int32_t)(line % mesh->divisions[1]), 0};
   images of_point = start;
   int count = 0;
+  int suspect = 0; /* what rules out one point mostly rules out the next too */
   for (; point[2] < mesh->divisions[2]; point[2]++) {
     int stands_for = 1;
     if (mesh->rotation_count) {
+      if (moves_earlier(mesh, &start, suspect, point)) continue;
       move_images(mesh, &start, FS_POINTS, point[2], &of_point);
       stands_for = count_images(mesh, &of_point, point);
+      if (!stands_for) suspect = rotation_to_earliest_plane(mesh, &of_point);
     }
     if (!stands_for) continue;
     points[count++] = (fs_line_point){.position = (uint16_t)point[2], .images = (uint16_t)stands_for};

@@ -169,7 +169,9 @@ static int64_t key_of(const fs_workplace *place, const fs_levels_order *order) {
       place->first_item,  mesh[0],           mesh[1], mesh[2], target->is_raised, target->has_slopes,
       target->bins.first, target->bins.count};
   uint64_t hash = 0xcbf29ce484222325;
-  for (size_t i = 0; i < sizeof facts; i++) hash = (hash ^ ((const unsigned char *)facts)[i]) * 0x100000001b3;
+  for (int i = 0; i < FS_COUNT_OF(facts); i++)
+    for (int shift = 0; shift < 64; shift += 8)
+      hash = (hash ^ ((uint64_t)facts[i] >> shift & 0xff)) * 0x100000001b3;
   return (int64_t)(hash >> 1);
 }
 

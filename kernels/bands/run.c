@@ -176,6 +176,7 @@ static int run_side_by_side(band_run *run, int64_t count, fermisolve_timing *tim
     timing->compute += own->seconds / (double)fs_smaller(count, fs_pool_threads(pool));
     fermisolve_merge_validations(validation, &own->validation);
     free(own->results.cells);
+    own->results.cells = NULL;
   }
   return error || !run->job->poll ? error : run->job->poll(run->job->sink);
 }

@@ -23,6 +23,7 @@ static const struct {
   int64_t longest;
   int lanes, blocks;
 } fs_gpu_teams[] = {
+    {.longest = 112, .lanes = 2, .blocks = 1},
     {.longest = 256, .lanes = 4, .blocks = 1},
     {.longest = 768, .lanes = 8, .blocks = 1},
     {.longest = 2048, .lanes = 16, .blocks = 1},

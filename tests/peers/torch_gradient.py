@@ -9,12 +9,13 @@ import statistics
 import sys
 
 import fermisolve
+import numpy as np
 import torch
 
 loaded = fermisolve.load(sys.argv[1])
 levels, weights = (torch.tensor(loaded[name], device="cuda") for name in ("levels", "weights"))
 levels, weights = levels.flatten(1).requires_grad_(), weights.expand(levels.shape[1:]).flatten()
-electrons, kT = float(loaded["electrons"].flat[0]), float(loaded["kT"].flat[0])
+electrons, kT = (float(np.ravel(loaded[name])[0]) for name in ("electrons", "kT"))
 
 
 def newton_step(levels, mu):

@@ -182,6 +182,11 @@ def _download(axis: Addressed, stream: int) -> Any:
     return values
 
 
+def on_cpu_by_default(request: Request) -> Request:
+    """A framework's arrays are solved where they are, unless a backend is named."""
+    return request if request.backend else request._replace(backend=BACKENDS.index("cpu"))
+
+
 def call_on_gpu(request: Request, launch: Launch, device: int, stream: int) -> None:
     numbers = dict(launch.numbers)
     downloaded = []

@@ -14,7 +14,16 @@ from jax.extend.core import Primitive
 from jax.interpreters import ad, batching, mlir
 
 from ._arrays import HOST, HostArrays
-from ._call import DIAGNOSES, Launch, Request, call_on_gpu, call_on_host, describe_spectra, report_diagnoses
+from ._call import (
+    DIAGNOSES,
+    Launch,
+    Request,
+    call_on_gpu,
+    call_on_host,
+    describe_spectra,
+    on_cpu_by_default,
+    report_diagnoses,
+)
 from ._derivatives import (
     EDGES,
     LIFTED_MU,
@@ -61,7 +70,7 @@ def _callback(
     if on_gpu:
         call_on_gpu(request, launch, table.__dlpack_device__()[1], call.stream)
     else:
-        call_on_host(request, launch)
+        call_on_host(on_cpu_by_default(request), launch)
         if warns:
             HOST.diagnose(request, np.asarray(table))
 

@@ -1,6 +1,5 @@
 """PyTorch's tensors as the arrays of a call, and as those of the rules for derivatives."""
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,7 +7,7 @@ import torch
 from torch import Tensor
 
 from ._arrays import HOST, HostArrays
-from ._call import Launch, Request, call_on_gpu, call_on_host
+from ._call import Launch, Request, call_on_gpu, call_on_host, on_cpu_by_default
 from ._derivatives import Point
 
 
@@ -37,7 +36,7 @@ class Tensors(HostArrays):
         self.device = device
 
     def convert(self, values: Any, dtype: str) -> Any:
-        if isinstance(values, float) and math.isnan(values):  # an export cannot be saved with NaN as an argument
+        if isinstance(values, float) and values != values:  # an export cannot be saved with NaN as an argument
             return self.convert(0.0, dtype) / 0
         if isinstance(values, float):
             return torch.full((), values, dtype=getattr(torch, dtype), device=self.device)
@@ -80,7 +79,7 @@ class Tensors(HostArrays):
 
     def call(self, request: Request, launch: Launch) -> None:
         if self.device.type == "cpu":
-            return call_on_host(request, launch)
+            return call_on_host(on_cpu_by_default(request), launch)
         with torch.cuda.device(self.device):
             return call_on_gpu(request, launch, torch.cuda.current_device(), torch.cuda.current_stream().cuda_stream)
 

@@ -62,6 +62,9 @@ class _Settings(NamedTuple):
     check: Any
 
 
+_BACKEND = _Settings._fields.index("backend")
+
+
 @functools.lru_cache(maxsize=256)
 def _plan(levels: Any, weights: Any, in_kelvin: bool, settings: tuple[Any, ...]) -> Plan | None:
     """For levels and any weights of that shape and type, or None if they need converting."""
@@ -93,6 +96,8 @@ def _solve_tensors(in_kelvin: bool, settings: tuple[Any, ...], *numbers: Any) ->
         return None
     from ._torch_plans import solve_planned
 
+    if settings[_BACKEND] == "auto":  # tensors are solved where they are
+        settings = (*settings[:_BACKEND], "cpu", *settings[_BACKEND + 1 :])
     return solve_planned(functools.partial(_find_plan, in_kelvin, settings), *numbers)
 
 
