@@ -25,14 +25,21 @@ typedef struct {
   char scratch[PATH_MAX];
 } one_step;
 
+/* Whether it is HDF5 of no DFT program, and so needs no import. */
+static bool is_input_file(const char *path) {
+  const fs_format *format;
+  return !fs_format_of(path, &format) && !format && H5Fis_hdf5(path) > 0;
+}
+
 bool fs_names_runs(const char *path) {
   struct stat status;
   const char *ending = strrchr(path, '.');
   const fs_format *format;
   if (stat(path, &status)) return false;
-  if (S_ISDIR(status.st_mode)) return true;
+  if (!S_ISREG(status.st_mode)) return S_ISDIR(status.st_mode);
   if (ending && strcmp(ending, ".ini") == 0) return false;
-  return fs_format_of(path, &format) ? fs_format_named_like(path) : format;
+  if (fs_format_of(path, &format)) format = fs_format_named_like(path);
+  return format || H5Fis_hdf5(path) > 0;
 }
 
 static int take(void *context, const char *name, const char *value) {
@@ -53,7 +60,7 @@ static int sort_operands(one_step *step, int count, char **words) {
   if (step->given.of[FS_KEY_FILE].given)
     return fs_refuse("input.file is for a config; here the runs are the input");
   if (step->given.of[FS_KEY_RESUME].integer)
-    return fs_refuse("run.resume needs an input file that stays; use fermisolve import and a config");
+    return fs_refuse("run.resume needs a config, and an input file from fermisolve import");
   return 0;
 }
 
@@ -73,10 +80,10 @@ static int remove_entry(const char *path, const struct stat *status, int kind, s
   return remove(path);
 }
 
-/* Sets a key to a file in the scratch folder, as if the user had. */
-static int add_scratch_file(one_step *step, const char *key, const char *name) {
+/* Sets a key to a file, as if the user had. */
+static int add_file(one_step *step, const char *key, const char *folder, const char *name) {
   char setting[PATH_MAX + 32];
-  snprintf(setting, sizeof setting, "%s=%s/%s", key, step->scratch, name);
+  snprintf(setting, sizeof setting, "%s=%s%s%s", key, folder, *folder ? "/" : "", name);
   FS_TRY(fs_config_override(&step->given, setting));
   return fs_strings_add(&step->settings, setting);
 }
@@ -92,10 +99,12 @@ static int import(one_step *step) {
   for (int64_t i = 0; of[FS_KEY_OUTPUT_FILE].given && i < step->paths.count; i++)
     if (fs_same_file(of[FS_KEY_OUTPUT_FILE].text, step->paths.items[i]))
       return fs_refuse("the output %s is one of the files to import", step->paths.items[i]);
+  if (step->paths.count == 1 && is_input_file(step->paths.items[0]))
+    return add_file(step, "input.file", "", step->paths.items[0]);
   importer->options.electrons_of_hamiltonians = of[FS_KEY_ELECTRONS].number;
   importer->poll = poll_signals;
   importer->state = step;
-  FS_TRY(add_scratch_file(step, "input.file", "runs.h5"));
+  FS_TRY(add_file(step, "input.file", step->scratch, "runs.h5"));
   return fs_import_and_tell(importer, of[FS_KEY_FILE].text, step->paths.items, (int)step->paths.count,
                             stderr);
 }
@@ -103,7 +112,7 @@ static int import(one_step *step) {
 /* Opens the report if there is one, as there is when only some systems were refused. */
 static int solve(one_step *step, hid_t *report) {
   const fs_setting *output = &step->given.of[FS_KEY_OUTPUT_FILE];
-  if (!output->given) FS_TRY(add_scratch_file(step, "output.file", "report.h5"));
+  if (!output->given) FS_TRY(add_file(step, "output.file", step->scratch, "report.h5"));
   const fs_world world = fs_world_alone();
   fs_outcome outcome;
   const fs_invocation invocation = {.override_count = (int)step->settings.count,

@@ -36,6 +36,7 @@ def test_one_step_is_the_three_commands_and_leaves_no_file(job, scratch):
     job.command("import", "-o", job.input, SILICON)
     report = job.solve(*SWEEP, "run.backend=cpu")
     assert shown == job.command("show", job.output).stdout
+    assert job.command(job.input, *SWEEP).stdout == shown
     job.output.unlink()
     assert job.command(SILICON, *SWEEP, "output.file=report.h5", ranks=2).stdout == shown
     assert_same_results(job.report(), report)

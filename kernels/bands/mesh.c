@@ -112,11 +112,16 @@ static bool moves_earlier(const fs_dense_mesh *mesh, const images *start, int ro
   return false;
 }
 
-/* The rotation that takes a point to the earliest plane. */
-static int rotation_to_earliest_plane(const fs_dense_mesh *mesh, const images *of_point) {
+/* The rotation that takes a point to the earliest line. */
+static int rotation_to_earliest_line(const fs_dense_mesh *mesh, const images *of_point) {
+  const int count = mesh->rotation_count;
   int best = 0;
-  for (int r = 1; r < mesh->rotation_count; r++)
-    if (of_point->along[r] < of_point->along[best]) best = r;
+  int64_t earliest = INT64_MAX;
+  for (int r = 0; r < count; r++) {
+    const int64_t line = of_point->along[r] * mesh->divisions[FS_LINES] + of_point->along[count + r];
+    if (line < earliest) best = r;
+    earliest = fs_smaller(earliest, line);
+  }
   return best;
 }
 
@@ -151,7 +156,7 @@ int fs_points_of_line(const fs_dense_mesh *mesh, int64_t line, fs_line_point *po
       if (moves_earlier(mesh, &start, suspect, point)) continue;
       move_images(mesh, &start, FS_POINTS, point[2], &of_point);
       stands_for = count_images(mesh, &of_point, point);
-      if (!stands_for) suspect = rotation_to_earliest_plane(mesh, &of_point);
+      if (!stands_for) suspect = rotation_to_earliest_line(mesh, &of_point);
     }
     if (!stands_for) continue;
     points[count++] = (fs_line_point){.position = (uint16_t)point[2], .images = (uint16_t)stands_for};
