@@ -109,6 +109,16 @@ static int import(one_step *step) {
                             stderr);
 }
 
+/* A message about the input starts with its path, and a scratch file's would tell the user nothing. */
+static int without_scratch_path(const one_step *step, int code) {
+  const char *message = fermisolve_last_error();
+  const size_t length = strlen(step->given.of[FS_KEY_FILE].text);
+  const bool names_scratch = strncmp(message, step->scratch, strlen(step->scratch)) == 0;
+  if (!code || !names_scratch || strlen(message) < length || strncmp(message + length, ": ", 2) != 0)
+    return code;
+  return fs_fail(code, "%s", message + length + 2);
+}
+
 /* Opens the report if there is one, as there is when only some systems were refused. */
 static int solve(one_step *step, hid_t *report) {
   const fs_setting *output = &step->given.of[FS_KEY_OUTPUT_FILE];
@@ -120,7 +130,7 @@ static int solve(one_step *step, hid_t *report) {
                                     .stop = step->stop,
                                     .manner = FS_RUN_IN_ONE_STEP,
                                     .outcome = &outcome};
-  const int code = fs_run(&world, &invocation);
+  const int code = without_scratch_path(step, fs_run(&world, &invocation));
   if (code == 0 || code == FS_SOME_REFUSED) FS_TRY(fs_hdf5_open(output->text, "report", false, report));
   return code;
 }

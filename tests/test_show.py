@@ -68,12 +68,14 @@ def test_one_step_on_a_folder_with_options(job, scratch):
         ("run.resume=true", "import"),
         ("output.file=dos.csv", "one of the files to import"),
         ("missing.xml", "missing.xml"),
+        ("run.threads=1", "set input.kT or input.temperature"),
         ("--frobnicate", "no option"),
     ],
 )
 def test_one_step_refuses(job, scratch, word, cause):
     (job.folder / "dos.csv").write_bytes((ROOT / "configs" / "titanate-dos.csv").read_bytes())
-    assert cause in job.refused_command("dos.csv", "--fermi", 1.6, "input.temperature=300", word)
+    message = job.command("dos.csv", "--fermi", 1.6, word, expect=2).stderr.splitlines()[-1]
+    assert cause in message and "fermisolve-" not in message
 
 
 def test_one_step_that_is_stopped_leaves_nothing(job, scratch):

@@ -179,10 +179,19 @@ static void append(fs_view *view, const fs_table_column *column, int digits) {
       (fs_shown_column){.column = column, .digits = digits, .short_title = short_title_of(column)};
 }
 
+/* As the DFT program's Fermi level is for a Hamiltonian. */
+static bool is_unknown_for_all(const fs_table_array *array) {
+  if (array->varies != FS_EACH_SYSTEM || !array->values) return false;
+  for (int64_t i = 0; i < array->dataset.count; i++)
+    if (!isnan(array->values[i])) return false;
+  return true;
+}
+
 /* Appends the column of that title, or those of the dataset with that path. */
 static void append_named(fs_view *view, const char *name, int digits) {
   const fs_table *table = view->table;
   for (const fs_table_column *own = table->columns; own < table->columns + table->column_count; own++) {
+    if (is_unknown_for_all(own->array)) continue;
     const bool has_path = strcmp(own->array->path, name) == 0 && own->kind != FS_SYSTEM_NUMBER;
     if (has_path || (!own->is_one_of_many && strcmp(own->title, name) == 0)) append(view, own, digits);
   }
