@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from support import assert_same_results
+from support import PROGRAM, assert_same_results
 
 CLEAN = """[input]
 file = input.h5
@@ -87,8 +87,8 @@ def test_mistakes_are_named(job, text, causes):
 
 def test_files_that_are_no_config(job):
     assert "No such file" in job.refused_command("missing.ini", ranks=3)
-    assert "directory" in job.refused_command(job.folder)
-    assert "binary" in job.refused_command(job.input)
+    assert "no file of a known kind" in job.refused_command(job.folder)
+    assert "binary" in job.refused_command(PROGRAM)
     job.config.write_text(CLEAN, encoding="utf-16")
     assert "UTF-16" in job.refusal()
 

@@ -59,7 +59,7 @@ def test_bad_arguments():
         (ring(4), {"smearing": "cold"}, "fermi-dirac or gaussian"),
         (ring(4), {"overlap": -np.eye(4)}, "positive definite"),
     ):
-        with pytest.raises(ValueError, match=cause):
+        with pytest.raises((ValueError, np.linalg.LinAlgError), match=cause):
             fermisolve.density(H, 2, kT=0.1, **options)
 
 

@@ -138,7 +138,7 @@ def test_the_wheel_needs_none_of_the_systems_libraries(job, repository):
     abinit_run = next(DATA.rglob("*GSR.nc"))
     for words in [abinit_run], ["configs/diamond_hr.dat", "input.electrons=8", "input.temperature=900"], FITTED:
         loaded = run("env", "LD_DEBUG=libs", next(job.folder.glob("venv/**/fermisolve.scripts/fermisolve")), *words)
-        outside = re.findall(r"calling init: (?!\S*/venv/)\S*/(lib[\w+]+)", loaded.stderr)
+        outside = re.findall(r"calling init: (?!\S*/venv/)\S*/(lib[\w+]+)\.so", loaded.stderr)
         assert "libc" in outside and set(outside) <= OF_ANY_LINUX
     assert "without MPI" in run(*launcher(2), "fermisolve", "configs/aluminium.ini", expect=2).stderr
     run_examples(

@@ -10,7 +10,7 @@ import h5py
 import numpy as np
 import pytest
 from fermisolve._library import BACKENDS, in_keywords
-from support import BUILD, PROGRAM, assert_same_bits, execute
+from support import BOLTZMANN, BUILD, PROGRAM, assert_same_bits, execute
 from test_cases import CASES, SCRIPTED
 
 
@@ -71,7 +71,9 @@ def solve_levels(path, options, report, backend):
 
 def solve_model(path, options, report, interpolate, backend):
     with h5py.File(path) as file:
-        stored_temperature = file["temperature"][()] if "temperature" in file else None
+        stored_temperature = (
+            file["temperature"][()] if "temperature" in file else np.round(file["kT"][()] / BOLTZMANN, 6)
+        )
     if "multiplier" in interpolate:
         model = fermisolve.fit(path, multiplier=float(interpolate["multiplier"]))
     else:
@@ -88,7 +90,7 @@ def solve_model(path, options, report, interpolate, backend):
     )
     if "seebeck" in report:
         return fermisolve.solve_transport(model, temperature=temperatures, **options).results
-    result = model.solve(temperature=temperatures[:, None], **options)
+    result = (model.evaluate if "mu" in options else model.solve)(temperature=temperatures[:, None], **options)
     return {name: getattr(result, name) for name in ("status", "mu", "energy", "mesh_error")}
 
 
