@@ -35,6 +35,11 @@ if(FERMISOLVE_STATIC)
   list(JOIN needed " " needed)
 endif()
 
+if(SKBUILD AND FERMISOLVE_LINK_ALL) # a linker must be told where auditwheel puts the libraries that ours need
+  target_link_options(fermisolve INTERFACE "$<INSTALL_INTERFACE:LINKER:-rpath-link,$<INSTALL_PREFIX>/../fermisolve.libs>")
+  set(needed "-Wl,-rpath-link,\${libdir}/../../fermisolve.libs")
+endif()
+
 function(describe name libraries)
   configure_file(fermisolve.pc.in ${name}.pc @ONLY)
   install(FILES ${CMAKE_CURRENT_BINARY_DIR}/${name}.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)

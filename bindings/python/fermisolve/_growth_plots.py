@@ -190,8 +190,8 @@ def _colour_points(axes: Axes, points: NDArray[Any], values: NDArray[Any], fills
         return axes.pcolormesh(across, up, grid, shading="nearest", rasterized=True)
     if fills_region and len(points) >= _FEWEST_FOR_CONTOURS and np.isfinite(values).all():
         shown = evenly(np.arange(len(points)), _MOST_FOR_CONTOURS)
-        return axes.tricontourf(*points[shown].T, values[shown], levels=30)
-    return axes.scatter(*points.T, c=values, rasterized=True, zorder=3)
+        return axes.tricontourf(points[shown, 0], points[shown, 1], values[shown], levels=30)
+    return axes.scatter(points[:, 0], points[:, 1], c=values, rasterized=True, zorder=3)
 
 
 def plot_map(report: Report, axes: Axes, system: int = 0, at: Sequence[int] | None = None) -> None:

@@ -179,7 +179,7 @@ def _solve(request: Request, floats: Sequence[Any], offsets: Any, warns: bool, a
         if name not in DIAGNOSES and value is not None:
             rule = Rule(name, request.smearing, request.order, request.mu_given, warmth_of(batch.numbers[2]))
             results[name] = _with_derivative(rule, value, point)
-    return results
+    return dict(results)
 
 
 def _varying_alike(tree: Any) -> Any:

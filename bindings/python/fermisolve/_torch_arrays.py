@@ -60,7 +60,7 @@ class Tensors(HostArrays):
         return torch.eye(size, dtype=torch.float64, device=self.device)
 
     def is_complex(self, values: Any) -> bool:
-        return values.is_complex() if isinstance(values, Tensor) else HOST.is_complex(values)
+        return bool(values.is_complex()) if isinstance(values, Tensor) else HOST.is_complex(values)
 
     def constant(self, array: Any) -> Any:
         return array.detach()

@@ -115,7 +115,7 @@ class Report:
                 columns[name] = values[tuple(places[axis] for axis in own)]
                 continue
             columns[name] = self.mean(name)[where]
-            for row, column in np.ndindex(3, 3) if components else ():
+            for row, column in list(np.ndindex(3, 3)) if components else []:
                 columns[f"{name}_{'xyz'[row]}{'xyz'[column]}"] = values[where][:, row, column]
         for name, axis in _LISTS.items():
             for entry, label in enumerate(self._labels(axis) if name in self.defects else ()):
