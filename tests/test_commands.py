@@ -98,6 +98,8 @@ def test_stored_files_of_a_released_format(job, folder):
     assert list(again.names) == list(stored.names)
     for name in stored.results.keys() - {"names", "residual", "formula", "smearing"}:
         floor = 1e-12 if name == "heat_capacity" else 1e-200  # it is a difference of large terms
+        if stored[name].ndim == stored.mu.ndim + 2:  # a tensor's accuracy is that of its largest element
+            floor = 1e-9 * abs(stored[name]).max()
         np.testing.assert_allclose(again[name], stored[name], rtol=1e-9, atol=floor)
 
 
