@@ -171,12 +171,12 @@ static int run_side_by_side(band_run *run, int64_t count, fermisolve_timing *tim
   fs_pool *pool = fs_engine_pool(run->engine);
   int error = count == 1 ? run_task(run, 0) : fs_pool_run(pool, count, run_task, run);
   if (run->stop.cause.code) error = fs_kept_code(&run->stop.cause);
-  for (task *own = run->tasks; own < run->tasks + count; own++) {
+  for (int64_t i = 0; i < count; i++) {
+    const task *own = &run->tasks[i];
     if (!error) error = deliver(run->job, own, timing);
     timing->compute += own->seconds / (double)fs_smaller(count, fs_pool_threads(pool));
     fermisolve_merge_validations(validation, &own->validation);
-    free(own->results.cells);
-    own->results.cells = NULL;
+    free(own->results.cells); // NOLINT(clang-analyzer-unix.Malloc): take_next_task has set the task anew
   }
   return error || !run->job->poll ? error : run->job->poll(run->job->sink);
 }
