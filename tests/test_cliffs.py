@@ -51,10 +51,13 @@ def test_no_width_is_a_cliff(length, smearing):
         np.testing.assert_allclose([mu[0], guessed_mu[0]], right, rtol=1e-12)
 
 
-@pytest.mark.parametrize("order", [1, 2, 5, 8])
-def test_a_whole_count_at_a_high_order_is_no_cliff(order):
-    _, reads, _ = cost(uniform_levels(64000), 32000, kT=0.025, smearing="methfessel-paxton", order=order)
-    assert reads < 5
+@pytest.mark.parametrize("length", [500, 4000, 64000])
+@pytest.mark.parametrize(("smearing", "order"), [("cold", 1), ("methfessel-paxton", 1), ("methfessel-paxton", 8)])
+def test_a_whole_count_in_a_metal_is_no_cliff(length, smearing, order):
+    """It closes a shell, as an insulator's does. Order 8 needs many levels within kT to have a smooth count."""
+    for kT in WIDTHS if order == 1 else [1600 / length]:
+        _, reads, _ = cost(uniform_levels(length), length // 2, kT=kT, smearing=smearing, order=order)
+        assert reads < 5, kT
 
 
 @pytest.mark.parametrize("excess", [0, 1e-5, -1e-3])

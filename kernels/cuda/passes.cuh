@@ -110,8 +110,8 @@ FS_INLINE void fs_find_thresholds(const fs_team &lanes, const unsigned *bins, in
 }
 
 /* These two add a tile to a selection's sums, append its levels that are to be kept to the `kept` earlier
- * ones, and return the new number. A list that overflows is of no use, so its end is written over. A whole
- * warp finds each level's place by a vote. */
+ * ones, and return the new number. A list that overflows is of no use, so it need not get its last levels. A
+ * whole warp finds each level's place by a vote. */
 template <int depth>
 FS_INLINE int fs_keep_tile(const fs_portion<false> &portion, const fs_select_pass &pass,
                            const fs_tile<depth> &tile, int kept, double *sums) {
@@ -136,6 +136,7 @@ FS_INLINE int fs_keep_tile(const fs_portion<true> &portion, const fs_select_pass
   for (int j = 0; j < depth; j++)
     marks |= fs_add_to_selection(&pass, tile.levels[j], tile.weights[j], sums) ? 1U << j : 0;
   const int end = kept + fs_running_sum(portion.lanes, __popc(marks));
+  if (end > portion.capacity) marks = 0;
   double2 *next = portion.list + (min(end, portion.capacity) - __popc(marks));
   FS_UNROLL
   for (int j = 0; j < depth; j++)

@@ -110,8 +110,10 @@ FS_STEP int fs_estimate_mu(fs_spectrum *spectrum, const fs_window *window, const
       *mu += move * kT;
       if (move != root.x || !(root.doubt < close_enough)) continue;
 
-      /* If the Gaussian mu itself meets the count, it is the answer. Only the search can tell. */
-      const double rounding = 2e-7 * (1 + spectrum->terms_per_lane / 64.0) * target * fs_reciprocal(slope);
+      /* If the Gaussian mu itself meets the count, it is the answer. Only the search can tell. In a gap the
+       * Gaussian count is the flatter of the two, and its root the less sure. */
+      const double per_slope = fs_reciprocal(fminf(slope, gaussian_slope));
+      const double rounding = 2e-7 * (1 + spectrum->terms_per_lane / 64.0) * target * per_slope;
       const double resolution = 3 * (gaussian_doubt + root.doubt) + 1e-5 + rounding;
       return fabs(*mu - gaussian_mu) > resolution * kT ? 0 : FS_DECLINED;
     }

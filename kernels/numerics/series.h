@@ -175,10 +175,6 @@ FS_STEP bool fs_series_is_precise(fs_spectrum *spectrum, const fs_window *window
   const double missed = fs_missed_weight(spectrum, window, at, point, offset);
   const bool may_be_gap = fabs(at->curvature) + fabs(at->third) > 0.25 * at->slope;
 
-  /* In a gap the Gaussian's mu may meet the count already, and the rule then prefers it to the root. A high
-   * order's derivatives are large in a metal too, but that has levels right at mu. */
-  const bool is_clear_of_levels = at->nearest > 0.01 * point->kT;
-  if (missed <= slack && may_be_gap && is_clear_of_levels && !fs_is_monotone(method->family)) return false;
   if (missed <= slack)
     noise += at->lightest > 2 * slack ? missed : 2 * slack;
   else if (missed < FS_NEARLY_CLOSED * point->electrons && may_be_gap)
