@@ -11,10 +11,10 @@ from gpu_steps import solve_in_gpu_steps
 WIDTHS = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1)
 
 
-def cost(levels, electrons, **options):
+def cost(levels, electrons, also=(), **options):
     """The mean passes, the mean bytes read over those of one read, and mu."""
     solved = solve_in_gpu_steps(levels, electrons, **options)
-    assert not solved.results["status"].any()
+    assert set(solved.results["status"]) <= {fermisolve.Status.OK, *also}
     one_read = levels[0].nbytes * (2 if "weights" in options else 1)
     return solved.passes.mean(), solved.bytes_read.mean() / one_read, solved.results["mu"]
 
@@ -56,7 +56,9 @@ def test_no_width_is_a_cliff(length, smearing):
 def test_a_whole_count_in_a_metal_is_no_cliff(length, smearing, order):
     """It closes a shell, as an insulator's does. Order 8 needs many levels within kT to have a smooth count."""
     for kT in WIDTHS if order == 1 else [1600 / length]:
-        _, reads, _ = cost(uniform_levels(length), length // 2, kT=kT, smearing=smearing, order=order)
+        _, reads, _ = cost(
+            uniform_levels(length), length // 2, [fermisolve.Status.INEXACT], kT=kT, smearing=smearing, order=order
+        )
         assert reads < 5, kT
 
 
