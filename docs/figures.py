@@ -67,11 +67,11 @@ def draw_grid(table: Path) -> None:
     panels = dict(zip(lengths, np.ravel(np.array(figure.subplots(1, len(lengths), sharey=True))), strict=True))
     for (length, smearing, guessed), points in curves.items():
         colour = f"C{smearings.index(smearing)}"
-        label = smearing if not guessed and length == lengths[0] else None
+        label = smearing if not guessed and length == lengths[-1] else None
         panels[length].semilogx(*np.transpose(points), ":" if guessed else ".-", color=colour, label=label)
-        panels[length].set(title=f"{int(length):,} levels", xlabel="kT", ylim=(0, 100))
+        panels[length].set(title=f"{int(length):,} levels", xlabel="kT", ylim=(0, 65))
     panels[lengths[0]].set_ylabel("% of the rate of one read")
-    figure.legend(loc="outside right center", title="dotted: with a guess", frameon=False)
+    panels[lengths[-1]].legend(title="dotted: with a guess", frameon=False)
     figure.savefig(HERE / "grid.png", dpi=100)
 
 
