@@ -7,17 +7,10 @@ enum { GAP = 2, USUAL_SCREEN = 80, LONGEST_CELL = 512 };
 enum { ALL_DIGITS = 10, DIGITS_OF_A_LEVEL = 7, FEW_DIGITS = 4 };
 enum { SIGN_POINT_AND_EXPONENT = 7 };
 
-/* The paths or titles of the columns that say which row this is. Each is shown if it varies. */
-static const char *const places[] = {"system",
-                                     "name",
-                                     "formula",
-                                     "sweep/temperature",
-                                     "sweep/kT",
-                                     "sweep/excess_cm3",
-                                     "sweep/excess_cm2",
-                                     "sweep/excess",
-                                     "sweep/anneal_temperature",
-                                     "sweep/oxygen_pressure"};
+/* The sweep's axes that say which row this is. Each is shown if it varies. */
+static const char *const axes[] = {"sweep/temperature",    "sweep/kT",     "sweep/excess_cm3",
+                                   "sweep/excess_cm2",     "sweep/excess", "sweep/anneal_temperature",
+                                   "sweep/oxygen_pressure"};
 
 /* The others, with the most useful first. */
 static const char *const results[] = {
@@ -39,10 +32,6 @@ static int characters_in(const char *text) {
   return count;
 }
 
-static bool holds_text(const fs_table_column *column) {
-  return column->kind == FS_TEXT || column->kind == FS_STATUS_NAME;
-}
-
 /* The title with its unit, as one word. A density's title says its unit already. */
 static cell heading_of(const fs_shown_column *shown) {
   const fs_table_column *column = shown->column;
@@ -61,7 +50,7 @@ static cell heading_of(const fs_shown_column *shown) {
 
 static cell cell_of(const fs_table *table, const fs_shown_column *shown, int64_t item) {
   cell made;
-  if (holds_text(shown->column)) {
+  if (fs_holds_text(shown->column)) {
     const char *text = fs_table_text(table, shown->column, item);
     const size_t surplus = (size_t)fs_larger(0, (int64_t)strlen(text) - LONGEST_CELL + 1);
     snprintf(made.text, sizeof made.text, "%s", *text ? text + surplus : "-");
@@ -129,12 +118,12 @@ static void print_text(const char *text, int width) {
 
 static void print_cell(const fs_view *view, const fs_shown_column *shown, const char *text) {
   const int blanks = (int)fs_larger(0, shown->width - characters_in(text));
-  if (!holds_text(shown->column)) printf("%*s", blanks, "");
+  if (!fs_holds_text(shown->column)) printf("%*s", blanks, "");
   print_text(text, shown->width);
   if (shown + 1 == view->columns + view->column_count)
     putchar('\n');
   else
-    printf("%*s", GAP + (holds_text(shown->column) ? blanks : 0), "");
+    printf("%*s", GAP + (fs_holds_text(shown->column) ? blanks : 0), "");
 }
 
 static int print_rows(const fs_view *view) {
@@ -191,9 +180,10 @@ static bool is_unknown_for_all(const fs_table_array *array) {
 static void append_named(fs_view *view, const char *name, int digits) {
   const fs_table *table = view->table;
   for (const fs_table_column *own = table->columns; own < table->columns + table->column_count; own++) {
-    if (is_unknown_for_all(own->array)) continue;
+
     const bool has_path = strcmp(own->array->path, name) == 0 && own->kind != FS_SYSTEM_NUMBER;
-    if (has_path || (!own->is_one_of_many && strcmp(own->title, name) == 0)) append(view, own, digits);
+    const bool has_title = !own->is_one_of_many && strcmp(own->title, name) == 0;
+    if ((has_path || has_title) && !is_unknown_for_all(own->array)) append(view, own, digits);
   }
 }
 
@@ -208,15 +198,18 @@ static bool has_telling_formulas(const fs_table *table) {
   return true;
 }
 
-static bool varies(const fs_table *table, const char *place) {
+static void append_system(fs_view *view) {
+  const fs_table *table = view->table;
   const bool is_crowded = table->items > table->shape[0]; /* by a sweep's axes */
-  if (!strchr(place, '/') && table->shape[0] == 1) return false;
-  if (strcmp(place, "system") == 0) return true;
-  if (!strchr(place, '/'))
-    return strcmp(place, is_crowded && has_telling_formulas(table) ? "formula" : "name") == 0;
-  if (strcmp(place, "sweep/kT") == 0 && fs_table_column_named(table, "temperature")) return false;
+  if (table->shape[0] == 1) return;
+  append_named(view, "system", FEW_DIGITS);
+  append_named(view, is_crowded && has_telling_formulas(table) ? "formula" : "name", FEW_DIGITS);
+}
+
+static bool varies(const fs_table *table, const char *axis) {
+  if (strcmp(axis, "sweep/kT") == 0 && fs_table_column_named(table, "temperature")) return false;
   for (const fs_table_array *array = table->arrays; array < table->arrays + table->array_count; array++)
-    if (strcmp(array->path, place) == 0) return array->dataset.count > 1;
+    if (strcmp(array->path, axis) == 0) return array->dataset.count > 1;
   return false;
 }
 
@@ -245,8 +238,9 @@ static void append_point(fs_view *view) {
 /* These are shown even if they do not fit. */
 static void append_essentials(fs_view *view, const fs_table_column *wanted) {
   const bool has_defects = view->table->status->dataset.rank == 5;
-  for (int i = 0; i < FS_COUNT_OF(places); i++)
-    if (varies(view->table, places[i])) append_named(view, places[i], FEW_DIGITS);
+  append_system(view);
+  for (int i = 0; i < FS_COUNT_OF(axes); i++)
+    if (varies(view->table, axes[i])) append_named(view, axes[i], FEW_DIGITS);
   append_point(view);
   append_named(view, "status", 0);
   append_named(view, has_defects ? "defects/fermi_level" : "mu", DIGITS_OF_A_LEVEL);

@@ -60,8 +60,7 @@ static int choose_listed_columns(fs_view *view, const char *list) {
 }
 
 static int choose_extreme_rows(fs_view *view, const fs_table_column *compared, double sign) {
-  if (compared->kind == FS_TEXT || compared->kind == FS_STATUS_NAME)
-    return fs_refuse("%s is no column of numbers", compared->title);
+  if (fs_holds_text(compared)) return fs_refuse("%s is no column of numbers", compared->title);
   view->row_count = view->table->shape[0];
   view->items = fs_allocate(view->row_count, sizeof *view->items);
   if (!view->items) return fs_out_of_memory("the rows");

@@ -38,6 +38,10 @@ typedef struct {
   int64_t entry;
 } fs_table_column;
 
+static inline bool fs_holds_text(const fs_table_column *column) {
+  return column->kind == FS_TEXT || column->kind == FS_STATUS_NAME;
+}
+
 /* It starts zeroed. */
 typedef struct {
   hid_t report;
