@@ -26,16 +26,15 @@ static int compress(fs_cpu_spectrum *list, const fs_batch *batch, int64_t system
                     compressed_window *compressed) {
   fs_selection *selection = &compressed->selection;
 
-  selection->kT_class = fs_kT_class(point->kT);
-  selection->width = FS_USUAL_WIDTH;
-  for (;;) {
-    fs_select_window(&list->spectrum, batch, system, point->electrons, false, selection);
+  for (int width = FS_USUAL_WIDTH;;) {
+    fs_select_window(&list->spectrum, batch, system, point, width, false, selection);
     const bool smears_all = selection->window.smears_all; /* the nodes must then stand for every level */
     if (!smears_all && fs_select_shell(&list->spectrum, point->electrons, selection)) break;
-    selection->width = smears_all ? FS_FULL_WIDTH : selection->width + 1;
+    width = smears_all ? FS_FULL_WIDTH : width + 1;
   }
   const fs_system *window = selection->window.source == FS_KEPT_LEVELS ? &list->kept : &list->spectrum.system;
   selection->window.source = FS_KEPT_LEVELS;
+  selection->smeared = selection->window;
 
   const fs_crossing *crossing = &selection->shell.crossing;
   fs_interval edges = fs_between(crossing->lower.below, crossing->upper.above);
@@ -72,12 +71,12 @@ static bool solve_compressed(compressed_window *compressed, const fs_batch *batc
   return true;
 }
 
-static int solve_system(fs_cpu_spectrum *list, compressed_window *compressed, const fs_batch *batch,
-                        int64_t system, fs_stop *stop) {
+static int solve_system(fs_cpu_spectrum *list, fs_notes *notes, compressed_window *compressed,
+                        const fs_batch *batch, int64_t system, fs_stop *stop) {
   FS_TRY(fs_set_cpu_system(list, &batch->method, fs_batch_system(batch, system)));
   const bool compresses = compression_pays(batch, &list->spectrum.system);
   const fs_range points = fs_points_of(batch, system);
-  fs_selection selection = fs_no_selection();
+  bool follows_on = false;
   compressed->selection.kT_class = FS_NO_KT_CLASS;
   for (int64_t index = points.first; index < points.first + points.count; index++) {
     if (fs_should_stop(stop)) return FERMISOLVE_STOPPED;
@@ -85,11 +84,12 @@ static int solve_system(fs_cpu_spectrum *list, compressed_window *compressed, co
     if (compresses && point.kT > 0) {
       if (compressed->selection.kT_class != fs_kT_class(point.kT)) {
         FS_TRY(compress(list, batch, system, &point, compressed));
-        selection = fs_no_selection();
+        follows_on = false;
       }
       if (solve_compressed(compressed, batch, system, &point, fs_row_of(batch, system, index))) continue;
     }
-    fs_solve_point(&list->spectrum, batch, system, (uint32_t)index, &selection);
+    fs_solve_point(&list->spectrum, batch, system, (uint32_t)index, follows_on, notes);
+    follows_on = true;
   }
   return 0;
 }
@@ -99,10 +99,11 @@ static int solve_batch(const fs_batch *batch, fs_pool *pool, fs_stop *stop) {
   if (batch->method.mesh) return FS_CPU_TETRAHEDRA(batch, stop);
   const fs_range systems = fs_systems_of(batch);
   fs_cpu_spectrum list = {.pool = pool};
-  compressed_window compressed = {.selection = fs_no_selection()};
+  fs_notes notes = {0};
+  compressed_window compressed = {0};
   int error = 0;
   for (int64_t s = 0; s < systems.count && !error; s++)
-    error = solve_system(&list, &compressed, batch, systems.first + s, stop);
+    error = solve_system(&list, &notes, &compressed, batch, systems.first + s, stop);
   fs_free_cpu_spectrum(&list);
   fs_free_cpu_spectrum(&compressed.nodes);
   return error;

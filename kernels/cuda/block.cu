@@ -38,6 +38,7 @@ struct notice_board {
   unsigned bins[fs_bin_address(FS_BLOCK_BINS)];
   unsigned bins_last_seen[FS_BLOCK_BINS]; /* of the meeting's histogram */
   unsigned meetings;
+  fs_notes notes; /* the control warp's own */
 };
 __shared__ notice_board board;
 
@@ -52,12 +53,19 @@ FS_INLINE void block_barrier() {
   asm volatile("barrier.sync 0;" ::: "memory");
 }
 
+/* The passes that set the speed of the series have a copy for each family, so that the light ones do not
+ * share the heavy ones' lack of registers. */
+template <class Pass>
+constexpr bool has_copy_for_family =
+    std::is_same_v<Pass, fs_estimate_pass> || std::is_same_v<Pass, fs_expand_pass>;
+
 /* A call, so that each pass has all the registers. */
-template <class Pass> __device__ __noinline__ void work_on() {
+template <class Pass, fs_family family = FS_UNSMEARED> __device__ __noinline__ void work_on() {
   static_assert(sizeof(Pass) <= sizeof board.arguments && fs_about<Pass>::sums <= FS_EXCHANGED_SUMS);
   const int worker = uniform(threadIdx.x / FS_WARP);
   const fs_system system = board.system;
-  const Pass pass = *(const Pass *)board.arguments;
+  Pass pass = *(const Pass *)board.arguments;
+  if constexpr (has_copy_for_family<Pass>) pass.family = family;
   fs_portion<false> portion = {.lanes = fs_team_of_lanes(FS_WARP),
                                .index = board.first_portion + worker,
                                .count = board.portions,
@@ -77,10 +85,23 @@ template <class Pass> __device__ __noinline__ void work_on() {
   if constexpr (std::is_same_v<Pass, fs_select_pass>) board.kept[worker] = portion.kept;
 }
 
+template <class Pass> FS_INLINE void work_on_posted() {
+  if constexpr (has_copy_for_family<Pass>) {
+    switch (uniform(((const Pass *)board.arguments)->family)) {
+    case FS_FERMI: work_on<Pass, FS_FERMI>(); break;
+    case FS_GAUSS: work_on<Pass, FS_GAUSS>(); break;
+    case FS_FEW_TERMS: work_on<Pass, FS_FEW_TERMS>(); break;
+    default: work_on<Pass, FS_MANY_TERMS>(); break;
+    }
+  } else {
+    work_on<Pass>();
+  }
+}
+
 /* Runs the pass of that number. */
 template <class First, class... Rest> FS_INLINE void work_on_number(int number, pass_list<First, Rest...>) {
   if (number == passes::number_of<First>())
-    work_on<First>();
+    work_on_posted<First>();
   else if constexpr (sizeof...(Rest) > 0)
     work_on_number(number, pass_list<Rest...>{});
 }
@@ -158,7 +179,7 @@ template <int count, int minima> FS_INLINE void join_workers(const fs_launch &la
   for (int j = 0; j < count; j++) sums[j] = __shfl_sync(FS_WHOLE_WARP, total, j);
 }
 
-/* Its team is the system's control warps. */
+/* Its team is the block's control warp. */
 struct block_spectrum : fs_spectrum {
   const fs_launch *launch;
 };
@@ -215,9 +236,13 @@ __global__ void __launch_bounds__(FS_WARP *FS_BLOCK_WARPS, 1)
   }
   set_up_board(batch, launch);
   block_spectrum spectrum = {};
-  spectrum.team.rank = blockIdx.x % launch.blocks * FS_WARP + threadIdx.x % FS_WARP;
-  spectrum.team.size = launch.blocks * FS_WARP;
+  spectrum.team = fs_team_of_lanes(FS_WARP);
+  spectrum.is_helper = blockIdx.x % launch.blocks > 0;
   spectrum.method = &batch.method;
+#ifdef STAG
+  for (int i = 0; launch.blocks == 1 && launch.systems > 3 * launch.teams && i < blockIdx.x / 132 * 8; i++)
+    __nanosleep(int(batch.length) * STAG / 80);
+#endif
   spectrum.is_long = true;
   spectrum.bins = FS_BLOCK_BINS;
   spectrum.launch = &launch;
@@ -226,7 +251,8 @@ __global__ void __launch_bounds__(FS_WARP *FS_BLOCK_WARPS, 1)
   for (unsigned task = blockIdx.x / launch.blocks; task < tasks; task += launch.teams) {
     const unsigned place = task / launch.runs;
     const int64_t system = launch.first_system + (launch.listed ? launch.listed->systems[place] : place);
-    fs_solve_run(&spectrum, batch, launch, launch.lanes * launch.blocks, system, task % launch.runs);
+    fs_solve_run(&spectrum, batch, launch, launch.lanes * launch.blocks, system, task % launch.runs,
+                 &board.notes);
   }
   __syncwarp();
   if (threadIdx.x % FS_WARP == 0) board.pass = no_more_passes;
@@ -242,6 +268,7 @@ __global__ void list_systems(const __grid_constant__ fs_batch batch,
   if (length >= launch.shortest && length <= launch.longest)
     launch.listed->systems[atomicAdd(&launch.listed->count, 1)] = int(index);
 }
+
 } // namespace
 
 cudaError_t fs_launch_blocks(const fs_batch *batch, const fs_launch *launch, cudaStream_t stream) {
@@ -253,8 +280,10 @@ cudaError_t fs_launch_blocks(const fs_batch *batch, const fs_launch *launch, cud
     if (error) return error;
   }
   const void *kernel = (const void *)solve_by_blocks;
+
   const unsigned blocks = launch->teams * launch->blocks;
   const unsigned threads = launch->lanes + FS_WARP;
+
   if (launch->blocks > 1) return cudaLaunchCooperativeKernel(kernel, blocks, threads, arguments, 0, stream);
   return cudaLaunchKernel(kernel, blocks, threads, arguments, 0, stream);
 }

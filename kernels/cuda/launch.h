@@ -11,7 +11,7 @@
 #include <cuda_runtime_api.h>
 
 /* The warps of each kernel that a multiprocessor holds, which set how many registers a thread has. */
-enum { FS_LANE_WARPS = 8, FS_BLOCK_WARPS = 32 };
+enum { FS_LANE_WARPS = 12, FS_BLOCK_WARPS = 32 };
 enum { FS_MESH_THREADS = 256, FS_EXCHANGED_SUMS = 16 };
 
 /* What a team of several blocks shares. It starts zeroed, and the counters only grow. */

@@ -2,7 +2,7 @@
  * the sums of its own levels, and fs_run_on_portion gives every lane those of the portion. */
 #pragma once
 
-#include "cuda/portion.cuh"
+#include "cuda/tiles.cuh"
 #include "numerics/passes/count.h"
 #include "numerics/passes/estimate.h"
 #include "numerics/passes/expand.h"
@@ -43,7 +43,7 @@ struct fs_pass_input {
 template <int kept_depth, int system_depth, class Portion, class Body>
 FS_INLINE void fs_for_window_tiles(const Portion &portion, const fs_pass_input &input, Body body) {
   if (__builtin_expect(input.source == FS_KEPT_LEVELS, true))
-    fs_for_kept_tiles<kept_depth>(portion, body);
+    fs_for_kept_tiles<kept_depth>(portion, input.system, body);
   else
     fs_for_system_tiles<system_depth, FS_PLAIN_READ>(portion, input.system, input.source, input.defaults(),
                                                      body);
@@ -77,9 +77,9 @@ FS_INLINE void fs_sum_portion(Portion &portion, const fs_pass_input &input, cons
   if constexpr (Portion::is_short)
     fs_for_system_tiles<8, FS_STREAMED>(portion, input.system, input.source, input.defaults(), body);
   else if (input.source == FS_KEPT_LEVELS)
-    fs_for_kept_tiles<FS_LIST_DEPTH>(portion, body);
+    fs_for_kept_tiles<FS_LIST_DEPTH>(portion, input.system, body);
   else
-    fs_for_system_tiles<4, FS_MAY_SAMPLE>(portion, input.system, input.source, input.defaults(), body);
+    fs_for_system_tiles<10, FS_MAY_SAMPLE>(portion, input.system, input.source, input.defaults(), body);
 }
 
 FS_INLINE void fs_clear_bins(const fs_team &lanes, unsigned *bins, int bins_per_lane) {
@@ -109,10 +109,18 @@ FS_INLINE void fs_find_thresholds(const fs_team &lanes, const unsigned *bins, in
   bins_short[1] = counts >> 16;
 }
 
+template <bool with_weights>
+FS_INLINE void fs_put_in_list(double2 *list, unsigned place, double level, double weight) {
+  if (with_weights)
+    list[place] = make_double2(level, weight);
+  else
+    ((double *)list)[place] = level;
+}
+
 /* These two add a tile to a selection's sums, append its levels that are to be kept to the `kept` earlier
  * ones, and return the new number. A list that overflows is of no use, so it need not get its last levels. A
  * whole warp finds each level's place by a vote. */
-template <int depth>
+template <bool with_weights, int depth>
 FS_INLINE int fs_keep_tile(const fs_portion<false> &portion, const fs_select_pass &pass,
                            const fs_tile<depth> &tile, int kept, double *sums) {
   const unsigned earlier_lanes = (1U << portion.lanes.rank) - 1;
@@ -121,14 +129,14 @@ FS_INLINE int fs_keep_tile(const fs_portion<false> &portion, const fs_select_pas
     const bool keep = fs_add_to_selection(&pass, tile.levels[j], tile.weights[j], sums);
     const unsigned votes = __ballot_sync(FS_WHOLE_WARP, keep);
     const unsigned place = min(kept + __popc(votes & earlier_lanes), portion.capacity - 1);
-    if (keep) portion.list[place] = make_double2(tile.levels[j], tile.weights[j]);
+    if (keep) fs_put_in_list<with_weights>(portion.list, place, tile.levels[j], tile.weights[j]);
     kept += __popc(votes);
   }
   return kept;
 }
 
 /* Votes among parts of a warp would run one after another, so those take a running sum for the whole tile. */
-template <int depth>
+template <bool, int depth>
 FS_INLINE int fs_keep_tile(const fs_portion<true> &portion, const fs_select_pass &pass,
                            const fs_tile<depth> &tile, int kept, double *sums) {
   unsigned marks = 0;
@@ -144,30 +152,43 @@ FS_INLINE int fs_keep_tile(const fs_portion<true> &portion, const fs_select_pass
   return __shfl_sync(portion.lanes.mask, end, portion.lanes.size - 1, portion.lanes.size);
 }
 
-/* Only a long system selects again from its list. That overwrites the list, but only where every lane has
- * read it. */
-template <class Portion>
-FS_INLINE void fs_sum_portion(Portion &portion, const fs_pass_input &input, const fs_select_pass &pass,
-                              double *sums) {
+/* Only a long system selects again from its list. That overwrites the list, but only where it has been read.
+ */
+template <bool with_weights, class Portion>
+FS_INLINE void fs_fill_list(Portion &portion, const fs_pass_input &input, const fs_select_pass &pass,
+                            double *sums) {
+  constexpr unsigned how = FS_STREAMED | FS_LAST_READ | (with_weights ? 0 : FS_UNWEIGHTED);
   const fs_team &lanes = portion.lanes;
   int kept = 0;
   const auto body = [&](const auto &tile) {
-    __syncwarp(lanes.mask);
-    kept = fs_keep_tile(portion, pass, tile, kept, sums);
+    kept = fs_keep_tile<with_weights>(portion, pass, tile, kept, sums);
   };
-  if (!Portion::is_short && __builtin_expect(input.source == FS_KEPT_LEVELS, false))
-    fs_for_kept_tiles<FS_LIST_DEPTH>(portion, body);
+  __syncwarp(lanes.mask);
+  if constexpr (Portion::is_short)
+    fs_for_system_tiles<8, how>(portion, input.system, input.source, input.defaults(), body);
+  else if (__builtin_expect(input.source == FS_KEPT_LEVELS, false))
+    fs_for_kept_tiles<FS_LIST_DEPTH>(portion, input.system, body);
   else
-    fs_for_system_tiles<Portion::is_short ? 8 : 4, FS_STREAMED | FS_LAST_READ>(
-        portion, input.system, input.source, input.defaults(), body);
-  fs_finish_selection(sums);
+    fs_for_system_tiles<(with_weights ? 4 : 8), how>(portion, input.system, input.source, input.defaults(),
+                                                     body);
 
   const int padded = ((kept - 1) | (FS_LIST_DEPTH * lanes.size - 1)) + 1;
   for (int i = kept + lanes.rank; i < min(portion.capacity, padded); i += lanes.size)
-    portion.list[i] = make_double2(0, 0);
+    fs_put_in_list<with_weights>(portion.list, i, 0, 0);
   portion.kept = kept;
-  if (lanes.rank == 0) sums[FS_SELECT_KEPT] = kept > portion.capacity ? FS_INFINITY : kept;
   __syncwarp(lanes.mask);
+}
+
+template <class Portion>
+FS_INLINE void fs_sum_portion(Portion &portion, const fs_pass_input &input, const fs_select_pass &pass,
+                              double *sums) {
+  if (fs_keeps_weights<Portion>(input.system))
+    fs_fill_list<true>(portion, input, pass, sums);
+  else
+    fs_fill_list<false>(portion, input, pass, sums);
+  fs_finish_selection(sums);
+  if (portion.lanes.rank == 0)
+    sums[FS_SELECT_KEPT] = portion.kept > portion.capacity ? FS_INFINITY : portion.kept;
 }
 
 template <class Portion>
@@ -242,7 +263,7 @@ FS_INLINE void fs_sum_portion(Portion &portion, const fs_pass_input &input, cons
 template <class Portion>
 FS_INLINE void fs_sum_in_family(fs_family family, Portion &portion, const fs_pass_input &input,
                                 const fs_estimate_pass &pass, double *sums) {
-  constexpr unsigned how = FS_STREAMED | FS_BACKWARD;
+  constexpr unsigned how = FS_STREAMED | FS_BACKWARD | FS_READ_AHEAD;
   const fs_defaults defaults = {.weight = 1, .padding = pass.padding};
   float moments[FS_MOST_MOMENTS] = {};
   const auto weighted = fs_for_each_level([&](double level, double weight) {
@@ -252,7 +273,7 @@ FS_INLINE void fs_sum_in_family(fs_family family, Portion &portion, const fs_pas
     fs_add_to_moments(family, fs_rough_distance(&pass, level), 1.0F, moments);
   });
   if (input.source == FS_KEPT_LEVELS)
-    fs_for_kept_tiles<Portion::is_short ? 2 : FS_LIST_DEPTH>(portion, weighted);
+    fs_for_kept_tiles<Portion::is_short ? 2 : FS_LIST_DEPTH>(portion, input.system, weighted);
   else if (family == FS_FERMI && !input.system.weights)
     fs_for_system_tiles<12, how | FS_UNWEIGHTED>(portion, input.system, input.source, defaults, unweighted);
   else
@@ -269,7 +290,7 @@ FS_INLINE void fs_sum_portion(Portion &portion, const fs_pass_input &input, cons
 template <class Portion>
 FS_INLINE void fs_sum_in_family(fs_family family, Portion &portion, const fs_pass_input &input,
                                 const fs_expand_pass &pass, double *sums) {
-  constexpr unsigned how = FS_STREAMED | FS_LAST_READ;
+  constexpr unsigned how = FS_STREAMED | FS_LAST_READ | FS_READ_AHEAD;
   const fs_defaults defaults = {.weight = 1, .padding = pass.centre.anchor + pass.reach};
   const bool has_weights = input.source == FS_KEPT_LEVELS || input.system.weights;
   const auto weighted = fs_for_each_level([&](double level, double weight) {
@@ -281,7 +302,7 @@ FS_INLINE void fs_sum_in_family(fs_family family, Portion &portion, const fs_pas
   const auto unweighted = fs_for_each_level(
       [&](double level, double) { fs_add_to_fermi_dirac_expansion(false, &pass, level, 1, sums); });
   if (input.source == FS_KEPT_LEVELS)
-    fs_for_kept_tiles<fs_smearing_depth<Portion>>(portion, weighted);
+    fs_for_kept_tiles<fs_smearing_depth<Portion>>(portion, input.system, weighted);
   else if (family != FS_FERMI)
     fs_for_system_tiles<fs_smearing_depth<Portion>, how>(portion, input.system, input.source, defaults,
                                                          weighted);

@@ -10,10 +10,17 @@
 template <class Pass>
 FS_INLINE void fs_run_on_gpu(fs_spectrum *spectrum, int source, const Pass &pass, double *sums);
 
+/* Makes the compiler read the team's notes anew after this, and so not hold them in registers across it. */
+FS_INLINE void fs_forget_notes() {
+  asm volatile("" ::: "memory");
+}
+
 template <class Pass>
 FS_INLINE void fs_run_and_note(fs_spectrum *spectrum, int source, const Pass &pass, double *sums) {
   fs_note_pass(spectrum, source, std::is_same_v<Pass, fs_histogram_pass>);
+  fs_forget_notes();
   fs_run_on_gpu(spectrum, source, pass, sums);
+  fs_forget_notes();
 }
 
 FS_STEP void fs_run_range(fs_spectrum *spectrum, int source, const fs_range_pass *pass, double *sums) {
@@ -49,22 +56,24 @@ FS_STEP void fs_run_expand(fs_spectrum *spectrum, int source, const fs_expand_pa
 }
 
 /* Solves one run of a system's points, if the launch takes systems of that length. `lanes` is how many share
- * its levels. A system that is longer than its batch says is refused. */
+ * its levels. The notes are the team's, in shared memory. A system that is longer than its batch says is
+ * refused. */
 FS_STEP void fs_solve_run(fs_spectrum *spectrum, const fs_batch &batch, const fs_launch &launch, int lanes,
-                          int64_t system, int run) {
+                          int64_t system, int run, fs_notes *notes) {
   spectrum->system = fs_batch_system(&batch, system);
   const int64_t length = max(int64_t(0), min(spectrum->system.length, batch.length));
   if (length < launch.shortest || length > launch.longest) return;
   spectrum->terms_per_lane = int(length) / lanes;
   spectrum->capacity = fs_team_capacity(length, lanes);
+  spectrum->keeps_no_weights = spectrum->is_long && !spectrum->system.weights;
 
   const fs_range points = fs_points_of_run(&batch, &launch, system, run);
   const int end = int(points.first + points.count);
-  fs_selection selection = fs_no_selection();
+
   for (int point = int(points.first); point < end; point++) {
     if (length == spectrum->system.length) {
-      fs_solve_point(spectrum, &batch, system, point, &selection);
-    } else if (fs_team_writes(&spectrum->team)) {
+      fs_solve_point(spectrum, &batch, system, point, point > int(points.first), notes);
+    } else if (fs_stores_results(spectrum)) {
       const fs_results refused = fs_blank_results(FERMISOLVE_STATUS_BAD_LEVEL);
       fs_store_results(&batch.outputs, fs_row_of(&batch, system, point), &refused);
     }

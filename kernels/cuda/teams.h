@@ -7,7 +7,7 @@
 
 /* A team of up to 32 lanes is part of a warp, and has its window and its histogram in shared memory. A larger
  * one is the working lanes of a block, or of several. */
-enum { FS_MOST_LANES_OF_WARP = 32, FS_KEPT_PER_LANE = 28, FS_BINS_PER_LANE = 16, FS_BLOCK_BINS = 1024 };
+enum { FS_MOST_LANES_OF_WARP = 32, FS_KEPT_PER_LANE = 24, FS_BINS_PER_LANE = 16, FS_BLOCK_BINS = 1024 };
 
 /* How many levels a team with that many lanes can keep. */
 FS_CONSTANT int fs_team_capacity(int64_t length, int lanes) {

@@ -46,7 +46,7 @@ FS_STEP void fs_put_results(const fs_spectrum *spectrum, const fs_batch *batch, 
                             const fs_point *point, fs_results results) {
   results.of[FS_RESULT_PASSES] = fs_from_bits((uint64_t)spectrum->passes);
   results.of[FS_RESULT_BYTES_READ] = fs_from_bits((uint64_t)spectrum->bytes_read);
-  if (fs_team_writes(&spectrum->team)) fs_publish(batch, &batch->outputs, row, system, point, results);
+  if (fs_stores_results(spectrum)) fs_publish(batch, &batch->outputs, row, system, point, results);
 }
 
 #endif

@@ -84,6 +84,7 @@ FS_INLINE fs_hint fs_no_hint(void) {
 /* Starts the balance at the hint, if a root could be there: within reach of the anchor. */
 FS_INLINE void fs_take_hint(const fs_spectrum *spectrum, const fs_hint *hint, double kT,
                             fs_balance *balance) {
+  if (isnan(hint->anchor)) return;
   const double offset = (hint->anchor - balance->anchor) + hint->offset;
   const double reach = fs_reach(spectrum->method, spectrum->system.length) * kT;
   if (hint->is_answer || (fabs(offset) < reach && fs_is_monotone(spectrum->method->family)))
@@ -91,17 +92,17 @@ FS_INLINE void fs_take_hint(const fs_spectrum *spectrum, const fs_hint *hint, do
 }
 
 /* The root of the monotone count: Fermi-Dirac's or the Gaussian's, or the step function's at kT = 0. Returns
- * a status or FS_TOO_NARROW.
+ * a status or FS_TOO_NARROW. `smeared` is the window's fs_smeared_window.
  *
  * It first solves with the shell closed. If mu then lies where the shell is not closed, it solves with the
  * count as given. Should that in turn put mu where the shell is closed, the count jumps across the target at
  * the edge between the two, and that edge is mu.
  *
  * With `noise` (see fs_solve_balance) the window's levels are quadrature nodes, which cannot be counted. */
-FS_STEP int fs_search_monotone(fs_spectrum *spectrum, const fs_window *window, const fs_shell *shell,
-                               const fs_point *point, const fs_hint *hint, double noise,
-                               fs_balance *balance) {
-  const fs_window smeared = fs_smeared_window(window);
+FS_STEP int fs_search_monotone(fs_spectrum *spectrum, const fs_window *window, const fs_window *smeared,
+                               const fs_shell *shell, const fs_point *point, const fs_hint *hint,
+                               double noise, fs_balance *balance) {
+
   const bool countable = !(noise > 0);
   const fs_split *at_shell = &shell->crossing.lower;
   const bool closing_changes_count = at_shell->high - point->electrons != -at_shell->low;
@@ -114,7 +115,7 @@ FS_STEP int fs_search_monotone(fs_spectrum *spectrum, const fs_window *window, c
     }
     fs_take_hint(spectrum, hint, point->kT, balance);
     if (hint->is_answer) break;
-    if (point->kT > 0) FS_TRY(fs_solve_balance(spectrum, &smeared, point, noise, balance));
+    if (point->kT > 0) FS_TRY(fs_solve_balance(spectrum, smeared, point, noise, balance));
 
     const bool in_closed_range = fs_is_closed_at(shell, balance->anchor, balance->offset);
     if (closed && (in_closed_range || !closing_changes_count)) break;

@@ -160,6 +160,10 @@ FS_INLINE double fs_standard_errors(const fs_demand *demand, const fs_window *wi
   return window->smears_all ? 3.5 : 2.5;
 }
 
+FS_INLINE bool fs_expects_series(const fs_demand *demand, const fs_window *window) {
+  return demand->for_series && !window->may_be_gap;
+}
+
 /* Keeps the levels that serve the demand.
  *
  * A long system is selected twice: by its sample, and then by all that the first round kept. A guess takes
@@ -183,9 +187,13 @@ FS_STEP fs_window fs_select(fs_spectrum *spectrum, const fs_outline *outline, co
   window.is_guessed =
       fs_contains(fs_between(range.least - demand->reach, range.most + demand->reach), outline->guess);
   const double reach = window.smears_all ? 0.0 : demand->reach;
-  double width_tried = FS_INFINITY;
   bool may_be_bad = false;
+
+  /* After an overflow, or for the few passes of the series, only a clearly narrower window is worth a second
+   * round. No bracket can make it narrower than twice the reach. */
+  double clearly_narrower = FS_INFINITY;
   for (int round = 0; round < (spectrum->is_long ? 2 : 1); round++) {
+    if (round > 0 && fs_expects_series(demand, &window) && !(2 * reach < clearly_narrower)) break;
     const double dropped = window.below_high + window.below_low;
     const fs_interval count = fs_between(demand->count.least - dropped, demand->count.most - dropped);
     const int source = round == 0 && spectrum->is_long ? fs_sample_of(length) : window.source;
@@ -194,16 +202,13 @@ FS_STEP fs_window fs_select(fs_spectrum *spectrum, const fs_outline *outline, co
                                    : fs_bracket_count(spectrum, source, levels, outline, range, count,
                                                       fs_standard_errors(demand, &window));
     fs_set_bracket(spectrum->method, &window, &bracket, outline, demand->kT);
-    if (round == 0 && demand->for_series && !repays && !window.may_be_gap) return window;
+    if (round == 0 && fs_expects_series(demand, &window) && !repays) return window;
 
-    /* After an overflow, or for the few passes of the series, only a clearly narrower window is worth another
-     * read. */
     const fs_select_pass pass = {.window = fs_edges_for(demand, &window, reach), .rounder = window.rounder};
     const double width = pass.window.most - pass.window.least;
     const bool overflowed = window.source == FS_EVERY_LEVEL;
-    const bool few_passes = demand->for_series && !window.may_be_gap;
-    if (round > 0 && (overflowed || few_passes) && !(width < 0.7 * width_tried)) break;
-    width_tried = width;
+    if (round > 0 && (overflowed || fs_expects_series(demand, &window)) && !(width < clearly_narrower)) break;
+    clearly_narrower = 0.7 * width;
 
     double sums[FS_SELECT_SUMS];
     fs_run_select(spectrum, window.source, &pass, sums);

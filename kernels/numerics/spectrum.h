@@ -16,14 +16,16 @@ typedef struct {
   fs_team team;
   const fs_method *method;
   fs_system system;
-  bool is_long;       /* it is bracketed from a sample, and selected twice */
-  int bins;           /* of its histogram */
-  int capacity;       /* how many levels a selection can keep */
-  int kept;           /* how many the last one did */
-  int terms_per_lane; /* the longest run of plain additions in a sum over every level */
-  int passes;         /* for this point, so far */
-  int64_t bytes_read; /* of levels and weights, by those passes */
-  bool just_binned;   /* the last pass was a histogram */
+  bool is_helper;        /* several teams share the system, and another one stores its results */
+  bool is_long;          /* it is bracketed from a sample, and selected twice */
+  bool keeps_no_weights; /* the levels have one weight, so the kept ones do not carry it */
+  int bins;              /* of its histogram */
+  int capacity;          /* how many levels a selection can keep */
+  int kept;              /* how many the last one did */
+  int terms_per_lane;    /* the longest run of plain additions in a sum over every level */
+  int passes;            /* for this point, so far */
+  int64_t bytes_read;    /* of levels and weights, by those passes */
+  bool just_binned;      /* the last pass was a histogram */
 } fs_spectrum;
 
 /* The *source* of a pass is which levels it reads: all, those that the last selection kept, or from FS_SAMPLE
@@ -39,10 +41,15 @@ FS_INLINE void fs_reset_cost(fs_spectrum *spectrum) {
   spectrum->bytes_read = 0;
 }
 
-/* A kept level is two doubles, since it carries its weight. */
+/* Whether the calling thread is the one of all that stores the system's results. */
+FS_INLINE bool fs_stores_results(const fs_spectrum *spectrum) {
+  return !spectrum->is_helper && fs_team_writes(&spectrum->team);
+}
+
+/* Kept levels and their weights are always doubles. */
 FS_INLINE int64_t fs_bytes_of_source(const fs_spectrum *spectrum, int source) {
   const fs_system *system = &spectrum->system;
-  if (source == FS_KEPT_LEVELS) return (int64_t)spectrum->kept * 16;
+  if (source == FS_KEPT_LEVELS) return (int64_t)spectrum->kept * (spectrum->keeps_no_weights ? 8 : 16);
   const int bytes_each = (system->single ? 4 : 8) + (system->weights ? 8 : 0);
   return source == FS_EVERY_LEVEL ? system->length * bytes_each : (int64_t)bytes_each << (source - FS_SAMPLE);
 }
@@ -72,9 +79,10 @@ FS_INLINE int fs_sample_index(int source, int j, int length) {
   return (run << run_bits) + within_run;
 }
 
-/* How many levels of a long system a selection can keep. */
+/* How many levels of a long system a selection can keep: half, with room for the error of its sample. Past
+ * 2^17 levels, memory counts for more. */
 FS_CONSTANT int64_t fs_window_capacity(int64_t length) {
-  return length <= 131072 ? length / 2 : 32768 + length / 4;
+  return length <= 131072 ? length * 5 / 8 : 49152 + length / 4;
 }
 
 /* Lowers a minimum without a branch. */

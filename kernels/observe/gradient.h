@@ -39,21 +39,46 @@ typedef struct {
   double distance[FS_PULLED_AT_ONCE], weight[FS_PULLED_AT_ONCE], on_occupation[FS_PULLED_AT_ONCE];
 } fs_pulled_levels;
 
-FS_INLINE void fs_load_pulled(const fs_pull *pull, int64_t first, int stride, fs_pulled_levels *levels) {
+/* Sets own[k] to values[indices[k]], or to `otherwise` if there are no values. */
+FS_INLINE void fs_gather_pulled(const double *values, const int *indices, double otherwise, double *own) {
+  if (values) {
+    FS_UNROLL
+    for (int k = 0; k < FS_PULLED_AT_ONCE; k++) own[k] = values[indices[k]];
+  } else {
+    FS_UNROLL
+    for (int k = 0; k < FS_PULLED_AT_ONCE; k++) own[k] = otherwise;
+  }
+}
+
+/* Each array has its own loop without a branch, so that all of its loads are in flight at once. */
+FS_INLINE void fs_load_pulled(const fs_pull *pull, int first, int stride, fs_pulled_levels *levels) {
+  const fs_system *system = &pull->system;
+  const int last = (int)system->length - 1;
+  int indices[FS_PULLED_AT_ONCE];
+  FS_UNROLL
+  for (int k = 0; k < FS_PULLED_AT_ONCE; k++)
+    indices[k] = first + k * stride < last ? first + k * stride : last;
+
+  fs_gather_pulled(system->weights, indices, system->weight, levels->weight);
+  fs_gather_pulled(pull->on_occupations, indices, 0, levels->on_occupation);
+  if (system->single) {
+    FS_UNROLL
+    for (int k = 0; k < FS_PULLED_AT_ONCE; k++)
+      levels->distance[k] = ((const float *)system->levels)[indices[k]];
+  } else {
+    fs_gather_pulled((const double *)system->levels, indices, 0, levels->distance);
+  }
+
   const double farthest = FS_FARTHEST_PULLED * pull->kT;
+  FS_SIMD
+  for (int k = 0; k < FS_PULLED_AT_ONCE; k++)
+    levels->distance[k] = fs_capped(levels->distance[k] - pull->mu, farthest);
+  if (first + (FS_PULLED_AT_ONCE - 1) * stride <= last) return;
   FS_UNROLL
   for (int k = 0; k < FS_PULLED_AT_ONCE; k++) {
-    const int64_t i = first + (int64_t)k * stride;
-    const bool exists = i < pull->system.length;
-    levels->distance[k] = exists ? fs_level_at(&pull->system, i) : 0;
-    levels->weight[k] = exists ? fs_weight_at(&pull->system, i) : 0;
-    levels->on_occupation[k] = exists && pull->on_occupations ? pull->on_occupations[i] : 0;
-  }
-  FS_SIMD
-  for (int k = 0; k < FS_PULLED_AT_ONCE; k++) {
-    const double level = levels->distance[k];
-    const double distance = fs_clamp(level - pull->mu, -farthest, farthest);
-    levels->distance[k] = fs_is_finite(level) ? distance : farthest;
+    if (first + k * stride <= last) continue;
+    levels->weight[k] = 0;
+    levels->on_occupation[k] = 0;
   }
 }
 
@@ -68,8 +93,7 @@ FS_INLINE fs_smeared fs_smear_pulled(fs_family family, const fs_pull *pull, doub
 FS_INLINE void fs_sum_response(fs_family family, const fs_team *team, const fs_pull *pull, double *sums) {
   double of_lane[FS_PULL_SUMS][FS_LANES] = {{0}};
   for (int lane = 0; lane < FS_LANES; lane++) of_lane[FS_PULL_NEAREST][lane] = FS_INFINITY;
-  for (int64_t first = team->rank; first < pull->system.length;
-       first += (int64_t)FS_PULLED_AT_ONCE * team->size) {
+  for (int first = team->rank; first < (int)pull->system.length; first += FS_PULLED_AT_ONCE * team->size) {
     fs_pulled_levels levels;
     fs_load_pulled(pull, first, team->size, &levels);
     FS_SIMD
@@ -98,8 +122,10 @@ FS_INLINE void fs_sum_response(fs_family family, const fs_team *team, const fs_p
  * that the first read last may still be in the cache. */
 FS_INLINE void fs_write_shares(fs_family family, const fs_team *team, const fs_pull *pull, double on_response,
                                double on_filling, void *shares) {
-  const int64_t step = (int64_t)FS_PULLED_AT_ONCE * team->size;
-  for (int64_t first = (pull->system.length - 1) / step * step + team->rank; first >= 0; first -= step) {
+  const int length = (int)pull->system.length;
+  const int step = FS_PULLED_AT_ONCE * team->size;
+  if (length == 0) return;
+  for (int first = (length - 1) / step * step + team->rank; first >= 0; first -= step) {
     fs_pulled_levels levels;
     double own[FS_PULLED_AT_ONCE];
     fs_load_pulled(pull, first, team->size, &levels);
@@ -112,11 +138,14 @@ FS_INLINE void fs_write_shares(fs_family family, const fs_team *team, const fs_p
       own[k] = smeared.density * (weight * on_response - c * pull->beta * pull->scale.undo) +
                weight * f * on_filling;
     }
-    FS_UNROLL
-    for (int k = 0; k < FS_PULLED_AT_ONCE; k++) {
-      const int64_t i = first + (int64_t)k * team->size;
-      if (i < pull->system.length && pull->system.single) ((float *)shares)[i] = (float)own[k];
-      if (i < pull->system.length && !pull->system.single) ((double *)shares)[i] = own[k];
+    if (pull->system.single) {
+      FS_UNROLL
+      for (int k = 0; k < FS_PULLED_AT_ONCE; k++)
+        if (first + k * team->size < length) ((float *)shares + first)[k * team->size] = (float)own[k];
+    } else {
+      FS_UNROLL
+      for (int k = 0; k < FS_PULLED_AT_ONCE; k++)
+        if (first + k * team->size < length) ((double *)shares + first)[k * team->size] = own[k];
     }
   }
 }

@@ -11,6 +11,7 @@ static void shape_like_gpu_team(fs_spectrum *spectrum) {
   while (length > fs_gpu_teams[team].longest) team++;
   const int lanes = fs_gpu_teams[team].lanes;
   spectrum->is_long = lanes > FS_MOST_LANES_OF_WARP;
+  spectrum->keeps_no_weights = spectrum->is_long && !spectrum->system.weights;
   spectrum->bins = spectrum->is_long ? FS_BLOCK_BINS : FS_BINS_PER_LANE * lanes;
   spectrum->capacity = fs_team_capacity(length, lanes);
   spectrum->terms_per_lane = (int)(length / lanes / fs_gpu_teams[team].blocks);
@@ -22,8 +23,8 @@ static int solve_systems(const fs_batch *batch) {
   for (int64_t system = 0; system < batch->items && !error; system++) {
     error = fs_set_cpu_system(&list, &batch->method, fs_batch_system(batch, system));
     shape_like_gpu_team(&list.spectrum);
-    fs_selection selection = fs_no_selection();
-    if (!error) fs_solve_point(&list.spectrum, batch, system, 0, &selection);
+    fs_notes notes = {0};
+    if (!error) fs_solve_point(&list.spectrum, batch, system, 0, false, &notes);
   }
   fs_free_cpu_spectrum(&list);
   return error;
