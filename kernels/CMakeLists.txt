@@ -4,7 +4,7 @@ add_library(fermisolve_objects OBJECT
   bands/bounds.c bands/check.c bands/converge.c bands/dense.c bands/hamiltonian.c bands/mesh.c bands/moves.c bands/nodes.c bands/pass.c
   bands/run.c bands/series.c bands/transport.c
   engine/engine.c engine/job.c engine/pipeline.c engine/plan.c engine/steps.c
-  cpu/backend.c cpu/compress.c cpu/steps.c
+  cpu/backend.c cpu/steps.c
   reference/bands.c reference/check.c reference/count.c reference/defects.c reference/mesh_sums.c reference/observe.c
   reference/neutrality.c reference/states.c
   reference/reference.c reference/search.c reference/spot.c reference/hamiltonian.c reference/transport.c reference/tetrahedra.c

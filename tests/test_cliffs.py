@@ -26,8 +26,8 @@ def uniform_levels(length):
 
 # For each length and kind of smearing: the most passes and reads without a guess, and with one.
 LIMITS = {
-    (64000, "monotone"): ((7.5, 3.2), (4.5, 1.9)),
-    (64000, "other"): ((8.5, 4.3), (5.5, 3.2)),
+    (64000, "monotone"): ((7.5, 2.6), (4.5, 1.5)),
+    (64000, "other"): ((8.5, 3.3), (5.5, 3.2)),
     (4000, "monotone"): ((6.0, 3.3), (4.8, 2.4)),
     (4000, "other"): ((7.0, 4.3), (6.0, 3.3)),
     (500, "monotone"): ((7.5, 3.6), (4.8, 2.1)),
@@ -62,6 +62,15 @@ def test_a_whole_count_in_a_metal_is_no_cliff(length, smearing, order):
         assert reads < 5, kT
 
 
+@pytest.mark.parametrize("length", [4000, 64000])
+@pytest.mark.parametrize("share", [0.3, -0.3])
+def test_a_large_excess_in_a_metal_costs_no_pass(length, share):
+    system = {"electrons": length / 2 + 0.25, "kT": 0.02}
+    passes, _, mu = cost(uniform_levels(length), excess=share * length, **system)
+    assert passes == cost(uniform_levels(length), **system)[0]
+    np.testing.assert_allclose(mu, 0.5 + share, atol=0.03)
+
+
 @pytest.mark.parametrize("excess", [0, 1e-5, -1e-3])
 @pytest.mark.parametrize(("kpoints", "most_reads"), [(40, 3.2), (4000, 1.9)])
 def test_a_guess_helps_a_semiconductor(kpoints, most_reads, excess):
@@ -77,8 +86,8 @@ def test_a_guess_helps_a_semiconductor(kpoints, most_reads, excess):
 
 
 def test_the_columns_count_every_pass(backend):
-    """With a good guess a hot metal is outlined from 256 levels, and then read once."""
+    """With a good guess a hot metal is outlined from 512 levels, and then read once."""
     levels = uniform_levels(64000)[0]
     system = {"electrons": 32000.25, "kT": 0.05, "guess": fermisolve.solve(levels, 32000.25, kT=0.05).mu}
     got = solve_columns(backend, ("status", "passes", "bytes_read"), levels, 1, **system)
-    assert (got["passes"], got["bytes_read"]) == (2, 16 * (256 + 64000))
+    assert (got["passes"], got["bytes_read"]) == (2, 16 * (512 + 64000))

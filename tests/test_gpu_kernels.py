@@ -65,3 +65,20 @@ def test_teams_of_several_blocks_side_by_side(gpu, smearing, order):
     cupy = pytest.importorskip("cupy")
     resident = fermisolve.solve(**batch | {"levels": cupy.asarray(batch["levels"])})
     assert_same_bits(resident.mu.get(), got.mu)
+
+
+@pytest.mark.parametrize("shortest", [8500, 8100], ids=["even", "ragged"])
+def test_teams_that_claim_their_systems(gpu, shortest):
+    """With this many long systems, the teams start one after another, and each claims a system when it is free."""
+    cupy = pytest.importorskip("cupy")
+    rng = np.random.default_rng(23)
+    offsets = np.cumsum([0, *rng.integers(shortest, 8501, 12000)])
+    levels = cupy.asarray(rng.random(offsets[-1], np.float32))
+
+    def solve(first, end):
+        own, starts = levels[offsets[first] : offsets[end]], offsets[first : end + 1] - offsets[first]
+        return fermisolve.solve(own, 4000.25, kT=0.002, offsets=starts).mu.get()
+
+    together = solve(0, 12000)
+    assert np.all(abs(together - 0.48) < 0.05)
+    assert_same_bits(together, np.concatenate([solve(first, first + 100) for first in range(0, 12000, 100)]))

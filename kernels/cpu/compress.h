@@ -1,39 +1,53 @@
-/* Chebyshev compression: a short stand-in for a window that many Fermi-Dirac points share.
- *
- * Over a panel a few kT wide the smearing is a polynomial to rounding, wherever mu is. So the levels in a
- * panel can be replaced by weights on its Chebyshev nodes. Those weights can be negative, so the nodes can be
- * smeared but not counted. Panels run outward from the band edges, so that none mixes electrons with holes.
- */
+/* Compresses a window of a list of levels; see panels.h. */
 #ifndef FS_COMPRESS_H
 #define FS_COMPRESS_H
 
-#include "numerics/batch.h"
+#include "cpu/panels.h"
 
-/* Bounds the error of a sum over the nodes, as a fraction of that sum. */
-#define FS_COMPRESSION_NOISE 2e-14
+/* Of the levels that have a weight. */
+static fs_interval fs_range_of_window(const fs_system *window) {
+  fs_interval range = fs_nowhere();
+  for (int64_t i = 0; i < window->length; i++) {
+    if (fs_weight_at(window, i) == 0) continue;
+    range.least = fs_min(fs_level_at(window, i), range.least);
+    range.most = fs_max(fs_level_at(window, i), range.most);
+  }
+  return range;
+}
 
-enum { FS_PANEL_NODES = 28 };
-
-/* The panels below the lower edge, and then those above the upper one. The caller frees `panels`. */
-typedef struct {
-  fs_interval edges;
-  double width;
-  int64_t below, count;
-  struct fs_panel *panels;
-} fs_panels;
-
-/* For levels in `range`. Returns false if that would take more nodes than allowed, or memory is short. */
-bool fs_lay_panels(fs_panels *panels, fs_interval edges, fs_interval range, double kT, double most_nodes);
-
-/* A level strictly between the edges is in no panel, and is passed over. */
-void fs_add_to_panels(const fs_panels *panels, double level, double weight);
-
-/* Writes the nodes of each panel that got at least that many levels, and returns how many. */
-int64_t fs_panel_nodes(const fs_panels *panels, int64_t least_levels, double *levels, double *weights);
+/* A panel with no more levels than nodes keeps its levels. */
+FS_INLINE bool fs_keeps_its_levels(const fs_panel *panel) {
+  return panel->levels <= FS_PANEL_NODES;
+}
 
 /* Writes at most window->length levels and weights that stand in for the window at `kT` or hotter. Levels
  * strictly between the `edges` stay as they are. Returns how many, or 0 if that would not halve the window or
  * memory is short. */
-int64_t fs_compress(const fs_system *window, fs_interval edges, double kT, double *levels, double *weights);
+static int64_t fs_compress(const fs_system *window, fs_interval edges, double kT, double *levels,
+                           double *weights) {
+  fs_panels panels;
+  if (!fs_lay_panels(&panels, edges, fs_range_of_window(window), kT, 0.5 * (double)window->length)) return 0;
+  int64_t staying = 0;
+  for (int64_t i = 0; i < window->length; i++) {
+    if (fs_weight_at(window, i) == 0) continue;
+    if (!fs_add_to_panels(&panels, fs_level_at(window, i), fs_weight_at(window, i))) staying++;
+  }
+  for (int64_t i = 0; i < panels.count; i++)
+    if (fs_keeps_its_levels(&panels.panels[i])) staying += panels.panels[i].levels;
+
+  int64_t count = fs_panel_nodes(&panels, FS_PANEL_NODES + 1, levels, weights);
+  const int64_t total = count + staying;
+  for (int64_t i = 0; i < window->length && count < total; i++) {
+    if (fs_weight_at(window, i) == 0) continue;
+    double place;
+    const fs_panel *own = fs_panel_of(&panels, fs_level_at(window, i), &place);
+    if (own && !fs_keeps_its_levels(own)) continue;
+    levels[count] = fs_level_at(window, i);
+    weights[count] = fs_weight_at(window, i);
+    count++;
+  }
+  free(panels.panels);
+  return count;
+}
 
 #endif

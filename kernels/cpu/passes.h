@@ -189,19 +189,29 @@ FS_INLINE void fs_estimate_in_family(fs_family family, const fs_run *run, const 
   _Alignas(64) float distances[FS_TILE + FS_LANES];
   _Alignas(64) float weights[FS_TILE + FS_LANES];
   FS_FOR_EACH_LANE (tile) {
-    distances[start + lane] = fs_rough_distance(&pass, tile->levels[start + lane]);
+    distances[start + lane] = fs_rough_distance(family, &pass, tile->levels[start + lane]);
     weights[start + lane] = (float)tile->weights[start + lane];
   }
   const int64_t padded = fs_divide_up(tile->count, FS_LANES) * FS_LANES;
   memset(distances + padded, 0, FS_LANES * sizeof(float));
   memset(weights + padded, 0, FS_LANES * sizeof(float));
 
-  _Alignas(64) float lanes[FS_MOST_MOMENTS * FS_FLOAT_LANES];
-  memset(lanes, 0, (size_t)fs_moment_count(family) * FS_FLOAT_LANES * sizeof(float));
+  _Alignas(64) float exponentials[FS_TILE + FS_LANES];
   for (int start = 0; start < tile->count; start += FS_FLOAT_LANES) {
     FS_SIMD
     for (int lane = 0; lane < FS_FLOAT_LANES; lane++)
-      fs_add_to_moments(family, distances[start + lane], weights[start + lane], lanes + lane);
+      exponentials[start + lane] = fs_rough_exponential(family, distances[start + lane]);
+  }
+
+  _Alignas(64) float lanes[FS_MOST_MOMENTS * FS_FLOAT_LANES];
+  FS_UNROLL
+  for (int k = 0; k < fs_moment_count(family); k++)
+    memset(lanes + (ptrdiff_t)k * FS_FLOAT_LANES, 0, FS_FLOAT_LANES * sizeof(float));
+  for (int start = 0; start < tile->count; start += FS_FLOAT_LANES) {
+    FS_SIMD
+    for (int lane = 0; lane < FS_FLOAT_LANES; lane++)
+      fs_add_exponential_to_moments(family, distances[start + lane], weights[start + lane],
+                                    exponentials[start + lane], lanes + lane);
   }
 
   float moments[FS_MOST_MOMENTS];
@@ -218,9 +228,26 @@ static void fs_estimate_of_tile(const fs_run *run, const fs_tile *tile, double *
 
 FS_INLINE void fs_fermi_dirac_expansion(bool weighted, const fs_run *run, const fs_tile *tile, double *sums) {
   const fs_expand_pass pass = *(const fs_expand_pass *)run->arguments;
-  FS_FOR_EACH_LANE (tile)
-    fs_add_to_fermi_dirac_expansion(weighted, &pass, tile->levels[start + lane], tile->weights[start + lane],
-                                    sums + lane);
+  _Alignas(64) double distance[FS_TILE];
+  _Alignas(64) double decay[FS_TILE];
+  FS_FOR_EACH_LANE (tile) {
+    const int i = start + lane;
+    distance[i] =
+        fs_expanded_distance(&pass, fs_expanded_level(weighted, &pass, tile->levels[i], tile->weights[i]));
+  }
+  FS_FOR_EACH_LANE (tile) decay[start + lane] = fs_expanded_decay(&pass, distance[start + lane]);
+  FS_FOR_EACH_LANE (tile) {
+    const int i = start + lane;
+    const double level = fs_expanded_level(weighted, &pass, tile->levels[i], tile->weights[i]);
+    fs_add_decayed_to_expansion(weighted, level, tile->weights[i], distance[i], decay[i], sums + lane);
+  }
+
+  /* The first lane takes the others' products, so that the tile needs one logarithm. */
+  double *products = &FS_SUM(FS_EXPAND_ENTROPY);
+  for (int lane = 1; !weighted && lane < FS_LANES; lane++) {
+    products[0] = fs_product_less_one(products[0], products[lane]);
+    products[lane] = 0;
+  }
   for (int lane = 0; lane < FS_LANES; lane++) fs_finish_fermi_dirac_expansion(weighted, &pass, sums + lane);
 }
 

@@ -55,15 +55,27 @@ static int compress(fs_cpu_spectrum *list, const fs_batch *batch, int64_t system
   return 0;
 }
 
+/* The nodes cannot be counted, so the search would start at the undoped filling however far that is from mu.
+ * In a metal, a few passes in single precision bring it near. */
+static fs_hint estimate_on_nodes(compressed_window *compressed, const fs_point *point) {
+  const fs_selection *selection = &compressed->selection;
+  const double gap = fs_cbm_of(&selection->shell) - fs_vbm_of(&selection->shell);
+  fs_spectrum *nodes = &compressed->nodes.spectrum;
+  if (nodes->method->mu_given || !(gap < point->kT)) return fs_no_hint();
+  fs_hint hint = {.anchor = fs_vbm_of(&selection->shell), .offset = 0, .is_answer = false};
+  return fs_estimate_mu(nodes, &selection->smeared, point, &hint.anchor) == 0 ? hint : fs_no_hint();
+}
+
 /* Returns whether the nodes gave the point's results. */
 static bool solve_compressed(compressed_window *compressed, const fs_batch *batch, int64_t system,
                              const fs_point *point, int64_t row) {
   if (!compressed->nodes.kept.length) return false;
   fs_spectrum *nodes = &compressed->nodes.spectrum;
-  const fs_hint hint = fs_no_hint();
+
   fs_balance balance;
   fs_results results;
   fs_reset_cost(nodes);
+  const fs_hint hint = estimate_on_nodes(compressed, point);
   if (fs_solve_on_window(nodes, &compressed->selection, point, &hint, FS_COMPRESSION_NOISE, &balance,
                          &results))
     return false;

@@ -4,8 +4,8 @@
  * A quadrature has many nodes, and a search reads them several times. So the CPU first compresses them, once
  * for each class of kT, and walks the mesh itself only for a point that the compressed nodes cannot answer.
  */
-#include "cpu/compress.h"
 #include "cpu/cpu.h"
+#include "cpu/panels.h"
 #include "tetrahedra/solve.h"
 
 enum { MOST_NODES = 1 << 16, NODE_ROOM = MOST_NODES + FS_LANES };

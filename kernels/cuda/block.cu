@@ -228,6 +228,28 @@ FS_INLINE void set_up_board(const fs_batch &batch, const fs_launch &launch) {
   board.list_stride = launch.capacity;
 }
 
+/* Blocks that start together stay in step: they all read their systems at once, and then all leave the memory
+ * idle while they search. So in a long launch, blocks that share multiprocessors start one after another.
+ * Each waits about twice as long as the whole GPU would take to read all earlier ones' systems. */
+FS_INLINE void stagger_start(const fs_batch &batch, const fs_launch &launch, unsigned tasks, int64_t system) {
+  constexpr int levels_per_microsecond = 250000;
+  const bool shares_multiprocessor = 2 * blockDim.x <= FS_WARP * FS_BLOCK_WARPS;
+  if (!shares_multiprocessor || tasks < 8 * unsigned(launch.teams)) return;
+  const int64_t length = min(fs_levels_of(&batch, system).count, launch.longest);
+  const int microseconds = int(blockIdx.x * length / levels_per_microsecond);
+  for (int slept = 0; slept < microseconds; slept++) __nanosleep(1000);
+}
+
+/* A multiprocessor does not share its time evenly among its blocks. So a block that is a whole team claims a
+ * task whenever it is free, and all end together. No result depends on which team has a task. */
+FS_INLINE unsigned next_task(const fs_launch &launch, unsigned task) {
+
+  if (!launch.tasks_claimed) return task + launch.teams;
+  unsigned claimed = 0;
+  if (threadIdx.x % FS_WARP == 0) claimed = atomicAdd(launch.tasks_claimed, 1);
+  return launch.teams + uniform(claimed);
+}
+
 __global__ void __launch_bounds__(FS_WARP *FS_BLOCK_WARPS, 1)
     solve_by_blocks(const __grid_constant__ fs_batch batch, const __grid_constant__ fs_launch launch) {
   if (uniform(threadIdx.x) < launch.lanes) {
@@ -239,18 +261,16 @@ __global__ void __launch_bounds__(FS_WARP *FS_BLOCK_WARPS, 1)
   spectrum.team = fs_team_of_lanes(FS_WARP);
   spectrum.is_helper = blockIdx.x % launch.blocks > 0;
   spectrum.method = &batch.method;
-#ifdef STAG
-  for (int i = 0; launch.blocks == 1 && launch.systems > 3 * launch.teams && i < blockIdx.x / 132 * 8; i++)
-    __nanosleep(int(batch.length) * STAG / 80);
-#endif
+
   spectrum.is_long = true;
   spectrum.bins = FS_BLOCK_BINS;
   spectrum.launch = &launch;
 
   const unsigned tasks = unsigned(launch.listed ? launch.listed->count : launch.systems) * launch.runs;
-  for (unsigned task = blockIdx.x / launch.blocks; task < tasks; task += launch.teams) {
+  for (unsigned task = blockIdx.x / launch.blocks; task < tasks; task = next_task(launch, task)) {
     const unsigned place = task / launch.runs;
     const int64_t system = launch.first_system + (launch.listed ? launch.listed->systems[place] : place);
+    if (task < unsigned(launch.teams)) stagger_start(batch, launch, tasks, system);
     fs_solve_run(&spectrum, batch, launch, launch.lanes * launch.blocks, system, task % launch.runs,
                  &board.notes);
   }

@@ -4,7 +4,7 @@
 
 namespace {
 template <fs_family family, int threads>
-__global__ void __launch_bounds__(threads, 512 / threads)
+__global__ void __launch_bounds__(threads, 768 / threads)
     pull_back(const __grid_constant__ fs_batch batch, const __grid_constant__ fermisolve_gradient gradient) {
   const fs_team team = fs_team_of_block(threads);
   fs_pull_back_system(family, &team, &batch, &gradient, blockIdx.x);

@@ -38,6 +38,7 @@ typedef struct {
   double *windows; /* [blocks of all teams][warps][capacity][2] */
   double *sums;    /* [teams][2][blocks][FS_EXCHANGED_SUMS] */
   fs_meeting *meetings;
+  unsigned *tasks_claimed;   /* past the teams' first ones; NULL if they take the tasks in turn */
   fs_listed_systems *listed; /* or NULL if it takes all */
 } fs_launch;
 

@@ -267,10 +267,10 @@ FS_INLINE void fs_sum_in_family(fs_family family, Portion &portion, const fs_pas
   const fs_defaults defaults = {.weight = 1, .padding = pass.padding};
   float moments[FS_MOST_MOMENTS] = {};
   const auto weighted = fs_for_each_level([&](double level, double weight) {
-    fs_add_to_moments(family, fs_rough_distance(&pass, level), float(weight), moments);
+    fs_add_to_moments(family, fs_rough_distance(family, &pass, level), float(weight), moments);
   });
   const auto unweighted = fs_for_each_level([&](double level, double) {
-    fs_add_to_moments(family, fs_rough_distance(&pass, level), 1.0F, moments);
+    fs_add_to_moments(family, fs_rough_distance(family, &pass, level), 1.0F, moments);
   });
   if (input.source == FS_KEPT_LEVELS)
     fs_for_kept_tiles<Portion::is_short ? 2 : FS_LIST_DEPTH>(portion, input.system, weighted);

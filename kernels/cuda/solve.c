@@ -81,18 +81,23 @@ static int launch_blocks(const fs_processor *processor, const fs_batch *batch, c
   const int workers = launch->blocks * launch->lanes / 32;
   launch->capacity = fs_list_capacity(fs_smaller(launch->longest, batch->length), workers);
 
-  /* One allocation holds the windows, the sums, the meetings and the list. The last two start zeroed. */
+  /* One allocation holds the windows, the sums, the meetings, the claims and the list. The last three start
+   * zeroed. */
   const bool listed = batch->shortest < launch->shortest || batch->length > launch->longest;
   const int64_t windows = (int64_t)launch->teams * workers * 2 * launch->capacity;
   const int64_t sums = (int64_t)launch->teams * 2 * launch->blocks * FS_EXCHANGED_SUMS;
   const int64_t meetings = launch->blocks > 1 ? launch->teams : 0;
-  const size_t zeroed = (size_t)meetings * sizeof(fs_meeting) + (listed ? sizeof(fs_listed_systems) : 0);
+  const int claims = launch->blocks == 1 && (int64_t)launch->systems * launch->runs > launch->teams;
+  const size_t zeroed = (size_t)meetings * sizeof(fs_meeting) + (size_t)claims * sizeof(unsigned) +
+                        (listed ? sizeof(fs_listed_systems) : 0);
   const size_t list_bytes = listed ? (size_t)launch->systems * sizeof(int) : 0;
   const size_t bytes = (size_t)(windows + sums) * sizeof(double) + zeroed + list_bytes;
   FS_TRY(take_scratch(processor, facts, bytes, (void **)&launch->windows));
   launch->sums = launch->windows + windows;
   launch->meetings = (fs_meeting *)(launch->sums + sums);
-  launch->listed = listed ? (fs_listed_systems *)(launch->meetings + meetings) : NULL;
+  unsigned *after_meetings = (unsigned *)(launch->meetings + meetings);
+  launch->tasks_claimed = claims ? after_meetings : NULL;
+  launch->listed = listed ? (fs_listed_systems *)(after_meetings + claims) : NULL;
   int error = zeroed ? FS_CUDA_CODE(cudaMemsetAsync(launch->meetings, 0, zeroed, stream)) : 0;
   if (!error) error = FS_CUDA_CODE(fs_launch_blocks(batch, launch, stream));
   return_scratch(processor, launch->windows);

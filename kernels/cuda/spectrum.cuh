@@ -70,9 +70,10 @@ FS_STEP void fs_solve_run(fs_spectrum *spectrum, const fs_batch &batch, const fs
   const fs_range points = fs_points_of_run(&batch, &launch, system, run);
   const int end = int(points.first + points.count);
 
-  for (int point = int(points.first); point < end; point++) {
+  bool follows_on = false;
+  for (int point = int(points.first); point < end; point++, follows_on = true) {
     if (length == spectrum->system.length) {
-      fs_solve_point(spectrum, &batch, system, point, point > int(points.first), notes);
+      fs_solve_point(spectrum, &batch, system, point, follows_on, notes);
     } else if (fs_stores_results(spectrum)) {
       const fs_results refused = fs_blank_results(FERMISOLVE_STATUS_BAD_LEVEL);
       fs_store_results(&batch.outputs, fs_row_of(&batch, system, point), &refused);

@@ -12,8 +12,9 @@
 /* What a window is to serve: counts, or given values of mu, or both. NaN stands for none. */
 typedef struct {
   fs_interval count, mu;
-  double kT;    /* the highest */
-  double reach; /* how far the window extends past them, as an energy */
+  double excess; /* of the point at hand; the counts run from its electrons alone to those with the excess */
+  double kT;     /* the highest */
+  double reach;  /* how far the window extends past them, as an energy */
   int width;
   bool for_series; /* the series will be tried first, and it can do without a selection */
 } fs_demand;
@@ -32,10 +33,12 @@ FS_INLINE int fs_floor_log2(int64_t count) {
   return (int)(fs_bits((double)(int)count) >> 52) - 1023;
 }
 
-/* The source that brackets a long system: about a thirty-second of it, which adds little to reading it. */
+/* The source that brackets a long system. A sample costs its own reading, and its error costs the levels that
+ * are kept in vain. That balances at about a sixteenth of the system, and from 2^12 on at a thirty-second. */
 FS_INLINE int fs_sample_of(int64_t length) {
-  enum { LEAST_BITS = 11, MOST_BITS = 17 };
-  int bits = fs_floor_log2(length + length / 3) - 5;
+  enum { LEAST_BITS = 11, MIDDLE_BITS = 12, MOST_BITS = 17 };
+  int bits = fs_floor_log2(length + length / 3) - 4;
+  if (bits > MIDDLE_BITS) bits--;
   if (bits < LEAST_BITS) bits = LEAST_BITS;
   if (bits > MOST_BITS) bits = MOST_BITS;
   return FS_SAMPLE + bits;
@@ -70,7 +73,8 @@ FS_INLINE double fs_sampling_error(const fs_outline *outline, double fraction, d
 
 typedef struct {
   fs_interval energies;
-  double blur; /* how wide they might be in a metal, from the bins and the sampling alone */
+  double blur;   /* how wide they might be in a metal, from the bins and the sampling alone */
+  double weight; /* between them, about */
 } fs_bracket;
 
 /* The energies between which `count` probably ends at kT = 0, among the `levels` levels that `source` holds
@@ -83,7 +87,7 @@ FS_STEP fs_bracket fs_bracket_count(fs_spectrum *spectrum, int source, double le
   const int bins = spectrum->bins;
   const double bin_width = (range.most - range.least) * (1 + rounding) * fs_reciprocal(bins - 2);
   const bool resolvable = bin_width > 1e-300 && bin_width < 1e300 && outline->mean_weight > 1e-290;
-  fs_bracket bracket = {.energies = fs_everywhere(), .blur = 0};
+  fs_bracket bracket = {.energies = fs_everywhere(), .blur = 0, .weight = FS_INFINITY};
   if (!(resolvable && count.most >= count.least)) return bracket;
 
   const bool sampled = source >= FS_SAMPLE;
@@ -111,26 +115,32 @@ FS_STEP fs_bracket fs_bracket_count(fs_spectrum *spectrum, int source, double le
 
   /* The bin of the count's last level, and the weight between the thresholds at a quarter of the mean
    * density. */
-  bracket.blur = bin_width * (1.01 + 4 * bins * (pass.thresholds[1] - pass.thresholds[0]) * (1 / all_ticks));
+  const double between = (pass.thresholds[1] - pass.thresholds[0]) * (1 / all_ticks);
+  bracket.blur = bin_width * (1.01 + 4 * bins * between);
+  bracket.weight = between * outline->mean_weight * levels;
   return bracket;
 }
 
 /* Sampled levels lie over 8 times their mean spacing apart only once in 300 times. */
 FS_INLINE fs_bracket fs_bracket_guess(const fs_outline *outline) {
   const double spacing = (outline->range.most - outline->range.least) * fs_reciprocal(outline->levels_read);
-  const fs_bracket bracket = {.energies = outline->neighbours, .blur = 8 * spacing};
+  const fs_bracket bracket = {.energies = outline->neighbours, .blur = 8 * spacing, .weight = FS_INFINITY};
   return bracket;
 }
 
 /* Notes what a bracket says about mu. A gap matters once it is over 4 kT wide, or half of that where
  * the count need not rise in it. */
 FS_INLINE void fs_set_bracket(const fs_method *method, fs_window *window, const fs_bracket *bracket,
-                              const fs_outline *outline, double kT) {
+                              const fs_outline *outline, const fs_demand *demand) {
   const double least = fs_max(bracket->energies.least, outline->range.least);
   const double most = fs_min(bracket->energies.most, outline->range.most);
   window->bracket = bracket->energies;
-  window->likely_mu = window->is_guessed ? outline->guess : fs_midpoint(least, most);
-  window->may_be_gap = most - least - bracket->blur > (fs_is_monotone(method->family) ? 4 : 2) * kT;
+  window->likely_mu = fs_midpoint(least, most);
+  if (window->is_guessed)
+    window->likely_mu = outline->guess;
+  else if (demand->excess != 0) /* the middle has half of it */
+    window->likely_mu += 0.5 * demand->excess * fs_reciprocal(bracket->weight) * (most - least);
+  window->may_be_gap = most - least - bracket->blur > (fs_is_monotone(method->family) ? 4 : 2) * demand->kT;
 }
 
 /* Sets the window's status, which tells bad weights from bad levels, and makes its total weight exact. */
@@ -201,7 +211,7 @@ FS_STEP fs_window fs_select(fs_spectrum *spectrum, const fs_outline *outline, co
                                    ? fs_bracket_guess(outline)
                                    : fs_bracket_count(spectrum, source, levels, outline, range, count,
                                                       fs_standard_errors(demand, &window));
-    fs_set_bracket(spectrum->method, &window, &bracket, outline, demand->kT);
+    fs_set_bracket(spectrum->method, &window, &bracket, outline, demand);
     if (round == 0 && fs_expects_series(demand, &window) && !repays) return window;
 
     const fs_select_pass pass = {.window = fs_edges_for(demand, &window, reach), .rounder = window.rounder};

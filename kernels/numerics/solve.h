@@ -51,6 +51,7 @@ FS_INLINE fs_demand fs_demand_of(const fs_spectrum *spectrum, const fs_batch *ba
   demand.count.most = electrons + fs_max(excess.most, 0) + slack;
   demand.kT = fs_class_range(batch, system, fs_kT_class(point->kT)).most;
   demand.reach = fs_reach_at_width(method, spectrum->system.length, demand.kT, width);
+  demand.excess = point->excess;
   demand.width = width;
   demand.for_series = false;
   return demand;
@@ -82,14 +83,13 @@ FS_STEP void fs_select_window(fs_spectrum *spectrum, const fs_batch *batch, int6
   fs_team_wait(&spectrum->team);
 }
 
-/* Finds the shell, if the system has one. Returns false if that needs a wider window. */
+/* Finds the shell of a new window, if the system has one. Returns false if that needs a wider window. */
 FS_STEP bool fs_select_shell(fs_spectrum *spectrum, double electrons, fs_selection *selection) {
   const bool has_shell = !selection->window.status && fs_is_count(electrons);
   fs_shell shell = fs_unknown_shell();
   const bool is_held = !has_shell || fs_find_shell(spectrum, &selection->window, electrons, &shell);
   if (!is_held && selection->width < FS_FULL_WIDTH) return false;
 
-  fs_team_wait(&spectrum->team);
   if (fs_team_writes(&spectrum->team)) {
     selection->shell = shell;
     if (selection->width < selection->least_width) selection->least_width = selection->width;

@@ -81,6 +81,23 @@ def _with_methods(choice: Choice, levels: Any, batch: Batch, system_shape: tuple
     return methods, batch._replace(numbers=(*batch.numbers, places), names=(*batch.names, "method_of"))
 
 
+def require_one_width(kT: Any, temperature: Any) -> None:
+    if (kT is None) == (temperature is None):
+        raise ValueError("give one of kT and temperature")
+
+
+def kT_of(arrays: HostArrays, kT: Any, temperature: Any, unit: str) -> Any:
+    """From whichever of the two is given."""
+    if kT is not None:
+        return as_number(arrays, kT)
+    return as_number(arrays, temperature, BOLTZMANN[number_of("unit", unit, UNITS)])
+
+
+def default_tolerance(has_single_weights: bool) -> float:
+    """Of a closed shell. Weights that were rounded to float32 add up less exactly."""
+    return 1e-6 if has_single_weights else 1e-12
+
+
 def prepare(
     levels: Any,
     electrons: Any,
@@ -117,8 +134,7 @@ def prepare(
     """Takes the keywords of `solve`, and for `evaluate` a mu."""
     if mesh is not None and kT is None and temperature is None:
         kT = 0.0
-    if (kT is None) == (temperature is None):
-        raise ValueError("give one of kT and temperature")
+    require_one_width(kT, temperature)
     arrays = arrays_for(levels, weights, electrons, excess, kT, temperature, mu)
     unit_number = number_of("unit", unit, UNITS)
 
@@ -130,7 +146,7 @@ def prepare(
     numbers = (
         math.nan if electrons is None and mu is not None else as_number(arrays, electrons),
         as_number(arrays, extras.choose_excess(excess, excess_cm3, excess_cm2)),
-        as_number(arrays, temperature, BOLTZMANN[unit_number]) if kT is None else as_number(arrays, kT),
+        kT_of(arrays, kT, temperature, unit),
         math.nan if guess is None else as_number(arrays, guess),
         math.nan if mu is None else as_number(arrays, mu),
         *extras.numbers.values(),
@@ -149,7 +165,7 @@ def prepare(
         methods = Methods([choice], [system_shape])
 
     if closed_shell_tolerance is None:
-        closed_shell_tolerance = 1e-6 if rounded else 1e-12
+        closed_shell_tolerance = default_tolerance(rounded)
     request = Request(
         columns=DIAGNOSES + BASIC + (PROPERTIES + extras.columns if properties else ()) + (() if mu is None else AT_MU),
         occupations=bool(occupations),

@@ -4,9 +4,10 @@ import dataclasses
 import math
 from typing import Any, Generic, NamedTuple, TypeVar
 
+from ._arguments import default_tolerance, kT_of, require_one_width
 from ._arrays import arrays_for, is_single
 from ._derivatives import WARM, warmth_of
-from ._library import BOLTZMANN, SMEARINGS, UNITS, number_of, warn
+from ._library import SMEARINGS, number_of, warn
 from ._response import Response, adjoint, change_of, spoil_third_derivatives
 from ._smearings import SERIES
 from .solver import solve
@@ -133,14 +134,6 @@ def _changes(arrays: Any, systems: _Systems, levels: Any, states: Any, mu: Any, 
     )
 
 
-def _kT_of(arrays: Any, kT: Any, temperature: Any, unit: str) -> Any:
-    if (kT is None) == (temperature is None):
-        raise ValueError("give either kT or a temperature")
-    width = temperature if kT is None else kT
-    width = float(width) if isinstance(width, (int, float)) else arrays.convert(width, "float64")
-    return width * BOLTZMANN[number_of("unit", unit, UNITS)] if kT is None else width
-
-
 def density(
     H: Any,
     electrons: Any,
@@ -166,7 +159,8 @@ def density(
     if SMEARINGS[number] not in ("fermi-dirac", "gaussian"):
         raise ValueError(f"density takes the smearing fermi-dirac or gaussian, and not {smearing}")
     arrays = arrays_for(H, overlap, electrons, kT, temperature, weights)
-    xp, kT = arrays.module, _kT_of(arrays, kT, temperature, unit)
+    require_one_width(kT, temperature)
+    xp, kT = arrays.module, kT_of(arrays, kT, temperature, unit)
     is_complex = any(arrays.is_complex(matrices) for matrices in (H, overlap) if matrices is not None)
     real, of_complex = ("float32", "complex64") if is_single(getattr(H, "real", H)) else ("float64", "complex128")
     H, overlap = (
@@ -174,7 +168,7 @@ def density(
     )
     systems, shape = _arrange(arrays, H, overlap, weights, mask, electrons, kT)
 
-    options = {"smearing": smearing, "unit": unit, "closed_shell_tolerance": 1e-6 if is_single(weights) else None}
+    options = {"smearing": smearing, "unit": unit, "closed_shell_tolerance": default_tolerance(is_single(weights))}
     levels, states = _diagonalize(arrays, systems)
     filled = _fill(arrays, systems, levels, arrays.constant(systems.kT), options)
     mu, entropy = arrays.constant(filled.mu), arrays.constant(filled.entropy)

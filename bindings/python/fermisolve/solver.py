@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._arguments import Prepared, prepare
-from ._call import NUMBERS
+from ._call import NUMBERS, on_cpu_by_default
 from ._plans import MOST_PLANNED_SYSTEMS, PLAIN_TYPES, Plan
 from .bands import BandModel
 from .mesh import Mesh
@@ -62,11 +62,8 @@ class _Settings(NamedTuple):
     check: Any
 
 
-_BACKEND = _Settings._fields.index("backend")
-
-
 @functools.lru_cache(maxsize=256)
-def _plan(levels: Any, weights: Any, in_kelvin: bool, settings: tuple[Any, ...]) -> Plan | None:
+def _plan(levels: Any, weights: Any, of_tensors: bool, in_kelvin: bool, settings: tuple[Any, ...]) -> Plan | None:
     """For levels and any weights of that shape and type, or None if they need converting."""
     some_levels = np.empty(*levels)
     some_weights: Any = 1.0 if weights is None else np.empty(*weights)
@@ -79,13 +76,15 @@ def _plan(levels: Any, weights: Any, in_kelvin: bool, settings: tuple[Any, ...])
             return None
     if request.methods or not batch.levels.size or batch.levels.size > MOST_PLANNED_SYSTEMS * batch.longest():
         return None
-    return Plan(request, batch, kT_scale=batch.numbers[NUMBERS.index("kT")])
+    return Plan(
+        on_cpu_by_default(request) if of_tensors else request, batch, kT_scale=batch.numbers[NUMBERS.index("kT")]
+    )
 
 
-def _find_plan(in_kelvin: bool, settings: tuple[Any, ...], levels: Any, weights: Any) -> Plan | None:
+def _find_plan(of_tensors: bool, in_kelvin: bool, settings: tuple[Any, ...], levels: Any, weights: Any) -> Plan | None:
     weight_kind = (weights.shape, weights.dtype) if type(weights) is np.ndarray else None
     try:
-        return _plan((levels.shape, levels.dtype), weight_kind, in_kelvin, settings)
+        return _plan((levels.shape, levels.dtype), weight_kind, of_tensors, in_kelvin, settings)
     except TypeError:  # a setting holds a list or an array, which cannot be looked up
         return None
 
@@ -96,9 +95,7 @@ def _solve_tensors(in_kelvin: bool, settings: tuple[Any, ...], *numbers: Any) ->
         return None
     from ._torch_plans import solve_planned
 
-    if settings[_BACKEND] == "auto":  # tensors are solved where they are
-        settings = (*settings[:_BACKEND], "cpu", *settings[_BACKEND + 1 :])
-    return solve_planned(functools.partial(_find_plan, in_kelvin, settings), *numbers)
+    return solve_planned(functools.partial(_find_plan, True, in_kelvin, settings), *numbers)
 
 
 @overload
@@ -174,7 +171,7 @@ def solve(  # type: ignore[misc]
         is_plain = {type(electrons), type(excess), type(width), type(guess)} <= PLAIN_TYPES and (
             type(weights) in PLAIN_TYPES or type(weights) is np.ndarray
         )
-        if is_plain and (plan := _find_plan(kT is None, settings, levels, weights)):
+        if is_plain and (plan := _find_plan(False, kT is None, settings, levels, weights)):
             return plan.solve(levels, weights, electrons, excess, width, guess)
     elif may_have_plan and origin is None:
         result = _solve_tensors(kT is None, settings, levels, weights, electrons, excess, width, guess)

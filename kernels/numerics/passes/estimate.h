@@ -27,15 +27,26 @@ FS_CONSTANT int fs_moment_count(fs_family family) {
   return FS_ESTIMATE_SUMS + fs_series_terms(family);
 }
 
-/* A level's distance in kT. */
-FS_INLINE float fs_rough_distance(const fs_estimate_pass *pass, double level) {
-  return (float)(level - pass->centre) * (float)pass->beta;
+/* A level's distance: in kT, or for Fermi-Dirac in kT ln 2, since its exponential is then a power of two. */
+FS_INLINE float fs_rough_distance(fs_family family, const fs_estimate_pass *pass, double level) {
+  return (float)(level - pass->centre) * (float)(family == FS_FERMI ? pass->beta * FS_LOG2E : pass->beta);
 }
 
-/* With g = f (1 - f) and h = 1 - 2 f, the moments are f, g, g h, g^2, g^2 h and g^3. The distance is capped
- * before a light level's g^3 would be subnormal, and a NaN counts as far. */
-FS_INLINE void fs_add_fermi_dirac_moments(float x, float weight, float *moments) {
-  const float growth = fs_exp2_float(fs_capped_float(x * (float)FS_LOG2E, 30.0F));
+/* At this cap, no term of any Hermite series adds over 1e-9 of its weight. */
+FS_INLINE float fs_rough_hermite_argument(float x) {
+  return fs_capped_float(x, 7.0F);
+}
+
+/* Of such a distance: 2^x for Fermi-Dirac, and else e^-x^2. The first is capped before a light level's g^3
+ * below would be subnormal. A NaN counts as far. */
+FS_INLINE float fs_rough_exponential(fs_family family, float x) {
+  if (family == FS_FERMI) return fs_exp2_float(fs_capped_float(x, 30.0F));
+  const float u = fs_rough_hermite_argument(x);
+  return fs_exp2_float(u * u * (float)-FS_LOG2E);
+}
+
+/* With g = f (1 - f) and h = 1 - 2 f, the moments are f, g, g h, g^2, g^2 h and g^3. */
+FS_INLINE void fs_add_fermi_dirac_moments(float growth, float weight, float *moments) {
   const float f = fs_reciprocal_float(1.0F + growth);
   const float vacancy = growth * f;
   const float g = f * vacancy;
@@ -50,11 +61,11 @@ FS_INLINE void fs_add_fermi_dirac_moments(float x, float weight, float *moments)
   FS_MOMENT(5) += weighted_gg * g;
 }
 
-/* Moment 0 is the Gaussian's count, and moment k + 1 is H_k(u) e^(-u^2) / 2^k. At the cap, no term of any
- * smearing adds over 1e-9 of its weight. */
-FS_INLINE void fs_add_hermite_moments(fs_family family, float x, float weight, float *moments) {
-  const float u = fs_capped_float(x, 7.0F);
-  const float decay = weight * fs_exp2_float(u * u * (float)-FS_LOG2E);
+/* Moment 0 is the Gaussian's count, and moment k + 1 is H_k(u) e^(-u^2) / 2^k. */
+FS_INLINE void fs_add_hermite_moments(fs_family family, float x, float weight, float exponential,
+                                      float *moments) {
+  const float u = fs_rough_hermite_argument(x);
+  const float decay = weight * exponential;
   const float tail = decay * fs_scaled_erfc_float(fabsf(u));
   FS_MOMENT(0) += u < 0 ? weight - tail : tail;
   float previous = 0;
@@ -68,12 +79,19 @@ FS_INLINE void fs_add_hermite_moments(fs_family family, float x, float weight, f
   }
 }
 
-/* `family` is the pass's, as a constant, and x the level's fs_rough_distance. */
-FS_INLINE void fs_add_to_moments(fs_family family, float x, float weight, float *moments) {
+/* `family` is the pass's, as a constant. x is the level's fs_rough_distance, which has that
+ * fs_rough_exponential. */
+FS_INLINE void fs_add_exponential_to_moments(fs_family family, float x, float weight, float exponential,
+                                             float *moments) {
   if (family == FS_FERMI)
-    fs_add_fermi_dirac_moments(x, weight, moments);
+    fs_add_fermi_dirac_moments(exponential, weight, moments);
   else
-    fs_add_hermite_moments(family, x, weight, moments);
+    fs_add_hermite_moments(family, x, weight, exponential, moments);
+}
+
+/* The same in one go. */
+FS_INLINE void fs_add_to_moments(fs_family family, float x, float weight, float *moments) {
+  fs_add_exponential_to_moments(family, x, weight, fs_rough_exponential(family, x), moments);
 }
 
 /* The sum of H_k(u) e^(-u^2) / sqrt(pi) over the levels. */

@@ -38,20 +38,35 @@ FS_INLINE void fs_note_nearest_and_lightest(double distance, double weight, doub
   FS_SUM(FS_EXPAND_LIGHTEST) = fs_rough_min(FS_SUM(FS_EXPAND_LIGHTEST), weight_if_present);
 }
 
+/* A level of weight 0 is moved to where it does no harm. `weighted` is a constant, here and below. */
+FS_INLINE double fs_expanded_level(bool weighted, const fs_expand_pass *pass, double level, double weight) {
+  return weighted ? fs_rough_replace(level, fs_is_zero(weight), pass->centre.anchor + pass->reach) : level;
+}
+
+/* Of an fs_expanded_level. */
+FS_INLINE double fs_expanded_distance(const fs_expand_pass *pass, double level) {
+  return fs_capped(level - pass->centre.anchor, pass->reach);
+}
+
+/* Fermi-Dirac's, at such a distance. The reach makes any other cap needless. */
+FS_INLINE double fs_expanded_decay(const fs_expand_pass *pass, double distance) {
+  return fs_exp2(fabs(distance) * (pass->centre.beta * -FS_LOG2E), 0);
+}
+
+/* The product of 1 + a and 1 + b, less 1. It is as accurate as they are, however small. */
+FS_INLINE double fs_product_less_one(double a, double b) {
+  return a * (1.0 + b) + b;
+}
+
 /* Fermi-Dirac is so cheap that each operation shows in the time. So two sums hold something simpler until
  * fs_finish_fermi_dirac_expansion. With g the density and h = 1 - 2 f, FS_EXPAND_THIRD has g h^2.
  * FS_EXPAND_ENTROPY has ln(1 + decay), or without weights the product of those arguments, less 1.
  *
- * `weighted` is a constant. */
-FS_INLINE void fs_add_to_fermi_dirac_expansion(bool weighted, const fs_expand_pass *pass, double level,
-                                               double weight, double *sums) {
-  if (weighted)
-    level = fs_rough_replace(level, fs_is_zero(weight), pass->centre.anchor + pass->reach);
-  else
-    weight = 1;
-  const double d = fs_capped(level - pass->centre.anchor, pass->reach);
+ * It takes an fs_expanded_level, with its distance d and its decay. */
+FS_INLINE void fs_add_decayed_to_expansion(bool weighted, double level, double weight, double d, double decay,
+                                           double *sums) {
+  if (!weighted) weight = 1;
   const double below = fs_is_negative(d) ? weight : 0.0;
-  const double decay = fs_exp2(fabs(d) * (pass->centre.beta * -FS_LOG2E), 0);
   const double ratio = copysign(fs_reciprocal(1.0 + decay), d);
   const double tail = decay * ratio;
   const double h = ratio - tail;
@@ -71,14 +86,23 @@ FS_INLINE void fs_add_to_fermi_dirac_expansion(bool weighted, const fs_expand_pa
     fs_note_nearest_and_lightest(d, weight, sums);
     FS_SUM(FS_EXPAND_ENTROPY) += fabs(weighted_tail) * fs_log_ratio(fabs(tail));
   } else {
-    FS_SUM(FS_EXPAND_ENTROPY) = FS_SUM(FS_EXPAND_ENTROPY) * (1.0 + decay) + decay;
+    FS_SUM(FS_EXPAND_ENTROPY) = fs_product_less_one(FS_SUM(FS_EXPAND_ENTROPY), decay);
   }
+}
+
+/* The same in one go. */
+FS_INLINE void fs_add_to_fermi_dirac_expansion(bool weighted, const fs_expand_pass *pass, double level,
+                                               double weight, double *sums) {
+  level = fs_expanded_level(weighted, pass, level, weight);
+  const double distance = fs_expanded_distance(pass, level);
+  fs_add_decayed_to_expansion(weighted, level, weight, distance, fs_expanded_decay(pass, distance), sums);
 }
 
 /* For each lane, before the lanes are joined. The product can overflow only after 1,000 levels, and the
  * series then declines. */
 FS_INLINE void fs_finish_fermi_dirac_expansion(bool weighted, const fs_expand_pass *pass, double *sums) {
-  const double logarithms = weighted ? FS_SUM(FS_EXPAND_ENTROPY) : log1p(FS_SUM(FS_EXPAND_ENTROPY));
+  const double summed = FS_SUM(FS_EXPAND_ENTROPY);
+  const double logarithms = weighted || summed == 0 ? summed : log1p(summed);
   FS_SUM(FS_EXPAND_ENTROPY) = logarithms + FS_SUM(FS_EXPAND_D_TAIL) * pass->centre.beta;
   FS_SUM(FS_EXPAND_THIRD) = 1.5 * FS_SUM(FS_EXPAND_THIRD) - 0.5 * FS_SUM(FS_EXPAND_DENSITY);
 }
