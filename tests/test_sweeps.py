@@ -4,7 +4,7 @@ import fermisolve
 import numpy as np
 import pytest
 import spectra
-from support import BOLTZMANN, SMEARINGS, assert_same_results
+from support import BOLTZMANN, SMEARINGS, assert_same_bits, assert_same_results
 
 
 @pytest.mark.parametrize(("smearing", "order"), SMEARINGS)
@@ -54,6 +54,32 @@ def test_a_compressed_sweep_meets_the_reference(job, smearing):
         job.solve(*axes, f"solver.smearing={smearing}", "run.backend=cpu", "run.validate=24").validation["systems"]
         == 24
     )
+
+
+@pytest.mark.parametrize("properties", [False, True])
+@pytest.mark.parametrize("whole_count", [False, True])
+@pytest.mark.parametrize("shift", [0, -0.5, 300])
+def test_the_series_on_a_metals_nodes(shift, whole_count, properties):
+    """The levels cluster, so many nodes have negative weights. A whole count closes a shell."""
+    rng = np.random.default_rng(16)
+    levels = shift + np.concatenate([rng.random(9000), np.repeat(rng.random(12), 250)])
+    kT, excess = np.ix_([0.01, 0.04, 0.3], np.linspace(-4000, 4000, 33))
+    system = {"electrons": 600 if whole_count else 600.03, "weights": 0.1, "properties": properties}
+    got = fermisolve.solve(levels, kT=kT, excess=0.1 * excess, backend="cpu", **system)
+    right = fermisolve.solve(levels, kT=kT, excess=0.1 * excess[:, ::4], backend="reference", **system)
+    np.testing.assert_allclose(got.mu[:, ::4], right.mu, rtol=1e-12, atol=1e-14)
+    np.testing.assert_allclose(got.energy[:, ::4], right.energy, rtol=1e-12)
+    for name in ("entropy", "n", "p", "dn_dmu") if properties else ("entropy",):
+        np.testing.assert_allclose(getattr(got, name)[:, ::4], getattr(right, name), rtol=1e-10)
+
+
+def test_a_map_gives_the_same_bits_from_any_first_temperature():
+    """The hotter classes of kT take over a selection that holds every level."""
+    levels = np.random.default_rng(17).random(20000)
+    kT, excess = np.ix_(np.geomspace(0.002, 0.2, 14), np.linspace(-50, 50, 33))
+    rising, falling = (fermisolve.solve(levels, 9000.5, kT=own, excess=excess, backend="cpu") for own in (kT, kT[::-1]))
+    assert_same_bits(falling.mu[::-1], rising.mu)
+    assert_same_bits(falling.entropy[::-1], rising.entropy)
 
 
 @pytest.mark.parametrize(("systems", "levels"), [(1, 20000), (7, 50)])

@@ -29,7 +29,7 @@ typedef struct {
 /* The panels below the lower edge, and then those above the upper one. The caller frees `panels`. */
 typedef struct {
   fs_interval edges;
-  double width;
+  double width, per_width;
   int64_t below, count;
   fs_panel *panels;
 } fs_panels;
@@ -37,12 +37,12 @@ typedef struct {
 /* For levels in `range`. Returns false if that would take more nodes than allowed, or memory is short. */
 static bool fs_lay_panels(fs_panels *panels, fs_interval edges, fs_interval range, double kT,
                           double most_nodes) {
-  *panels = (fs_panels){.edges = edges, .width = FS_PANEL_KT * kT};
+  *panels = (fs_panels){.edges = edges, .width = FS_PANEL_KT * kT, .per_width = 1 / (FS_PANEL_KT * kT)};
   const double depth = fs_max(edges.least - range.least, 0);
   const double height = fs_max(range.most - edges.most, 0);
-  if (!(((depth + height) / panels->width + 2) * FS_PANEL_NODES < most_nodes)) return false;
-  panels->below = (int64_t)(depth / panels->width) + 1;
-  panels->count = panels->below + (int64_t)(height / panels->width) + 1;
+  if (!(((depth + height) * panels->per_width + 2) * FS_PANEL_NODES < most_nodes)) return false;
+  panels->below = (int64_t)(depth * panels->per_width) + 1;
+  panels->count = panels->below + (int64_t)(height * panels->per_width) + 1;
   panels->panels = calloc((size_t)panels->count, sizeof *panels->panels);
   return panels->panels != NULL;
 }
@@ -53,7 +53,7 @@ FS_INLINE fs_panel *fs_panel_of(const fs_panels *panels, double level, double *p
   const double distance = fs_max(level - panels->edges.most, panels->edges.least - level);
   if (distance < 0) return NULL;
   const int64_t first_of_side = (level >= panels->edges.most) * panels->below;
-  const double position = distance / panels->width;
+  const double position = distance * panels->per_width;
   const int64_t number = (int64_t)position;
   *place = 2 * (position - (double)number) - 1;
   return panels->panels + first_of_side + number;

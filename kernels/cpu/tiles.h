@@ -38,10 +38,14 @@ struct fs_run {
 };
 
 static inline void fs_load_sample(fs_tile *tile, const fs_run *run) {
-  for (int i = 0; i < tile->count; i++) {
-    const int index = fs_sample_index(run->source, (int)tile->first + i, (int)run->system->length);
-    tile->level_copy[i] = fs_level_at(run->system, index);
-    tile->weight_copy[i] = fs_weight_at(run->system, index);
+  const fs_system system = *run->system;
+  const int run_length = 1 << fs_sample_run_bits((int)system.length);
+  for (int start = 0; start < tile->count; start += run_length) {
+    const int index = fs_sample_index(run->source, (int)tile->first + start, (int)system.length);
+    for (int i = 0; i < run_length; i++) {
+      tile->level_copy[start + i] = fs_level_at(&system, index + i);
+      tile->weight_copy[start + i] = fs_weight_at(&system, index + i);
+    }
   }
 }
 

@@ -31,12 +31,16 @@ typedef struct {
   double energy_scale; /* at most the sum of the magnitudes of the energy's terms, or about that */
 } fs_expansion;
 
-/* Whether the point can have a series at all. The limits keep every estimate within single precision. */
-FS_INLINE bool fs_suits_series(const fs_batch *batch, const fs_system *system, const fs_point *point) {
+/* Whether the point's numbers keep every estimate within single precision. */
+FS_INLINE bool fs_is_moderate(const fs_system *system, const fs_point *point) {
   const fs_interval moderate = fs_between(1e-30, 1e30);
-  return batch->points == 1 && !batch->method.mu_given && system->length > 0 && point->electrons >= 0 &&
-         fs_contains(moderate, point->kT) && fs_contains(moderate, system->weight) &&
-         fs_contains(moderate, point->electrons + point->excess);
+  return system->length > 0 && point->electrons >= 0 && fs_contains(moderate, point->kT) &&
+         fs_contains(moderate, system->weight) && fs_contains(moderate, point->electrons + point->excess);
+}
+
+/* Whether the point can have a series at all. A sweep's points share one filling instead. */
+FS_INLINE bool fs_suits_series(const fs_batch *batch, const fs_system *system, const fs_point *point) {
+  return batch->points == 1 && !batch->method.mu_given && fs_is_moderate(system, point);
 }
 
 /* It takes one pass. The slope is NaN if a level or a weight is bad. */
@@ -83,9 +87,10 @@ FS_STEP fs_expansion fs_expand_at(fs_spectrum *spectrum, const fs_window *window
     expansion.energy_scale =
         fs_max(expansion.energy_scale, sums[FS_EXPAND_D_TAIL] - 2 * fabs(mu) * expansion.slope);
 
-  /* A NaN weight must show in a sum: lanes need not agree on a minimum that met it. */
-  if (!fs_is_finite(expansion.energy + expansion.entropy) || sums[FS_EXPAND_LIGHTEST] <= 0)
-    expansion.slope = FS_NAN;
+  /* A selection has checked the weights already. A NaN one must show in a sum: lanes need not agree on a
+   * minimum that met it. */
+  const bool may_have_bad_weight = !window->is_counted && sums[FS_EXPAND_LIGHTEST] <= 0;
+  if (!fs_is_finite(expansion.energy + expansion.entropy) || may_have_bad_weight) expansion.slope = FS_NAN;
   return expansion;
 }
 
@@ -159,8 +164,15 @@ FS_STEP double fs_missed_weight(fs_spectrum *spectrum, const fs_window *window, 
   return fabs(fs_surplus(&split, &neutral));
 }
 
-/* Whether rounding, and the closed-shell rule that the series ignores, take under two thirds of each
- * allowance. It also leaves a shell that is nearly closed to the search, which warns of it. */
+/* Whether that error of the count takes under two thirds of each allowance. */
+FS_INLINE bool fs_series_tolerates(const fs_expansion *at, const fs_point *point, double noise) {
+  const double allowed_in_kT = fs_min(6e-13 * fs_max(1, fabs(at->mu) * point->beta), 1e-11);
+  return noise <= allowed_in_kT * at->slope &&
+         noise * fs_energy_per_electron(at, point) <= 6e-13 * at->energy_scale;
+}
+
+/* Whether it tolerates rounding, and the closed-shell rule that it ignores. It also leaves a shell that is
+ * nearly closed to the search, which warns of it. */
 FS_STEP bool fs_series_is_precise(fs_spectrum *spectrum, const fs_window *window, const fs_expansion *at,
                                   const fs_point *point, double offset) {
   const fs_method *method = spectrum->method;
@@ -179,10 +191,7 @@ FS_STEP bool fs_series_is_precise(fs_spectrum *spectrum, const fs_window *window
     noise += at->lightest > 2 * slack ? missed : 2 * slack;
   else if (missed < FS_NEARLY_CLOSED * point->electrons && may_be_gap)
     return false;
-
-  const double allowed_in_kT = fs_min(6e-13 * fs_max(1, fabs(at->mu) * point->beta), 1e-11);
-  return noise <= allowed_in_kT * at->slope &&
-         noise * fs_energy_per_electron(at, point) <= 6e-13 * at->energy_scale;
+  return fs_series_tolerates(at, point, noise);
 }
 
 /* Whether the dropped levels leave the answer as it is; see fs_window_holds_results. */
@@ -195,16 +204,20 @@ FS_INLINE bool fs_window_holds_series(const fs_method *method, const fs_window *
 }
 
 /* Solves on a window from fs_smeared_window. Returns 0 and sets the answer, or FS_TOO_NARROW or FS_DECLINED.
- * A guess is trusted for one pass, unless the smearing needs the estimate to choose among its roots. */
+ * A guess is trusted for one pass, unless the smearing needs the estimate to choose among its roots.
+ *
+ * With `noise` the window's levels are quadrature nodes, which cannot be counted. It is the error of the
+ * count, as a fraction of that, and must cover what the closed-shell rule could change. */
 FS_STEP int fs_solve_by_series(fs_spectrum *spectrum, const fs_window *window, const fs_point *point,
-                               fs_series_answer *answer) {
+                               double noise, fs_series_answer *answer) {
   enum { MOST_EXPANSIONS = 4 };
   const fs_method *method = spectrum->method;
 
   /* A slope that the closed-shell rule could rival belongs to a gap. So do the carriers of a light doping,
    * whose residual must be small beside themselves. */
   const double least_share = point->excess == 0 ? 1e-6 : 1e-3;
-  const double least_slope = (least_share + 4 * method->tolerance) * (point->electrons + fabs(point->excess));
+  const double most_count = point->electrons + fabs(point->excess);
+  const double least_slope = (least_share + 4 * method->tolerance) * most_count;
 
   double mu = window->likely_mu;
   bool needs_estimate = !window->is_guessed || !fs_is_monotone(method->family);
@@ -226,7 +239,10 @@ FS_STEP int fs_solve_by_series(fs_spectrum *spectrum, const fs_window *window, c
     mu += candidate.offset;
     if (!fs_series_converges(method, &expansion, point, &candidate)) continue;
     if (!fs_window_holds_series(method, window, &expansion, point->kT)) return FS_TOO_NARROW;
-    if (!fs_series_is_precise(spectrum, window, &expansion, point, candidate.offset)) break;
+    const bool is_precise =
+        noise > 0 ? fs_series_tolerates(&expansion, point, noise * (most_count + expansion.slope))
+                  : fs_series_is_precise(spectrum, window, &expansion, point, candidate.offset);
+    if (!is_precise) break;
     *answer = candidate;
     return 0;
   }

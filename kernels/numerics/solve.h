@@ -145,6 +145,16 @@ FS_STEP void fs_write_occupations(fs_spectrum *spectrum, const fs_point *point, 
   fs_run_occupy(spectrum, &pass);
 }
 
+/* If so, the series gives only mu, and the observe step all else. */
+FS_INLINE bool fs_needs_band_edges(const fs_batch *batch) {
+  return batch->method.properties || batch->derives;
+}
+
+FS_INLINE fs_hint fs_hint_of_answer(const fs_series_answer *answer) {
+  const fs_hint hint = {.anchor = answer->anchor, .offset = answer->offset, .is_answer = true};
+  return hint;
+}
+
 /* Where the band edges are needed anyway, Fermi-Dirac's search on kept levels costs no more than the series.
  */
 FS_INLINE bool fs_window_suits_series(const fs_method *method, const fs_window *window, const fs_point *point,
@@ -169,7 +179,7 @@ FS_STEP void fs_find_results(fs_spectrum *spectrum, const fs_batch *batch, int64
   const fs_method *method = spectrum->method;
   const fs_point *point = &notes->point;
   fs_selection *selection = &notes->selection;
-  const bool needs_band_edges = method->properties || batch->derives;
+  const bool needs_band_edges = fs_needs_band_edges(batch);
   bool tries_series = fs_suits_series(batch, &spectrum->system, point);
   fs_hint hint = {.anchor = fs_guess_of(batch, system), .offset = 0, .is_answer = false};
   int width = fs_first_width(batch, system, notes);
@@ -179,15 +189,13 @@ FS_STEP void fs_find_results(fs_spectrum *spectrum, const fs_batch *batch, int64
       fs_select_window(spectrum, batch, system, point, width, tries_series, selection);
       if (tries_series && fs_window_suits_series(method, &selection->window, point, needs_band_edges)) {
         fs_series_answer answer;
-        const int outcome = fs_solve_by_series(spectrum, &selection->smeared, point, &answer);
+        const int outcome = fs_solve_by_series(spectrum, &selection->smeared, point, 0, &answer);
         if (outcome == 0) {
           *balance = fs_balance_at_mu(answer.anchor);
           balance->offset = answer.offset;
           *results = fs_results_of_series(&answer, point->kT);
           if (!needs_band_edges) return;
-          hint.anchor = answer.anchor;
-          hint.offset = answer.offset;
-          hint.is_answer = true;
+          hint = fs_hint_of_answer(&answer);
         }
         tries_series = outcome == FS_TOO_NARROW && width < FS_FULL_WIDTH;
         if (tries_series) width++;

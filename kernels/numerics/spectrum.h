@@ -63,13 +63,17 @@ FS_INLINE void fs_note_pass(fs_spectrum *spectrum, int source, bool is_histogram
   spectrum->bytes_read += fs_bytes_of_source(spectrum, source);
 }
 
-/* The index of level j of a sample. The system is cut into equal strata, and the sample has a run of
- * neighbours from each: in a long system the 8 that memory delivers together, and else 1. Golden-ratio steps
- * place the runs within the strata, so that neither sorted levels nor any period of bands biases the sample.
- */
+/* A sample is made of *runs* of 2^bits neighbours: in a long system the 8 that memory delivers together. */
+FS_CONSTANT int fs_sample_run_bits(int length) {
+  return length > 4096 ? 3 : 0;
+}
+
+/* The index of level j of a sample. The system is cut into equal strata, and the sample has a run from each.
+ * Golden-ratio steps place the runs within the strata, so that neither sorted levels nor any period of bands
+ * biases the sample. */
 FS_INLINE int fs_sample_index(int source, int j, int length) {
   const uint32_t golden_step = 40503; /* 2^16 over the golden ratio */
-  const int run_bits = length > 4096 ? 3 : 0;
+  const int run_bits = fs_sample_run_bits(length);
   const int strata_bits = (source - FS_SAMPLE) - run_bits;
   const uint32_t stratum = (uint32_t)(j >> run_bits);
   const uint32_t within_stratum = stratum * golden_step & 0xffff;

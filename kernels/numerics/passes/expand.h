@@ -84,7 +84,8 @@ FS_INLINE void fs_add_decayed_to_expansion(bool weighted, double level, double w
   FS_SUM(FS_EXPAND_D_CURVATURE) += d * weighted_gh;
   if (weighted) {
     fs_note_nearest_and_lightest(d, weight, sums);
-    FS_SUM(FS_EXPAND_ENTROPY) += fabs(weighted_tail) * fs_log_ratio(fabs(tail));
+    FS_SUM(FS_EXPAND_ENTROPY) +=
+        weighted_tail * copysign(fs_log_ratio(fabs(tail)), d); /* a node's weight may be negative */
   } else {
     FS_SUM(FS_EXPAND_ENTROPY) = fs_product_less_one(FS_SUM(FS_EXPAND_ENTROPY), decay);
   }
