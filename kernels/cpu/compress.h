@@ -20,13 +20,13 @@ FS_INLINE bool fs_keeps_its_levels(const fs_panel *panel) {
   return panel->levels <= FS_PANEL_NODES;
 }
 
-/* Writes at most window->length levels and weights that stand in for the window at `kT` or hotter. Levels
- * strictly between the `edges` stay as they are. Returns how many, or 0 if that would not halve the window or
- * memory is short. */
-static int64_t fs_compress(const fs_system *window, fs_interval edges, double kT, double *levels,
-                           double *weights) {
+/* Writes at most window->length levels and weights that stand in for the window, which has that range, at
+ * `kT` or hotter. Levels strictly between the `edges` stay as they are. Returns how many, or 0 if that would
+ * not halve the window or memory is short. */
+static int64_t fs_compress(const fs_system *window, fs_interval range, fs_interval edges, double kT,
+                           double *levels, double *weights) {
   fs_panels panels;
-  if (!fs_lay_panels(&panels, edges, fs_range_of_window(window), kT, 0.5 * (double)window->length)) return 0;
+  if (!fs_lay_panels(&panels, edges, range, kT, 0.5 * (double)window->length)) return 0;
   int64_t staying = 0;
   for (int64_t i = 0; i < window->length; i++) {
     if (fs_weight_at(window, i) == 0) continue;

@@ -13,6 +13,7 @@ enum { FS_LEAST_POINTS_TO_COMPRESS = 32, FS_LEAST_LEVELS_TO_COMPRESS = 512 };
 typedef struct {
   fs_cpu_spectrum nodes; /* they are its kept levels, and there are none if compressing did not pay */
   fs_selection selection;
+  fs_interval range;    /* of the window's levels */
   bool is_whole_system; /* too many levels were in reach to keep, as they then are in every hotter class */
 } fs_compressed_window;
 
@@ -43,7 +44,9 @@ static const fs_system *fs_select_to_compress(fs_cpu_spectrum *list, const fs_ba
   }
   const bool has_kept_levels = selection->window.source == FS_KEPT_LEVELS;
   compressed->is_whole_system = overflows_at_once && !has_kept_levels;
-  return has_kept_levels ? &list->kept : &list->spectrum.system;
+  const fs_system *window = has_kept_levels ? &list->kept : &list->spectrum.system;
+  compressed->range = fs_range_of_window(window);
+  return window;
 }
 
 /* The levels either side of that in which the electrons end, or either side of a closed shell. */
@@ -72,7 +75,8 @@ static int fs_compress_class(fs_cpu_spectrum *list, const fs_batch *batch, int64
   const double coldest = fs_class_range(batch, system, selection->kT_class).least;
   int64_t count = 0;
   if (!selection->window.status && !isnan(edges.least))
-    count = fs_compress(window, edges, coldest, nodes->window, nodes->window + nodes->room);
+    count =
+        fs_compress(window, compressed->range, edges, coldest, nodes->window, nodes->window + nodes->room);
   fs_keep_levels(nodes, count);
   nodes->spectrum.kept = (int)count;
   return 0;

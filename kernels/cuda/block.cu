@@ -243,7 +243,6 @@ FS_INLINE void stagger_start(const fs_batch &batch, const fs_launch &launch, uns
 /* A multiprocessor does not share its time evenly among its blocks. So a block that is a whole team claims a
  * task whenever it is free, and all end together. No result depends on which team has a task. */
 FS_INLINE unsigned next_task(const fs_launch &launch, unsigned task) {
-
   if (!launch.tasks_claimed) return task + launch.teams;
   unsigned claimed = 0;
   if (threadIdx.x % FS_WARP == 0) claimed = atomicAdd(launch.tasks_claimed, 1);
@@ -261,7 +260,6 @@ __global__ void __launch_bounds__(FS_WARP *FS_BLOCK_WARPS, 1)
   spectrum.team = fs_team_of_lanes(FS_WARP);
   spectrum.is_helper = blockIdx.x % launch.blocks > 0;
   spectrum.method = &batch.method;
-
   spectrum.is_long = true;
   spectrum.bins = FS_BLOCK_BINS;
   spectrum.launch = &launch;
@@ -288,7 +286,6 @@ __global__ void list_systems(const __grid_constant__ fs_batch batch,
   if (length >= launch.shortest && length <= launch.longest)
     launch.listed->systems[atomicAdd(&launch.listed->count, 1)] = int(index);
 }
-
 } // namespace
 
 cudaError_t fs_launch_blocks(const fs_batch *batch, const fs_launch *launch, cudaStream_t stream) {
@@ -300,10 +297,8 @@ cudaError_t fs_launch_blocks(const fs_batch *batch, const fs_launch *launch, cud
     if (error) return error;
   }
   const void *kernel = (const void *)solve_by_blocks;
-
   const unsigned blocks = launch->teams * launch->blocks;
   const unsigned threads = launch->lanes + FS_WARP;
-
   if (launch->blocks > 1) return cudaLaunchCooperativeKernel(kernel, blocks, threads, arguments, 0, stream);
   return cudaLaunchKernel(kernel, blocks, threads, arguments, 0, stream);
 }

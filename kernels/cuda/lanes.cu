@@ -57,7 +57,6 @@ FS_INLINE void fs_run_on_gpu(fs_spectrum *spectrum, int source, const Pass &pass
 }
 
 namespace {
-
 /* Each family has a kernel, since the steps that a system takes only just fit the instruction cache. */
 template <fs_family family>
 __global__ void __launch_bounds__(threads, FS_LANE_WARPS / warps)
@@ -106,7 +105,6 @@ const void *kernel_for(fs_family family) {
 cudaError_t fs_launch_lanes(const fs_batch *batch, const fs_launch *launch, cudaStream_t stream) {
   void *arguments[] = {(void *)batch, (void *)launch};
   const int64_t blocks = fs_divide_up(int64_t(launch->systems) * launch->runs * launch->lanes, threads);
-
   const size_t bytes = threads / launch->lanes * sizeof(fs_notes);
   return cudaLaunchKernel(kernel_for(batch->method.family), unsigned(fs_larger(1, blocks)), threads,
                           arguments, bytes, stream);

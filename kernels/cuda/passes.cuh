@@ -152,8 +152,7 @@ FS_INLINE int fs_keep_tile(const fs_portion<true> &portion, const fs_select_pass
   return __shfl_sync(portion.lanes.mask, end, portion.lanes.size - 1, portion.lanes.size);
 }
 
-/* Only a long system selects again from its list. That overwrites the list, but only where it has been read.
- */
+/* Selects, and pads the list to whole tiles. */
 template <bool with_weights, class Portion>
 FS_INLINE void fs_fill_list(Portion &portion, const fs_pass_input &input, const fs_select_pass &pass,
                             double *sums) {
@@ -163,11 +162,18 @@ FS_INLINE void fs_fill_list(Portion &portion, const fs_pass_input &input, const 
   const auto body = [&](const auto &tile) {
     kept = fs_keep_tile<with_weights>(portion, pass, tile, kept, sums);
   };
+
+  /* Only a long system selects again from its list. That overwrites the list, but only where every lane has
+   * read it. */
+  [[maybe_unused]] const auto in_place = [&](const auto &tile) {
+    __syncwarp();
+    body(tile);
+  };
   __syncwarp(lanes.mask);
   if constexpr (Portion::is_short)
     fs_for_system_tiles<8, how>(portion, input.system, input.source, input.defaults(), body);
   else if (__builtin_expect(input.source == FS_KEPT_LEVELS, false))
-    fs_for_kept_tiles<FS_LIST_DEPTH>(portion, input.system, body);
+    fs_for_kept_tiles<FS_LIST_DEPTH>(portion, input.system, in_place);
   else
     fs_for_system_tiles<(with_weights ? 4 : 8), how>(portion, input.system, input.source, input.defaults(),
                                                      body);

@@ -18,8 +18,7 @@ template <bool of_short_system> struct fs_portion {
   int bins_per_lane;
 };
 
-/* If a long system's levels have one weight, its lists are plain arrays of levels, and half as long to read.
- */
+/* If a long system's levels have one weight, its lists are plain arrays of levels: half as much to read. */
 template <class Portion> FS_INLINE bool fs_keeps_weights(const fs_system &system) {
   return Portion::is_short || system.weights;
 }

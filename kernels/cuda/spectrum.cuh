@@ -69,7 +69,6 @@ FS_STEP void fs_solve_run(fs_spectrum *spectrum, const fs_batch &batch, const fs
 
   const fs_range points = fs_points_of_run(&batch, &launch, system, run);
   const int end = int(points.first + points.count);
-
   bool follows_on = false;
   for (int point = int(points.first); point < end; point++, follows_on = true) {
     if (length == spectrum->system.length) {

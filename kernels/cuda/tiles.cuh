@@ -64,8 +64,8 @@ FS_INLINE void fs_for_system_tiles(const Portion &portion, const fs_system &syst
   }
 }
 
-/* A list without weights is often too long to stay in the L2 cache. So each
- * tile asks for the one that is 2 KiB further on. */
+/* A list without weights is often too long to stay in the L2 cache. So each tile asks for the one that is
+ * 2 KiB further on. */
 template <int depth> FS_INLINE void fs_prefetch_levels(const double *levels, int kept, int start, int lane) {
   constexpr int per_line = FS_CACHE_LINE / sizeof(double);
   const int ahead = start + 2048 / sizeof(double);
@@ -82,7 +82,6 @@ FS_INLINE void fs_for_kept_tiles(const Portion &portion, const fs_system &system
     fs_tile<depth> tile;
     tile.first = start + lanes.rank;
     if (fs_keeps_weights<Portion>(system)) {
-
       FS_UNROLL
       for (int j = 0; j < depth; j++) {
         const double2 pair = portion.list[tile.first + j * lanes.size];
