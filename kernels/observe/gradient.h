@@ -141,11 +141,11 @@ FS_INLINE void fs_write_shares(fs_family family, const fs_team *team, const fs_p
     if (pull->system.single) {
       FS_UNROLL
       for (int k = 0; k < FS_PULLED_AT_ONCE; k++)
-        if (first + k * team->size < length) ((float *)shares + first)[k * team->size] = (float)own[k];
+        if (first + k * team->size < length) ((float *)shares)[first + k * team->size] = (float)own[k];
     } else {
       FS_UNROLL
       for (int k = 0; k < FS_PULLED_AT_ONCE; k++)
-        if (first + k * team->size < length) ((double *)shares + first)[k * team->size] = own[k];
+        if (first + k * team->size < length) ((double *)shares)[first + k * team->size] = own[k];
     }
   }
 }
