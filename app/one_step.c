@@ -69,7 +69,6 @@ static int make_scratch(one_step *step) {
   const char *parent = asked && *asked ? asked : "/tmp";
   snprintf(step->scratch, sizeof step->scratch, "%s/fermisolve-XXXXXX", parent);
   if (mkdtemp(step->scratch)) return 0;
-
   return fs_fail(FERMISOLVE_ERROR_IO, "cannot make a folder in %s: %s; set TMPDIR", parent, strerror(errno));
 }
 

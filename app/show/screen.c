@@ -180,7 +180,6 @@ static bool is_unknown_for_all(const fs_table_array *array) {
 static void append_named(fs_view *view, const char *name, int digits) {
   const fs_table *table = view->table;
   for (const fs_table_column *own = table->columns; own < table->columns + table->column_count; own++) {
-
     const bool has_path = strcmp(own->array->path, name) == 0 && own->kind != FS_SYSTEM_NUMBER;
     const bool has_title = !own->is_one_of_many && strcmp(own->title, name) == 0;
     if ((has_path || has_title) && !is_unknown_for_all(own->array)) append(view, own, digits);

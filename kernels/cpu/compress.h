@@ -16,8 +16,10 @@ static fs_interval fs_range_of_window(const fs_system *window) {
 }
 
 /* A panel with no more levels than nodes keeps its levels. */
+enum { FS_LEAST_LEVELS_FOR_NODES = FS_PANEL_NODES + 1 };
+
 FS_INLINE bool fs_keeps_its_levels(const fs_panel *panel) {
-  return panel->levels <= FS_PANEL_NODES;
+  return panel->levels < FS_LEAST_LEVELS_FOR_NODES;
 }
 
 /* Writes at most window->length levels and weights that stand in for the window, which has that range, at
@@ -35,7 +37,7 @@ static int64_t fs_compress(const fs_system *window, fs_interval range, fs_interv
   for (int64_t i = 0; i < panels.count; i++)
     if (fs_keeps_its_levels(&panels.panels[i])) staying += panels.panels[i].levels;
 
-  int64_t count = fs_panel_nodes(&panels, FS_PANEL_NODES + 1, levels, weights);
+  int64_t count = fs_panel_nodes(&panels, FS_LEAST_LEVELS_FOR_NODES, levels, weights);
   const int64_t total = count + staying;
   for (int64_t i = 0; i < window->length && count < total; i++) {
     if (fs_weight_at(window, i) == 0) continue;
