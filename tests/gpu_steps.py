@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from fermisolve._batches import HostProblem
 from fermisolve._library import check, library
-from fermisolve._structures import ResultRecord
+from fermisolve._structures import Axis, ResultRecord
 from fermisolve.solver import prepare
 from support import BUILD
 
@@ -27,10 +27,15 @@ class Solved(NamedTuple):
             )
 
 
-def solve_in_gpu_steps(levels, electrons, **options):
+def solve_in_gpu_steps(levels, electrons, excesses=None, **options):
+    """`excesses` makes a sweep."""
     _, request, batch, _ = prepare(levels, electrons, **options)
     held = HostProblem(request, batch)
-    outputs = np.empty(held.problem.systems, np.dtype(ResultRecord)), *np.empty((2, held.problem.systems), np.int64)
+    if excesses is not None:
+        held.problem.points = len(excesses)
+        held.problem.excess_axis = Axis(excesses.ctypes.data, len(excesses), 1)
+    items = held.problem.systems * max(1, held.problem.points)
+    outputs = np.empty(items, np.dtype(ResultRecord)), *np.empty((2, items), np.int64)
     addresses = [ctypes.c_void_p(array.ctypes.data) for array in outputs]
     assert ctypes.CDLL(str(BUILD / "libgpu_steps.so")).solve_in_gpu_steps(ctypes.byref(held.problem), *addresses) == 0
     return Solved(held, *outputs)

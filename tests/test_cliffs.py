@@ -85,6 +85,29 @@ def test_a_guess_helps_a_semiconductor(kpoints, most_reads, excess):
     np.testing.assert_allclose(guessed_mu, mu, rtol=1e-12)
 
 
+def test_a_map_of_a_density_of_states_keeps_its_window():
+    """The levels within reach nearly fill a team's room. Smearing all of them would read four times as much."""
+    levels = np.linspace(-12.5, 12.5, 3852)
+    weights = np.sqrt(np.maximum(0, np.where(levels < 0, -levels * (levels + 12), (levels - 1.12) * (13.12 - levels))))
+    weights *= 8 / weights[levels < 0].sum()
+    solved = solve_in_gpu_steps(levels, 8, np.geomspace(1e-12, 1e-4, 40), weights=weights, kT=0.046)
+    solved.validate()
+    assert solved.bytes_read.mean() < levels.nbytes + weights.nbytes
+
+
+def test_one_expansion_serves_a_guess_that_misses_by_most_of_a_level():
+    """Here one level's worth of electrons moves mu by 6e-4 kT."""
+    levels, system = uniform_levels(64000)[:3], {"electrons": 32000.25, "kT": 0.025}
+    solved = solve_in_gpu_steps(levels, guess=cost(levels, **system)[2] + 5.5e-4 * 0.025, **system)
+    solved.validate()
+    assert set(solved.passes) == {2}
+
+
+def test_a_smaller_sample_starts_a_wide_series_without_a_second_estimate():
+    passes, reads, _ = cost(uniform_levels(64000), 32000.25, kT=0.025)
+    assert (passes, reads) == (4, pytest.approx(2 + (512 + 2048) / 64000))
+
+
 def test_the_columns_count_every_pass(backend):
     """With a good guess a hot metal is outlined from 512 levels, and then read once."""
     levels = uniform_levels(64000)[0]

@@ -105,3 +105,26 @@ def test_a_guess_keeps_the_gaussian_mu_in_a_narrow_gap(miss):
         levels[None], 19.0, kT=kT, smearing="methfessel-paxton", order=2, guess=middle + miss * kT
     )
     assert abs(solved.results["mu"][0] - middle) < 8e-13
+
+
+@pytest.mark.parametrize("weighted", [True, False])
+def test_the_fermi_dirac_series_at_its_limits(backend, weighted):
+    """The guesses miss by up to what one expansion can mend, and by more. Where all levels lie on one side of mu,
+    nothing cancels in the terms that the series lacks. With very few electrons, the entropy's product rounds to 1."""
+    rng = np.random.default_rng(2)
+    levels, weights = rng.random(9000), rng.uniform(0.5, 1.5, 9000) if weighted else 1
+    misses = np.geomspace(1e-4, 3e-3, 9) * (-1) ** np.arange(9)
+    for electrons, kT in (4500.25, 0.025), (900, 1), (30, 1), (0.03, 0.05), (1e-4, 0.05), (1e-11, 0.05):
+        system = {"electrons": electrons, "kT": kT, "weights": weights}
+        right = fermisolve.solve(levels, backend="reference", **system)
+        got = fermisolve.solve(np.tile(levels, (9, 1)), guess=right.mu + misses * kT, backend=backend, **system)
+        np.testing.assert_allclose(got.mu, right.mu, rtol=1e-12)
+        np.testing.assert_allclose(got.energy, right.energy, rtol=1e-12)
+        np.testing.assert_allclose(got.entropy, right.entropy, rtol=1e-10)
+
+
+@pytest.mark.parametrize("length", [990_000, 1_020_000, 2**20])
+def test_an_entropy_whose_product_underflows(backend, length):
+    """Every level is half full, and a GPU's lane multiplies over 1,000 factors of 1/2."""
+    got = fermisolve.solve(np.linspace(-1e-9, 1e-9, length), length / 2 + 0.25, kT=1, backend=backend)
+    np.testing.assert_allclose(got.entropy, length * np.log(2), rtol=1e-10)

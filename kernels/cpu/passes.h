@@ -229,26 +229,29 @@ static void fs_estimate_of_tile(const fs_run *run, const fs_tile *tile, double *
 FS_INLINE void fs_fermi_dirac_expansion(bool weighted, const fs_run *run, const fs_tile *tile, double *sums) {
   const fs_expand_pass pass = *(const fs_expand_pass *)run->arguments;
   _Alignas(64) double distance[FS_TILE];
-  _Alignas(64) double decay[FS_TILE];
+  _Alignas(64) double tail[FS_TILE];
   FS_FOR_EACH_LANE (tile) {
     const int i = start + lane;
     distance[i] =
         fs_expanded_distance(&pass, fs_expanded_level(weighted, &pass, tile->levels[i], tile->weights[i]));
   }
-  FS_FOR_EACH_LANE (tile) decay[start + lane] = fs_expanded_decay(&pass, distance[start + lane]);
+  FS_FOR_EACH_LANE (tile) tail[start + lane] = fs_expanded_tail(&pass, distance[start + lane]);
+  for (int lane = 0; !weighted && lane < FS_LANES; lane++) fs_start_product(sums + lane);
   FS_FOR_EACH_LANE (tile) {
     const int i = start + lane;
     const double level = fs_expanded_level(weighted, &pass, tile->levels[i], tile->weights[i]);
-    fs_add_decayed_to_expansion(weighted, level, tile->weights[i], distance[i], decay[i], sums + lane);
+    fs_add_tail_to_expansion(weighted, level, tile->weights[i], distance[i], tail[i], sums + lane);
   }
 
-  /* The first lane takes the others' products, so that the tile needs one logarithm. */
-  double *products = &FS_SUM(FS_EXPAND_ENTROPY);
-  for (int lane = 1; !weighted && lane < FS_LANES; lane++) {
-    products[0] = fs_product_less_one(products[0], products[lane]);
-    products[lane] = 0;
+  if (!weighted) { /* the first lane takes the others' products, so that the tile needs one logarithm */
+    double *products = &FS_SUM(FS_EXPAND_ENTROPY);
+    for (int lane = 1; lane < FS_LANES; lane++) {
+      products[0] *= products[lane];
+      products[lane] = 0;
+    }
+    fs_take_logarithm_of_product(sums);
   }
-  for (int lane = 0; lane < FS_LANES; lane++) fs_finish_fermi_dirac_expansion(weighted, &pass, sums + lane);
+  for (int lane = 0; lane < FS_LANES; lane++) fs_finish_fermi_dirac_expansion(&pass, sums + lane);
 }
 
 FS_INLINE void fs_hermite_expansion(fs_family family, const fs_run *run, const fs_tile *tile, double *sums) {

@@ -230,9 +230,9 @@ FS_INLINE void set_up_board(const fs_batch &batch, const fs_launch &launch) {
 
 /* Blocks that start together stay in step: they all read their systems at once, and then all leave the memory
  * idle while they search. So in a long launch, blocks that share multiprocessors start one after another.
- * Each waits about twice as long as the whole GPU would take to read all earlier ones' systems. */
+ * Each waits about as long as the whole GPU would take to read all earlier ones' systems. */
 FS_INLINE void stagger_start(const fs_batch &batch, const fs_launch &launch, unsigned tasks, int64_t system) {
-  constexpr int levels_per_microsecond = 250000;
+  const int levels_per_microsecond = batch.weights ? 350000 : 700000;
   const bool shares_multiprocessor = 2 * blockDim.x <= FS_WARP * FS_BLOCK_WARPS;
   if (!shares_multiprocessor || tasks < 8 * unsigned(launch.teams)) return;
   const int64_t length = min(fs_levels_of(&batch, system).count, launch.longest);

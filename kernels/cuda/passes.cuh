@@ -40,13 +40,12 @@ struct fs_pass_input {
 };
 
 /* For a pass that mostly reads kept levels, and the system only if nothing was dropped. */
-template <int kept_depth, int system_depth, class Portion, class Body>
+template <int kept_depth, int system_depth, unsigned how = FS_PLAIN_READ, class Portion, class Body>
 FS_INLINE void fs_for_window_tiles(const Portion &portion, const fs_pass_input &input, Body body) {
   if (__builtin_expect(input.source == FS_KEPT_LEVELS, true))
     fs_for_kept_tiles<kept_depth>(portion, input.system, body);
   else
-    fs_for_system_tiles<system_depth, FS_PLAIN_READ>(portion, input.system, input.source, input.defaults(),
-                                                     body);
+    fs_for_system_tiles<system_depth, how>(portion, input.system, input.source, input.defaults(), body);
 }
 
 /* How many levels a lane has the registers to smear at once. */
@@ -175,8 +174,8 @@ FS_INLINE void fs_fill_list(Portion &portion, const fs_pass_input &input, const 
   else if (__builtin_expect(input.source == FS_KEPT_LEVELS, false))
     fs_for_kept_tiles<FS_LIST_DEPTH>(portion, input.system, in_place);
   else
-    fs_for_system_tiles<(with_weights ? 4 : 8), how>(portion, input.system, input.source, input.defaults(),
-                                                     body);
+    fs_for_system_tiles<(with_weights ? 6 : 8), how | (with_weights ? FS_WEIGHTED : 0)>(
+        portion, input.system, input.source, input.defaults(), body);
 
   const int padded = ((kept - 1) | (FS_LIST_DEPTH * lanes.size - 1)) + 1;
   for (int i = kept + lanes.rank; i < min(portion.capacity, padded); i += lanes.size)
@@ -188,7 +187,7 @@ FS_INLINE void fs_fill_list(Portion &portion, const fs_pass_input &input, const 
 template <class Portion>
 FS_INLINE void fs_sum_portion(Portion &portion, const fs_pass_input &input, const fs_select_pass &pass,
                               double *sums) {
-  if (fs_keeps_weights<Portion>(input.system))
+  if (fs_keeps_weights(!Portion::is_short, &input.system))
     fs_fill_list<true>(portion, input, pass, sums);
   else
     fs_fill_list<false>(portion, input, pass, sums);
@@ -218,7 +217,10 @@ FS_INLINE void fs_sum_in_family(fs_family family, Portion &portion, const fs_pas
   const auto add = [&](double level, double weight) {
     fs_add_to_tails(family, &input.method, &pass, level, weight, sums);
   };
-  fs_for_window_tiles<fs_smearing_depth<Portion>, 1>(portion, input, fs_for_each_level(add));
+  if (family == FS_FERMI) /* it reaches so far that it often reads the whole system */
+    fs_for_window_tiles<2, 2, FS_STREAMED>(portion, input, fs_for_each_level(add));
+  else
+    fs_for_window_tiles<fs_smearing_depth<Portion>, 1>(portion, input, fs_for_each_level(add));
 }
 
 template <class Portion>
@@ -233,7 +235,11 @@ FS_INLINE void fs_sum_in_family(fs_family family, Portion &portion, const fs_pas
   const auto add = [&](double level, double weight) {
     fs_add_to_observation(family, &input.method, &pass, level, weight, sums);
   };
-  fs_for_window_tiles<fs_smearing_depth<Portion>, 1>(portion, input, fs_for_each_level(add));
+  if (fs_series_terms(family) > 0) /* one level's sums take all the registers */
+    fs_for_window_tiles<1, 1>(portion, input, fs_for_each_level(add));
+  else
+
+    fs_for_window_tiles<fs_smearing_depth<Portion>, 1>(portion, input, fs_for_each_level(add));
 }
 
 template <class Portion>
@@ -269,7 +275,7 @@ FS_INLINE void fs_sum_portion(Portion &portion, const fs_pass_input &input, cons
 template <class Portion>
 FS_INLINE void fs_sum_in_family(fs_family family, Portion &portion, const fs_pass_input &input,
                                 const fs_estimate_pass &pass, double *sums) {
-  constexpr unsigned how = FS_STREAMED | FS_BACKWARD | FS_READ_AHEAD;
+  constexpr unsigned how = FS_STREAMED | FS_BACKWARD;
   const fs_defaults defaults = {.weight = 1, .padding = pass.padding};
   float moments[FS_MOST_MOMENTS] = {};
   const auto weighted = fs_for_each_level([&](double level, double weight) {
@@ -281,9 +287,12 @@ FS_INLINE void fs_sum_in_family(fs_family family, Portion &portion, const fs_pas
   if (input.source == FS_KEPT_LEVELS)
     fs_for_kept_tiles<Portion::is_short ? 2 : FS_LIST_DEPTH>(portion, input.system, weighted);
   else if (family == FS_FERMI && !input.system.weights)
-    fs_for_system_tiles<12, how | FS_UNWEIGHTED>(portion, input.system, input.source, defaults, unweighted);
+    fs_compute_on_tiles<12, how | FS_UNWEIGHTED>(portion, input.system, defaults, unweighted);
+  else if (family == FS_FERMI)
+    fs_compute_on_tiles<Portion::is_short ? 4 : 8, how | FS_WEIGHTED>(portion, input.system, defaults,
+                                                                      weighted);
   else
-    fs_for_system_tiles<4, how>(portion, input.system, input.source, defaults, weighted);
+    fs_compute_on_tiles<4, how>(portion, input.system, defaults, weighted);
   fs_add_moments_to_estimate(family, &input.method, moments, sums);
 }
 
@@ -296,9 +305,9 @@ FS_INLINE void fs_sum_portion(Portion &portion, const fs_pass_input &input, cons
 template <class Portion>
 FS_INLINE void fs_sum_in_family(fs_family family, Portion &portion, const fs_pass_input &input,
                                 const fs_expand_pass &pass, double *sums) {
-  constexpr unsigned how = FS_STREAMED | FS_LAST_READ | FS_READ_AHEAD;
+  constexpr unsigned how = FS_STREAMED | FS_LAST_READ;
   const fs_defaults defaults = {.weight = 1, .padding = pass.centre.anchor + pass.reach};
-  const bool has_weights = input.source == FS_KEPT_LEVELS || input.system.weights;
+
   const auto weighted = fs_for_each_level([&](double level, double weight) {
     if (family == FS_FERMI)
       fs_add_to_fermi_dirac_expansion(true, &pass, level, weight, sums);
@@ -307,16 +316,18 @@ FS_INLINE void fs_sum_in_family(fs_family family, Portion &portion, const fs_pas
   });
   const auto unweighted = fs_for_each_level(
       [&](double level, double) { fs_add_to_fermi_dirac_expansion(false, &pass, level, 1, sums); });
-  if (input.source == FS_KEPT_LEVELS)
+  if (input.source == FS_KEPT_LEVELS) {
     fs_for_kept_tiles<fs_smearing_depth<Portion>>(portion, input.system, weighted);
-  else if (family != FS_FERMI)
-    fs_for_system_tiles<fs_smearing_depth<Portion>, how>(portion, input.system, input.source, defaults,
-                                                         weighted);
-  else if (has_weights)
-    fs_for_system_tiles<4, how>(portion, input.system, input.source, defaults, weighted);
-  else
-    fs_for_system_tiles<8, how | FS_UNWEIGHTED>(portion, input.system, input.source, defaults, unweighted);
-  if (family == FS_FERMI) fs_finish_fermi_dirac_expansion(has_weights, &pass, sums);
+  } else if (family != FS_FERMI) {
+    fs_compute_on_tiles<fs_smearing_depth<Portion>, how>(portion, input.system, defaults, weighted);
+  } else if (input.system.weights) {
+    fs_compute_on_tiles<4, how | FS_WEIGHTED>(portion, input.system, defaults, weighted);
+  } else {
+    fs_start_product(sums);
+    fs_compute_on_tiles<8, how | FS_UNWEIGHTED>(portion, input.system, defaults, unweighted);
+    fs_take_logarithm_of_product(sums);
+  }
+  if (family == FS_FERMI) fs_finish_fermi_dirac_expansion(&pass, sums);
 }
 
 template <class Portion>

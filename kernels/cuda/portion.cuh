@@ -6,7 +6,7 @@
  * many loads in flight. Heavy ones take shallow tiles, so as not to work on padding. */
 #pragma once
 
-#include "numerics/spectrum.h"
+#include "cuda/teams.h"
 
 template <bool of_short_system> struct fs_portion {
   static constexpr bool is_short = of_short_system;
@@ -17,11 +17,6 @@ template <bool of_short_system> struct fs_portion {
   unsigned *bins; /* the histogram, in shared memory */
   int bins_per_lane;
 };
-
-/* If a long system's levels have one weight, its lists are plain arrays of levels: half as much to read. */
-template <class Portion> FS_INLINE bool fs_keeps_weights(const fs_system &system) {
-  return Portion::is_short || system.weights;
-}
 
 /* A list holds a whole number of tiles this deep. */
 constexpr int FS_LIST_DEPTH = 4;
@@ -37,11 +32,11 @@ FS_INLINE void fs_prefetch(const void *address) {
 enum : unsigned {
   FS_PLAIN_READ = 0,
   FS_MAY_SAMPLE = 1,  /* its source may be a sample */
-  FS_STREAMED = 2,    /* it sets the solver's speed, so whole tiles of doubles get loads without checks */
+  FS_STREAMED = 2,    /* it sets the solver's speed, so whole tiles get loads without checks */
   FS_LAST_READ = 4,   /* the levels need not stay in the cache */
   FS_BACKWARD = 8,    /* so that the next pass starts on levels that are still in the cache */
   FS_UNWEIGHTED = 16, /* the system has no weights, and the pass ignores them */
-  FS_READ_AHEAD = 32  /* a short system, which has the registers, loads each tile a turn early */
+  FS_WEIGHTED = 32    /* the system surely has weights */
 };
 
 /* What a pass takes for the levels and weights that a system lacks. */
@@ -51,19 +46,21 @@ struct fs_defaults {
 };
 
 template <int depth> struct fs_tile {
+
   int first; /* the index of the lane's first level. Its next ones are as far apart as there are lanes */
   double levels[depth], weights[depth];
 };
 
-template <unsigned how, int depth>
+/* `Level` is the type of the system's levels. */
+template <unsigned how, class Level = double, int depth>
 FS_INLINE void fs_load_whole_tile(const fs_system &system, fs_defaults defaults, int lanes,
                                   fs_tile<depth> &tile) {
-  const double *levels = (const double *)system.levels + tile.first;
+  const Level *levels = (const Level *)system.levels + tile.first;
   const double *weights = system.weights + tile.first;
   FS_UNROLL
   for (int j = 0; j < depth; j++)
     tile.levels[j] = how & FS_LAST_READ ? __ldcs(levels + j * lanes) : __ldg(levels + j * lanes);
-  if (!(how & FS_UNWEIGHTED) && system.weights) {
+  if (how & FS_WEIGHTED || (!(how & FS_UNWEIGHTED) && system.weights)) {
     FS_UNROLL
     for (int j = 0; j < depth; j++) tile.weights[j] = __ldg(weights + j * lanes);
   } else {

@@ -65,7 +65,7 @@ FS_STEP void fs_solve_run(fs_spectrum *spectrum, const fs_batch &batch, const fs
   if (length < launch.shortest || length > launch.longest) return;
   spectrum->terms_per_lane = int(length) / lanes;
   spectrum->capacity = fs_team_capacity(length, lanes);
-  spectrum->keeps_no_weights = spectrum->is_long && !spectrum->system.weights;
+  spectrum->keeps_no_weights = !fs_keeps_weights(spectrum->is_long, &spectrum->system);
 
   const fs_range points = fs_points_of_run(&batch, &launch, system, run);
   const int end = int(points.first + points.count);

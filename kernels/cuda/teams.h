@@ -15,6 +15,11 @@ FS_CONSTANT int fs_team_capacity(int64_t length, int lanes) {
   return length <= (int64_t)FS_KEPT_PER_LANE * lanes ? INT32_MAX : FS_KEPT_PER_LANE * lanes;
 }
 
+/* If a long system's levels have one weight, its lists are plain arrays of levels: half as much to read. */
+FS_CONSTANT bool fs_keeps_weights(bool is_long, const fs_system *system) {
+  return !is_long || system->weights;
+}
+
 #ifndef __CUDACC__
 enum { FS_EVERY_BLOCK = INT32_MAX };
 

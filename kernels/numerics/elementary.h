@@ -21,6 +21,9 @@ FS_TABLE double fs_exp2_table[11] = {7.072585949269223e-09,
                                      0.69314718055995,
                                      1.0};
 
+FS_TABLE double fs_logistic_table[4] = {375.02158105727983, 7285.732079648878, 28.87555955535764,
+                                        2525.042324661157};
+
 FS_TABLE double fs_log_table[13] = {
     3.4244420749965565,   -7.4971222422024715, 8.061378600163081,  -4.85375102750437,   2.097364225173006,
     -0.40689692949820905, 0.2385658362737533,  0.1552789757414275, 0.20086093627872575, 0.24996157862413226,
@@ -54,6 +57,22 @@ FS_INLINE double fs_exp2(double z, int lift) {
   return fs_scale(fraction, rounded);
 }
 
+/* 2^z / (1 + 2^z) for -1021 <= z <= 0. The power of z's fraction r is the ratio (even + odd) / (even - odd)
+ * of two short polynomials, as in a Pade approximant. So one division serves both that ratio and this one. */
+FS_INLINE double fs_logistic(double z) {
+  const double rounder = 0x1.8p52;
+  const double rounded = z + rounder;
+  const double r = z - (rounded - rounder);
+  const double even = (r * r + fs_logistic_table[0]) * (r * r) + fs_logistic_table[1];
+  const double odd_over_r = fs_logistic_table[2] * (r * r) + fs_logistic_table[3];
+  const double numerator = fs_scale(even + r * odd_over_r, rounded);
+  const double denominator = even - r * odd_over_r;
+  return numerator * fs_reciprocal(denominator + numerator);
+}
+
+/* The most by which fs_logistic is off, as a fraction of itself. */
+#define FS_LOGISTIC_ERROR 1.2e-14
+
 /* 2^lift e^-a for any a >= 0, and 0 where that is under 1e-304. */
 FS_INLINE double fs_decay(double a, int lift) {
   const double limit = 700.0 + 0.69 * lift;
@@ -69,6 +88,18 @@ FS_INLINE double fs_power_of_two(int exponent) {
 /* -ln(1 - t) / t for 0 <= t <= 1/2, to 2.3e-11 of itself: a quarter of the entropy's allowance. */
 FS_INLINE double fs_log_ratio(double t) {
   return fs_polynomial(fs_log_table, 13, t);
+}
+
+/* The same for a loop in which a GPU has no registers for a second chain. */
+FS_INLINE double fs_lean_log_ratio(double t) {
+#ifdef __CUDACC__
+  double ratio = fs_log_table[0];
+  FS_UNROLL
+  for (int k = 1; k < 13; k++) ratio = ratio * t + fs_log_table[k];
+  return ratio;
+#else
+  return fs_log_ratio(t);
+#endif
 }
 
 /* e^(a^2) erfc(a) / 2 for 0 <= a <= 1e9. */

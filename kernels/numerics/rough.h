@@ -23,6 +23,10 @@ FS_INLINE double fs_rough_nearest(double least, double a);
 /* `a`, or if `replace` then about `other`. */
 FS_INLINE double fs_rough_replace(double a, bool replace, double other);
 
+/* `term` is a weight times a number with the sign of `d`. Takes that sign out of it. Only on a CPU may the
+ * weight be negative. */
+FS_INLINE double fs_without_sign_of(double term, double d);
+
 /* Rounded toward 0 and limited to [0, most]. A NaN gives 0. */
 FS_INLINE int fs_clamped_int(double a, int most);
 
@@ -66,14 +70,24 @@ FS_INLINE double fs_rough_replace(double a, bool replace, double other) {
   return __hiloint2double(__double2hiint(replace ? other : a), __double2loint(a));
 }
 
+FS_INLINE double fs_without_sign_of(double term, double) {
+  return fabs(term);
+}
+
 FS_INLINE int fs_clamped_int(double a, int most) {
   return min(max(__double2int_rz(a), 0), most);
 }
 
-/* The signed minimum caps a positive number, and the unsigned one a negative number. */
+/* Newer GPUs cap a float's magnitude in one instruction, and read as floats, high words keep their order. On
+ * older ones the signed minimum caps a positive number, and the unsigned one a negative number. */
 FS_INLINE double fs_capped(double a, double cap) {
+#if __CUDA_ARCH__ >= 860
+  const float high = fs_capped_float(__int_as_float(__double2hiint(a)), __int_as_float(__double2hiint(cap)));
+  return __hiloint2double(__float_as_int(high), __double2loint(a));
+#else
   const unsigned high = min(__double2hiint(a), __double2hiint(cap));
   return __hiloint2double(min(high, __double2hiint(cap) | 0x80000000U), __double2loint(a));
+#endif
 }
 
 FS_INLINE double fs_capped_above(double a, double cap) {
@@ -81,7 +95,13 @@ FS_INLINE double fs_capped_above(double a, double cap) {
 }
 
 FS_INLINE float fs_capped_float(float a, float cap) {
+
+#if __CUDA_ARCH__ >= 860
+  asm("min.xorsign.abs.f32 %0, %0, %1;" : "+f"(a) : "f"(cap));
+  return a;
+#else
   return fmaxf(fminf(a, cap), -cap);
+#endif
 }
 
 FS_INLINE double fs_scale(double a, double exponent) {
@@ -123,6 +143,11 @@ FS_INLINE double fs_rough_nearest(double least, double a) {
 
 FS_INLINE double fs_rough_replace(double a, bool replace, double other) {
   return replace ? other : a;
+}
+
+FS_INLINE double fs_without_sign_of(double term, double d) {
+  const uint64_t sign_bit = (uint64_t)1 << 63;
+  return fs_from_bits(fs_bits(term) ^ (fs_bits(d) & sign_bit));
 }
 
 FS_INLINE int fs_clamped_int(double a, int most) {

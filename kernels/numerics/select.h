@@ -44,6 +44,14 @@ FS_INLINE int fs_sample_of(int64_t length) {
   return FS_SAMPLE + bits;
 }
 
+/* The same if the sample only starts the series. A sample of n levels misses mu by about their range over
+ * 2 sqrt(n), and half of kT is close enough. */
+FS_INLINE int fs_sample_for_series(int64_t length, fs_interval range, double kT) {
+  const int half = fs_sample_of(length) - 1;
+  const double width = range.most - range.least;
+  return width * width < fs_power_of_two(half - FS_SAMPLE) * kT * kT ? half : half + 1;
+}
+
 /* Reads an eighth of a long system's sample, or from 16 to 256 levels of a short system. */
 FS_STEP fs_outline fs_take_outline(fs_spectrum *spectrum, double guess) {
   const int64_t length = spectrum->system.length;
@@ -187,9 +195,13 @@ FS_STEP fs_window fs_select(fs_spectrum *spectrum, const fs_outline *outline, co
    * series more than it saves. Fermi-Dirac's is so cheap that a quarter is too much, once they leave the
    * cache. */
   const double share_in_reach = 2 * demand->reach * fs_reciprocal(range.most - range.least);
-  const bool fits = !(fs_min(share_in_reach, 2) * levels > 0.8 * spectrum->capacity);
+  const double margin = demand->for_series ? 0.8 : 1.0; /* a sweep has more to gain by trying */
+  const bool fits = !(fs_min(share_in_reach, 2) * levels > margin * spectrum->capacity);
   const bool is_cheap = spectrum->method->family == FS_FERMI;
   const bool repays = fits && share_in_reach < (spectrum->is_long && is_cheap ? 0.25 : 0.5);
+
+  const int sample =
+      demand->for_series && !repays ? fs_sample_for_series(length, range, demand->kT) : fs_sample_of(length);
 
   fs_window window = fs_whole_system();
   window.rounder = fs_rounder(fs_max(demand->count.most, 0));
@@ -206,7 +218,7 @@ FS_STEP fs_window fs_select(fs_spectrum *spectrum, const fs_outline *outline, co
     if (round > 0 && fs_expects_series(demand, &window) && !(2 * reach < clearly_narrower)) break;
     const double dropped = window.below_high + window.below_low;
     const fs_interval count = fs_between(demand->count.least - dropped, demand->count.most - dropped);
-    const int source = round == 0 && spectrum->is_long ? fs_sample_of(length) : window.source;
+    const int source = round == 0 && spectrum->is_long ? sample : window.source;
     const fs_bracket bracket = window.is_guessed
                                    ? fs_bracket_guess(outline)
                                    : fs_bracket_count(spectrum, source, levels, outline, range, count,
@@ -226,7 +238,8 @@ FS_STEP fs_window fs_select(fs_spectrum *spectrum, const fs_outline *outline, co
     if (round == 0) {
       window.is_counted = true;
       window.total_high = sums[FS_SELECT_WEIGHT];
-      may_be_bad = !fs_is_finite(sums[FS_SELECT_CHECK] + sums[FS_SELECT_WEIGHT]) || window.lightest < 0;
+      may_be_bad =
+          !fs_is_finite(sums[FS_SELECT_BELOW_ENERGY] + sums[FS_SELECT_WEIGHT]) || window.lightest < 0;
     }
     if (fs_is_finite(sums[FS_SELECT_KEPT])) {
       levels = sums[FS_SELECT_KEPT];

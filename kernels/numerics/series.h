@@ -28,7 +28,12 @@ typedef struct {
   double slope, curvature, third; /* its derivatives in x */
   double moments[3];              /* the same three, with each level's term times its (e - mu) / kT */
   double energy, entropy;
+
   double energy_scale; /* at most the sum of the magnitudes of the energy's terms, or about that */
+
+  /* What Fermi-Dirac's short cuts may cost: fs_logistic in the count, and a rounded product in the entropy.
+   */
+  double error_of_tails, error_of_product;
 } fs_expansion;
 
 /* Whether the point's numbers keep every estimate within single precision. */
@@ -82,6 +87,10 @@ FS_STEP fs_expansion fs_expand_at(fs_spectrum *spectrum, const fs_window *window
   const double of_window = sums[FS_EXPAND_ENERGY_BELOW] + of_tails;
   expansion.energy = window->below_energy + of_window;
   expansion.entropy = sums[FS_EXPAND_ENTROPY];
+  const bool is_fermi_dirac = method->family == FS_FERMI;
+  const double all_weight = unit * (int)spectrum->system.length;
+  expansion.error_of_tails = is_fermi_dirac ? FS_LOGISTIC_ERROR * 2 * expansion.slope : 0.0;
+  expansion.error_of_product = is_fermi_dirac && counted_exactly ? 0.5 * DBL_EPSILON * all_weight : 0.0;
   expansion.energy_scale = fabs(window->below_energy) + fabs(of_window);
   if (fs_is_monotone(method->family)) /* the tails weigh under twice the slope */
     expansion.energy_scale =
@@ -127,15 +136,16 @@ FS_INLINE double fs_energy_per_electron(const fs_expansion *at, const fs_point *
 
 /* Whether the terms that the series lack take under a third of each allowance.
  *
- * Under Fermi-Dirac, each level's third and fourth derivatives are at most its density, and the entropy's at
- * most its entropy and twice its density. For a Hermite series each derivative multiplies a level's terms by
- * about 2 u, or by 2 sqrt(order) near the centre, so the last ones that were summed bound the next. */
+ * Under Fermi-Dirac, the count lacks each level's fourth derivative, which is at most its density. The
+ * entropy lacks u times its third, whose size is at most its entropy - 2 density + third. For a Hermite
+ * series each derivative multiplies a level's terms by about 2 u, or by 2 sqrt(order) near the centre, so the
+ * last ones that were summed bound the next. */
 FS_INLINE bool fs_series_converges(const fs_method *method, const fs_expansion *at, const fs_point *point,
                                    const fs_series_answer *answer) {
   const double x = fabs(answer->offset * point->beta);
   const double cube = x * x * x;
   double count_error = 1.1 * at->slope * cube * x * (1.0 / 24);
-  double entropy_error = 1.1 * (at->entropy + 2 * at->slope) * cube * (1.0 / 6);
+  double entropy_error = 1.1 * (at->entropy - 2 * at->slope + at->third) * cube * (1.0 / 6);
   if (method->family != FS_FERMI) {
     const double growth = method->family == FS_MANY_TERMS ? 30 : 4;
     count_error = growth * (at->slope + fabs(at->curvature) + fabs(at->third)) * cube * x * (1.0 / 24);
@@ -164,8 +174,9 @@ FS_STEP double fs_missed_weight(fs_spectrum *spectrum, const fs_window *window, 
   return fabs(fs_surplus(&split, &neutral));
 }
 
-/* Whether that error of the count takes under two thirds of each allowance. */
+/* Whether that error of the count, with the tails' own, takes under two thirds of each allowance. */
 FS_INLINE bool fs_series_tolerates(const fs_expansion *at, const fs_point *point, double noise) {
+  noise += at->error_of_tails;
   const double allowed_in_kT = fs_min(6e-13 * fs_max(1, fabs(at->mu) * point->beta), 1e-11);
   return noise <= allowed_in_kT * at->slope &&
          noise * fs_energy_per_electron(at, point) <= 6e-13 * at->energy_scale;
@@ -176,6 +187,9 @@ FS_INLINE bool fs_series_tolerates(const fs_expansion *at, const fs_point *point
 FS_STEP bool fs_series_is_precise(fs_spectrum *spectrum, const fs_window *window, const fs_expansion *at,
                                   const fs_point *point, double offset) {
   const fs_method *method = spectrum->method;
+  if (at->error_of_product > 2.3e-11 * fabs(at->entropy))
+    return false; /* it takes the place of fs_log_ratio's */
+
   double terms = spectrum->terms_per_lane;
   if (window->source == FS_KEPT_LEVELS) terms *= spectrum->kept * fs_reciprocal((int)spectrum->system.length);
 

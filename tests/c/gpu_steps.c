@@ -11,7 +11,7 @@ static void shape_like_gpu_team(fs_spectrum *spectrum) {
   while (length > fs_gpu_teams[team].longest) team++;
   const int lanes = fs_gpu_teams[team].lanes;
   spectrum->is_long = lanes > FS_MOST_LANES_OF_WARP;
-  spectrum->keeps_no_weights = spectrum->is_long && !spectrum->system.weights;
+  spectrum->keeps_no_weights = !fs_keeps_weights(spectrum->is_long, &spectrum->system);
   spectrum->bins = spectrum->is_long ? FS_BLOCK_BINS : FS_BINS_PER_LANE * lanes;
   spectrum->capacity = fs_team_capacity(length, lanes);
   spectrum->terms_per_lane = (int)(length / lanes / fs_gpu_teams[team].blocks);
@@ -20,17 +20,18 @@ static void shape_like_gpu_team(fs_spectrum *spectrum) {
 static int solve_systems(const fs_batch *batch) {
   fs_cpu_spectrum list = {0};
   int error = 0;
-  for (int64_t system = 0; system < batch->items && !error; system++) {
+  for (int64_t system = 0; system < fs_systems_of(batch).count && !error; system++) {
     error = fs_set_cpu_system(&list, &batch->method, fs_batch_system(batch, system));
     shape_like_gpu_team(&list.spectrum);
     fs_notes notes = {0};
-    if (!error) fs_solve_point(&list.spectrum, batch, system, 0, false, &notes);
+    for (uint32_t point = 0; point < batch->points && !error; point++)
+      fs_solve_point(&list.spectrum, batch, system, point, point > 0, &notes);
   }
   fs_free_cpu_spectrum(&list);
   return error;
 }
 
-/* For a problem without a sweep. Each output has one cell for each system. */
+/* Each output has one cell for each point of each system. */
 FERMISOLVE_API int solve_in_gpu_steps(const fermisolve_problem *problem, fermisolve_result *results,
                                       int64_t *passes, int64_t *bytes_read);
 

@@ -45,19 +45,18 @@ FS_INLINE float fs_rough_exponential(fs_family family, float x) {
   return fs_exp2_float(u * u * (float)-FS_LOG2E);
 }
 
-/* With g = f (1 - f) and h = 1 - 2 f, the moments are f, g, g h, g^2, g^2 h and g^3. */
+/* With g = f (1 - f), the moments are f, g, g f, g^2, g^2 f and g^3. Far below mu, g is only as exact as f
+ * is, which is no worse than the count itself. */
 FS_INLINE void fs_add_fermi_dirac_moments(float growth, float weight, float *moments) {
   const float f = fs_reciprocal_float(1.0F + growth);
-  const float vacancy = growth * f;
-  const float g = f * vacancy;
-  const float h = vacancy - f;
+  const float g = f - f * f;
   const float weighted_g = weight * g;
   const float weighted_gg = weighted_g * g;
   FS_MOMENT(0) += weight * f;
   FS_MOMENT(1) += weighted_g;
-  FS_MOMENT(2) += weighted_g * h;
+  FS_MOMENT(2) += weighted_g * f;
   FS_MOMENT(3) += weighted_gg;
-  FS_MOMENT(4) += weighted_gg * h;
+  FS_MOMENT(4) += weighted_gg * f;
   FS_MOMENT(5) += weighted_gg * g;
 }
 
@@ -105,10 +104,12 @@ FS_INLINE void fs_add_moments_to_estimate(fs_family family, const fs_method *met
                                           double *sums) {
   sums[0] += moments[0];
   if (family == FS_FERMI) {
+    const float g_h = moments[1] - 2 * moments[2]; /* with h = 1 - 2 f */
+    const float gg_h = moments[3] - 2 * moments[4];
     sums[1] += moments[1];
-    sums[2] += moments[2];
+    sums[2] += g_h;
     sums[3] += moments[1] - 6 * moments[3];
-    sums[4] += moments[2] - 12 * moments[4];
+    sums[4] += g_h - 12 * gg_h;
     sums[5] += moments[1] - 30 * moments[3] + 120 * moments[5];
     return;
   }

@@ -48,46 +48,42 @@ FS_INLINE double fs_expanded_distance(const fs_expand_pass *pass, double level) 
   return fs_capped(level - pass->centre.anchor, pass->reach);
 }
 
-/* Fermi-Dirac's, at such a distance. The reach makes any other cap needless. */
-FS_INLINE double fs_expanded_decay(const fs_expand_pass *pass, double distance) {
-  return fs_exp2(fabs(distance) * (pass->centre.beta * -FS_LOG2E), 0);
+/* Fermi-Dirac's tail at such a distance, with its sign. The reach makes any other cap needless. */
+FS_INLINE double fs_expanded_tail(const fs_expand_pass *pass, double distance) {
+  return copysign(fs_logistic(fabs(distance) * (pass->centre.beta * -FS_LOG2E)), distance);
 }
 
-/* The product of 1 + a and 1 + b, less 1. It is as accurate as they are, however small. */
-FS_INLINE double fs_product_less_one(double a, double b) {
-  return a * (1.0 + b) + b;
-}
-
-/* Fermi-Dirac is so cheap that each operation shows in the time. So two sums hold something simpler until
- * fs_finish_fermi_dirac_expansion. With g the density and h = 1 - 2 f, FS_EXPAND_THIRD has g h^2.
- * FS_EXPAND_ENTROPY has ln(1 + decay), or without weights the product of those arguments, less 1.
+/* Fermi-Dirac is so cheap that each operation shows in the time. So some sums hold something simpler until
+ * fs_finish_fermi_dirac_expansion. With g the density and h = 1/2 - f, the curvatures have g h, and the third
+ * derivative has g h^2. The entropy has only its terms -ln(1 - tail).
  *
- * It takes an fs_expanded_level, with its distance d and its decay. */
-FS_INLINE void fs_add_decayed_to_expansion(bool weighted, double level, double weight, double d, double decay,
-                                           double *sums) {
+ * Without weights, those logarithms wait too: the sum is the product of all 1 - tail. A lane starts it with
+ * fs_start_product, and ends it with fs_take_logarithm_of_product.
+ *
+ * It takes an fs_expanded_level, with its distance d and its tail. The weight of a node may be negative. */
+FS_INLINE void fs_add_tail_to_expansion(bool weighted, double level, double weight, double d, double tail,
+                                        double *sums) {
   if (!weighted) weight = 1;
   const double below = fs_is_negative(d) ? weight : 0.0;
-  const double ratio = copysign(fs_reciprocal(1.0 + decay), d);
-  const double tail = decay * ratio;
-  const double h = ratio - tail;
+  const double size_of_h = 0.5 - fabs(tail);
   const double weighted_tail = weight * tail;
-  const double weighted_g = weighted_tail * ratio;
-  const double weighted_gh = weighted_g * h;
+  const double signed_g = weighted_tail - weighted_tail * fabs(tail);
+  const double weighted_g = fs_without_sign_of(signed_g, d);
+  const double weighted_gh = signed_g * size_of_h;
   FS_SUM(FS_EXPAND_BELOW) += below;
   FS_SUM(FS_EXPAND_ENERGY_BELOW) += below * level;
   FS_SUM(FS_EXPAND_TAIL) += weighted_tail;
   FS_SUM(FS_EXPAND_DENSITY) += weighted_g;
   FS_SUM(FS_EXPAND_CURVATURE) += weighted_gh;
-  FS_SUM(FS_EXPAND_THIRD) += weighted_gh * h;
+  FS_SUM(FS_EXPAND_THIRD) += fs_without_sign_of(weighted_gh, d) * size_of_h;
   FS_SUM(FS_EXPAND_D_TAIL) += d * weighted_tail;
   FS_SUM(FS_EXPAND_D_DENSITY) += d * weighted_g;
   FS_SUM(FS_EXPAND_D_CURVATURE) += d * weighted_gh;
   if (weighted) {
     fs_note_nearest_and_lightest(d, weight, sums);
-    FS_SUM(FS_EXPAND_ENTROPY) +=
-        weighted_tail * copysign(fs_log_ratio(fabs(tail)), d); /* a node's weight may be negative */
+    FS_SUM(FS_EXPAND_ENTROPY) += fs_without_sign_of(weighted_tail, d) * fs_lean_log_ratio(fabs(tail));
   } else {
-    FS_SUM(FS_EXPAND_ENTROPY) = fs_product_less_one(FS_SUM(FS_EXPAND_ENTROPY), decay);
+    FS_SUM(FS_EXPAND_ENTROPY) -= FS_SUM(FS_EXPAND_ENTROPY) * fabs(tail);
   }
 }
 
@@ -96,16 +92,26 @@ FS_INLINE void fs_add_to_fermi_dirac_expansion(bool weighted, const fs_expand_pa
                                                double weight, double *sums) {
   level = fs_expanded_level(weighted, pass, level, weight);
   const double distance = fs_expanded_distance(pass, level);
-  fs_add_decayed_to_expansion(weighted, level, weight, distance, fs_expanded_decay(pass, distance), sums);
+  fs_add_tail_to_expansion(weighted, level, weight, distance, fs_expanded_tail(pass, distance), sums);
 }
 
-/* For each lane, before the lanes are joined. The product can overflow only after 1,000 levels, and the
- * series then declines. */
-FS_INLINE void fs_finish_fermi_dirac_expansion(bool weighted, const fs_expand_pass *pass, double *sums) {
-  const double summed = FS_SUM(FS_EXPAND_ENTROPY);
-  const double logarithms = weighted || summed == 0 ? summed : log1p(summed);
-  FS_SUM(FS_EXPAND_ENTROPY) = logarithms + FS_SUM(FS_EXPAND_D_TAIL) * pass->centre.beta;
-  FS_SUM(FS_EXPAND_THIRD) = 1.5 * FS_SUM(FS_EXPAND_THIRD) - 0.5 * FS_SUM(FS_EXPAND_DENSITY);
+FS_INLINE void fs_start_product(double *sums) {
+  FS_SUM(FS_EXPAND_ENTROPY) = 1;
+}
+
+/* The product can underflow only after 1,000 levels, and the series then declines. */
+FS_INLINE void fs_take_logarithm_of_product(double *sums) {
+  const double product = FS_SUM(FS_EXPAND_ENTROPY);
+  FS_SUM(FS_EXPAND_ENTROPY) = product >= DBL_MIN ? -log(product) : FS_INFINITY;
+}
+
+/* For each lane, before the lanes are joined. The curvature is 2 g h, and the third derivative g (6 h^2 -
+ * 1/2). */
+FS_INLINE void fs_finish_fermi_dirac_expansion(const fs_expand_pass *pass, double *sums) {
+  FS_SUM(FS_EXPAND_CURVATURE) *= 2;
+  FS_SUM(FS_EXPAND_D_CURVATURE) *= 2;
+  FS_SUM(FS_EXPAND_THIRD) = 6 * FS_SUM(FS_EXPAND_THIRD) - 0.5 * FS_SUM(FS_EXPAND_DENSITY);
+  FS_SUM(FS_EXPAND_ENTROPY) += FS_SUM(FS_EXPAND_D_TAIL) * pass->centre.beta;
 }
 
 /* `family` is the pass's, as a constant. The last three arguments are the level's; see smearing.h. */
