@@ -4,6 +4,7 @@ import fermisolve
 import numpy as np
 import pytest
 import spectra
+from columns import solve_columns
 from support import BOLTZMANN, SMEARINGS, assert_same_bits, assert_same_results
 
 
@@ -73,6 +74,22 @@ def test_the_series_on_a_metals_nodes(shift, whole_count, properties):
         np.testing.assert_allclose(getattr(got, name)[:, ::4], getattr(right, name), rtol=1e-10)
 
 
+@pytest.mark.parametrize(
+    "axis", [{"excess": np.linspace(-3, 3, 34)}, {"mu": np.linspace(0.3, 0.9, 34)}], ids=["excess", "mu"]
+)
+def test_nodes_made_from_finer_nodes_in_a_gap(axis):
+    """The whole system is in reach of every kT, and some of its panels hold only a few levels."""
+    rng = np.random.default_rng(18)
+    levels = np.concatenate([0.4 * rng.random(6000), 0.8 + 0.4 * rng.random(9000) ** 3, [1.3, 1.31, 1.5]])
+    names = "mu", "energy", "entropy", "n", "p"
+    got, right = (
+        solve_columns(backend, ("status", *names), levels, 1, electrons=6000, kT=[0.017, 0.03, 0.2], **axis)
+        for backend in ("cpu", "reference")
+    )
+    for name, tolerance in zip(names, (1e-12, 1e-12, 1e-10, 1e-10, 1e-10), strict=True):
+        np.testing.assert_allclose(got[name], right[name], rtol=tolerance)
+
+
 def test_a_map_gives_the_same_bits_from_any_first_temperature():
     """The hotter classes of kT take over a selection that holds every level."""
     levels = np.random.default_rng(17).random(20000)
@@ -106,3 +123,13 @@ def test_an_axis_that_is_not_swept_keeps_the_inputs_values(job):
     job.write(levels=[[0.0]] * 2, electrons=0.25, excess=[0, 0.5], kT=[1, 2])
     np.testing.assert_allclose(job.solve("sweep.kT=3").mu, np.reshape([-3, 3], (2, 1, 1)) * np.log(3), rtol=1e-13)
     np.testing.assert_allclose(job.solve("sweep.excess=0").mu, np.reshape([-1, -2], (2, 1, 1)) * np.log(3), rtol=1e-13)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_metal_doped_one_way_is_compressed_on_both_sides(sign):
+    """Only the levels from the filling on are then kept for counting, so the filling may have no neighbour there."""
+    for seed in range(8):
+        levels = np.random.default_rng(seed).random(64000)
+        axis = {"excess": sign * np.linspace(0, 1, 40)}
+        got = solve_columns("cpu", ("status", "bytes_read"), levels, 1, electrons=32000.25, kT=0.025, **axis)
+        assert got["bytes_read"].max() < 0.1 * levels.nbytes

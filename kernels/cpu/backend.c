@@ -45,15 +45,18 @@ static void close_host(fs_engine *engine) {
   free(engine->state);
 }
 
-/* Each run of a sweep's points selects for itself, so runs are as long as still leaves every thread several.
- */
-static int64_t points_per_run(int64_t items, int threads) {
-  return fs_larger(16, fs_smaller(2048, items / (4 * (int64_t)threads)));
+/* Each run of a sweep's points selects and compresses for itself, so runs are as long as still leaves every
+ * thread several. A lone thread waits for no other. But a job that is stopped loses its unfinished runs, so
+ * that thread's grow only to 2^30 levels times points: a few seconds, without tetrahedra or defects. */
+static int64_t points_per_run(const fs_batch *batch, int threads) {
+  const int64_t several_each = fs_larger(16, fs_smaller(2048, batch->items / (4 * (int64_t)threads)));
+  if (threads > 1 || batch->method.mesh || batch->defects.rows) return several_each;
+  return fs_larger(several_each, fs_smaller(16384, ((int64_t)1 << 30) / (batch->length + 1)));
 }
 
 static fs_layout layout(const fs_engine *engine, const fs_job *job) {
   const int threads = engine->choices.options.threads;
-  int64_t items = job->whole.points > 1 ? points_per_run(job->whole.items, threads) : 2048;
+  int64_t items = job->whole.points > 1 ? points_per_run(&job->whole, threads) : 2048;
   if (is_reference(engine)) items = 16;
   const int64_t fitting_a_mebibyte = fs_larger(16, FS_MIB / 8 / fs_table_width(&job->columns));
   return (fs_layout){.slots = 8 * threads, .items = fs_smaller(items, fitting_a_mebibyte), .piece_bytes = 0};
@@ -178,6 +181,6 @@ int fs_host_solve_batch(const fs_batch *batch, const fs_system_methods *methods,
                      .grain = fs_larger(1, LEVELS_PER_GRAIN / cost)};
 
   if (batch->points > 1 && !reference)
-    loop.grain = fs_larger(loop.grain, points_per_run(batch->items, fs_pool_threads(pool)));
+    loop.grain = fs_larger(loop.grain, points_per_run(batch, fs_pool_threads(pool)));
   return fs_pool_run(pool, fs_divide_up(batch->items, loop.grain), solve_grain, &loop);
 }

@@ -29,21 +29,25 @@ static int64_t fs_compress(const fs_system *window, fs_interval range, fs_interv
                            double *levels, double *weights) {
   fs_panels panels;
   if (!fs_lay_panels(&panels, edges, range, kT, 0.5 * (double)window->length)) return 0;
-  int64_t staying = 0;
+  int64_t count = 0;
   for (int64_t i = 0; i < window->length; i++) {
-    if (fs_weight_at(window, i) == 0) continue;
-    if (!fs_add_to_panels(&panels, fs_level_at(window, i), fs_weight_at(window, i))) staying++;
+    const double level = fs_level_at(window, i);
+    const double weight = fs_weight_at(window, i);
+    if (weight == 0 || fs_add_to_panels(&panels, level, weight)) continue;
+    levels[count] = level;
+    weights[count] = weight;
+    count++;
   }
-  for (int64_t i = 0; i < panels.count; i++)
-    if (fs_keeps_its_levels(&panels.panels[i])) staying += panels.panels[i].levels;
+  count += fs_panel_nodes(&panels, FS_LEAST_LEVELS_FOR_NODES, levels + count, weights + count);
 
-  int64_t count = fs_panel_nodes(&panels, FS_LEAST_LEVELS_FOR_NODES, levels, weights);
-  const int64_t total = count + staying;
+  int64_t total = count;
+  for (int64_t i = 0; i < panels.count; i++)
+    if (fs_keeps_its_levels(&panels.panels[i])) total += panels.panels[i].levels;
   for (int64_t i = 0; i < window->length && count < total; i++) {
     if (fs_weight_at(window, i) == 0) continue;
     double place;
     const fs_panel *own = fs_panel_of(&panels, fs_level_at(window, i), &place);
-    if (own && !fs_keeps_its_levels(own)) continue;
+    if (!own || !fs_keeps_its_levels(own)) continue;
     levels[count] = fs_level_at(window, i);
     weights[count] = fs_weight_at(window, i);
     count++;

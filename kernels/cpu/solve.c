@@ -39,7 +39,7 @@ static int solve_batch(const fs_batch *batch, fs_pool *pool, fs_stop *stop) {
   for (int64_t s = 0; s < systems.count && !error; s++)
     error = solve_system(&list, &notes, &compressed, batch, systems.first + s, stop);
   fs_free_cpu_spectrum(&list);
-  fs_free_cpu_spectrum(&compressed.nodes);
+  fs_free_compressed_window(&compressed);
   return error;
 }
 
