@@ -27,25 +27,41 @@ FS_INLINE double fs_level_of_row(const fs_mesh_spectrum *on_mesh, int row, int k
   return fs_level_at(&on_mesh->spectrum.system, fs_level_index(on_mesh, row, kpoint));
 }
 
+/* How many neighbouring rows are surveyed together, since memory delivers their levels together. */
+enum { FS_SURVEYED_ROWS = 4 };
+
 /* Fills in the rows, and returns whether every level is finite. It comes before any walk. */
 FS_STEP bool fs_survey_rows(const fs_mesh_spectrum *on_mesh) {
-  enum { LEAST, MINUS_MOST, MINIMA, SUM = MINIMA, SUMS };
+  enum {
+    LEAST = 0,
+    MINUS_MOST = FS_SURVEYED_ROWS,
+    MINIMA = 2 * FS_SURVEYED_ROWS,
+    SUM = MINIMA,
+    SUMS = 3 * FS_SURVEYED_ROWS
+  };
   const fs_team *team = &on_mesh->spectrum.team;
   const fs_mesh *mesh = on_mesh->mesh;
+  const int last_row = fs_row_count(on_mesh) - 1;
   bool finite = true;
-  for (int row = 0; row < fs_row_count(on_mesh); row++) {
+  for (int first = 0; first <= last_row; first += FS_SURVEYED_ROWS) {
     double sums[SUMS];
     fs_start_sums(sums, SUMS, MINIMA);
     for (int kpoint = team->rank; kpoint < mesh->kpoints; kpoint += team->size) {
-      const double level = fs_level_of_row(on_mesh, row, kpoint);
-      sums[LEAST] = fs_min(sums[LEAST], level);
-      sums[MINUS_MOST] = fs_min(sums[MINUS_MOST], -level);
-      sums[SUM] += mesh->sizes[kpoint] * level;
+      FS_UNROLL
+      for (int k = 0; k < FS_SURVEYED_ROWS; k++) {
+        const double level = fs_level_of_row(on_mesh, first + k < last_row ? first + k : last_row, kpoint);
+        sums[LEAST + k] = fs_min(sums[LEAST + k], level);
+        sums[MINUS_MOST + k] = fs_min(sums[MINUS_MOST + k], -level);
+        sums[SUM + k] += mesh->sizes[kpoint] * level;
+      }
     }
     fs_team_join(team, sums, SUMS, MINIMA);
-    finite &= fs_is_finite(sums[SUM]);
-    const fs_band band = {.least = sums[LEAST], .most = -sums[MINUS_MOST], .sum = sums[SUM]};
-    if (fs_team_writes(team)) on_mesh->rows[row] = band;
+    FS_UNROLL
+    for (int k = 0; k < FS_SURVEYED_ROWS; k++) {
+      finite &= fs_is_finite(sums[SUM + k]);
+      const fs_band band = {.least = sums[LEAST + k], .most = -sums[MINUS_MOST + k], .sum = sums[SUM + k]};
+      if (first + k <= last_row && fs_team_writes(team)) on_mesh->rows[first + k] = band;
+    }
   }
   fs_team_wait(team);
   return finite;
