@@ -77,8 +77,20 @@ def test_teams_that_claim_their_systems(gpu, shortest):
 
     def solve(first, end):
         own, starts = levels[offsets[first] : offsets[end]], offsets[first : end + 1] - offsets[first]
+        if shortest == 8500:
+            return fermisolve.solve(own.reshape(-1, shortest), 4000.25, kT=0.002).mu.get()
         return fermisolve.solve(own, 4000.25, kT=0.002, offsets=starts).mu.get()
 
     together = solve(0, 12000)
     assert np.all(abs(together - 0.48) < 0.05)
     assert_same_bits(together, np.concatenate([solve(first, first + 100) for first in range(0, 12000, 100)]))
+
+
+@pytest.mark.parametrize("systems", [256, 257], ids=["results in host memory", "results on the device"])
+def test_a_resident_batch_starts_from_its_last_results(gpu, systems):
+    levels = np.random.default_rng(24).random((systems, 900))
+    with fermisolve.Resident(levels, 400.25, kT=0.02, backend=gpu) as resident:
+        first = resident.solve()
+        second = resident.solve()
+    assert_same_bits(first.mu, fermisolve.solve(levels, 400.25, kT=0.02, backend=gpu).mu)
+    assert_same_bits(second.energy, fermisolve.solve(levels, 400.25, kT=0.02, guess=first.mu, backend=gpu).energy)

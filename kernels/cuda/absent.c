@@ -42,6 +42,14 @@ int fs_gpu_allocate(void **memory, int64_t bytes) {
 void fs_gpu_free(void *memory) {
   (void)memory;
 }
+int fs_gpu_allocate_pinned(void **memory, int64_t bytes) {
+  (void)memory;
+  (void)bytes;
+  return absent();
+}
+void fs_gpu_free_pinned(void *memory) {
+  (void)memory;
+}
 int fs_gpu_pull_back(const fs_batch *batch, const fermisolve_gradient *gradient, void *stream) {
   (void)batch;
   (void)gradient;
@@ -63,7 +71,8 @@ int fs_gpu_solve(const fs_batch *batch, void *stream) {
   (void)stream;
   return absent();
 }
-int fs_gpu_process_with_constants(fs_batch batch, void *stream) {
+int fs_gpu_process_with_constants(fs_batch batch, fs_scratch *scratch, void *stream) {
+  (void)scratch;
   return fs_gpu_solve(&batch, stream);
 }
 void fs_gpu_trim(void) {}

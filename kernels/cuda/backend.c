@@ -5,10 +5,6 @@
 
 #include "engine/trace.h"
 
-/* Up to this many items, the kernel reads its scalars from pinned memory and writes its results there, which
- * costs less than the two copies. */
-enum { DIRECT_ITEMS = 256 };
-
 /* Of results, in all slots together. */
 enum { MOST_CELLS = 8 << 20 };
 
@@ -116,8 +112,10 @@ static size_t pack_scalars(fs_batch *batch, int64_t systems, char *host, const c
   return used;
 }
 
-static int queue_compute(const fs_engine *engine, const fs_slot *slot, bool direct, cudaStream_t stream) {
+static int queue_compute(const fs_engine *engine, const fs_slot *slot, bool direct,
+                         const fs_processor *processor) {
   const fs_cuda_state *state = engine->state;
+  cudaStream_t stream = processor->stream;
   fs_cuda_slot *held = slot->buffers;
   fs_cuda_slot *owner = slot->owner->buffers;
   fs_batch batch =
@@ -132,8 +130,7 @@ static int queue_compute(const fs_engine *engine, const fs_slot *slot, bool dire
     FS_CUDA(cudaMemcpyAsync(held->scalars, held->host_scalars, bytes, cudaMemcpyHostToDevice, stream));
   if (owner != held) FS_CUDA(cudaStreamWaitEvent(stream, owner->loaded, 0));
   FS_TRY(fs_span_start(&held->compute, stream, slot->solitary));
-  const fs_processor processor = {.steps = &fs_gpu_steps, .stream = stream, .scratch = &held->scratch};
-  FS_TRY(fs_process(&processor, &batch));
+  FS_TRY(fs_process(processor, &batch));
   return fs_span_stop(&held->compute, stream);
 }
 
@@ -157,13 +154,16 @@ static int queue_download(const fs_engine *engine, const fs_slot *slot, bool dir
 
 static int launch(fs_engine *engine, fs_worker *worker, fs_slot *slot) {
   const fs_cuda_state *state = engine->state;
-  bool direct = state->mapped || slot->items.count <= DIRECT_ITEMS;
+  bool direct = state->mapped || slot->items.count <= FS_DIRECT_ITEMS;
+  fs_feeder *feeder = &state->feeders[worker->index];
+  fs_cuda_slot *held = slot->buffers;
   /* A chunk of one piece stays on the stream that uploaded it, which saves two calls. */
-  cudaStream_t stream =
-      slot->solitary ? state->feeders[worker->index].stream : ((fs_cuda_slot *)slot->buffers)->stream;
+  const fs_processor processor = {.steps = &fs_gpu_steps,
+                                  .stream = slot->solitary ? feeder->stream : held->stream,
+                                  .scratch = slot->solitary ? &feeder->scratch : &held->scratch};
   if (slot->owner != slot) FS_CUDA(cudaSetDevice(engine->choices.options.device));
   fs_trace_begin("compute");
-  int error = queue_compute(engine, slot, direct, stream);
+  int error = queue_compute(engine, slot, direct, &processor);
   fs_trace_end();
   fs_trace_begin("download");
   if (!error) error = queue_download(engine, slot, direct);

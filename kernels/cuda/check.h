@@ -10,7 +10,4 @@ int fs_cuda_check(cudaError_t error, const char *call);
 #define FS_CUDA_CODE(call) fs_cuda_check(call, #call)
 #define FS_CUDA(call) FS_TRY(FS_CUDA_CODE(call))
 
-/* Page-locked memory that kernels can address too. */
-int fs_gpu_allocate_pinned(void **memory, int64_t bytes);
-
 #endif

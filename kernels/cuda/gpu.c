@@ -73,6 +73,10 @@ void fs_gpu_free(void *memory) {
   cudaFree(memory);
 }
 
+void fs_gpu_free_pinned(void *memory) {
+  cudaFreeHost(memory);
+}
+
 void *fs_gpu_own_stream(void) {
   return cudaStreamPerThread;
 }

@@ -2,7 +2,7 @@
 #ifndef FS_GPU_H
 #define FS_GPU_H
 
-#include "numerics/batch.h"
+#include "engine/steps.h"
 
 /* Makes a device the calling thread's, unless it is already. */
 int fs_gpu_select(int device);
@@ -14,6 +14,12 @@ void fs_gpu_restore_context(void *context);
 
 int fs_gpu_allocate(void **memory, int64_t bytes);
 void fs_gpu_free(void *memory);
+
+/* Host memory that kernels can use too. For up to FS_DIRECT_ITEMS items, a kernel reads its scalars and
+ * writes its results there, which costs less than copying them. */
+enum { FS_DIRECT_ITEMS = 256 };
+int fs_gpu_allocate_pinned(void **memory, int64_t bytes);
+void fs_gpu_free_pinned(void *memory);
 
 /* The calling thread's own stream. */
 void *fs_gpu_own_stream(void);
@@ -38,8 +44,8 @@ static inline fs_constant fs_constant_of(fs_batch *batch, int number) {
   return (fs_constant){.values = &batch->axes[number].values, .count = batch->axes[number].count};
 }
 
-/* Queues every step for a batch whose constants are still in host memory. */
-int fs_gpu_process_with_constants(fs_batch batch, void *stream);
+/* Queues every step for a batch whose constants are still in host memory. `scratch` may be NULL. */
+int fs_gpu_process_with_constants(fs_batch batch, fs_scratch *scratch, void *stream);
 
 /* Queues the gradient's kernel for a batch in device memory. */
 int fs_gpu_pull_back(const fs_batch *batch, const fermisolve_gradient *gradient, void *stream);

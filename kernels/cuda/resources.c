@@ -48,6 +48,7 @@ void fs_cuda_close(fs_engine *engine) {
   fs_cuda_state *state = engine->state;
   cudaSetDevice(engine->choices.options.device); /* another thread may have opened it */
   for (int i = 0; state->feeders && i < engine->choices.options.threads; i++) {
+    cudaFree(state->feeders[i].scratch.memory);
     if (state->feeders[i].stream) cudaStreamDestroy(state->feeders[i].stream);
     for (int k = 0; k < FS_MOST_PIECES; k++) fs_span_destroy(&state->feeders[i].copy[k]);
   }

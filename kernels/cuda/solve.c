@@ -51,15 +51,15 @@ static void cut_into_runs(const fs_batch *batch, int64_t resident_teams, fs_laun
 }
 
 /* Taking memory from the pool and giving it back costs as much as a small launch, and makes streams wait for
- * each other. So a small launch uses the processor's scratch memory, if it has any. */
+ * each other. So a launch uses the processor's scratch memory, if it has any that suits. */
 static int take_scratch(const fs_processor *processor, const device_facts *facts, size_t bytes,
                         void **memory) {
   fs_scratch *scratch = processor->scratch;
-  if (!scratch || bytes > 4 * FS_MIB)
+  if (!scratch || (bytes > 4 * FS_MIB && !scratch->may_be_large))
     return FS_CUDA_CODE(cudaMallocFromPoolAsync(memory, bytes, facts->pool, processor->stream));
   if (bytes > scratch->bytes) {
     if (scratch->memory) FS_CUDA(cudaFreeAsync(scratch->memory, processor->stream));
-    *scratch = (fs_scratch){0};
+    *scratch = (fs_scratch){.may_be_large = scratch->may_be_large};
     FS_CUDA(cudaMallocFromPoolAsync(&scratch->memory, bytes, facts->pool, processor->stream));
     scratch->bytes = bytes;
   }
@@ -226,7 +226,7 @@ static int copy_on_stream(const fs_processor *processor, double *to, const doubl
 }
 
 static int queue_all_steps(const fs_processor *processor, const fs_batch *batch) {
-  return fs_gpu_process_with_constants(*batch, processor->stream);
+  return fs_gpu_process_with_constants(*batch, NULL, processor->stream);
 }
 
 static const fs_walker *walker_of_gpu(void) {
@@ -243,7 +243,7 @@ const fs_steps fs_gpu_steps = {.allocate = allocate_on_stream,
                                .process = queue_all_steps,
                                .walker = walker_of_gpu};
 
-int fs_gpu_process_with_constants(fs_batch batch, void *stream) {
+int fs_gpu_process_with_constants(fs_batch batch, fs_scratch *scratch, void *stream) {
   const device_facts *facts;
   void *copies[FS_CONSTANTS] = {0};
   int error = current_facts(&facts);
@@ -257,7 +257,8 @@ int fs_gpu_process_with_constants(fs_batch batch, void *stream) {
           FS_CUDA_CODE(cudaMemcpyAsync(copies[c], *constant.values, bytes, cudaMemcpyHostToDevice, stream));
     *constant.values = copies[c];
   }
-  if (!error) error = fs_process(&(fs_processor){.steps = &fs_gpu_steps, .stream = stream}, &batch);
+  const fs_processor processor = {.steps = &fs_gpu_steps, .stream = stream, .scratch = scratch};
+  if (!error) error = fs_process(&processor, &batch);
   for (int c = 0; c < FS_CONSTANTS; c++)
     if (copies[c]) cudaFreeAsync(copies[c], stream);
   return error;

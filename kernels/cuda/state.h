@@ -12,6 +12,7 @@ enum { FS_MOST_PIECES = 8, FS_RING_BYTES = 4 << 20 };
  * core's own cache for the shared one, which is what the ring's size is chosen for. */
 typedef struct {
   cudaStream_t stream;
+  fs_scratch scratch; /* for the launches on that stream */
   char *ring;
   fs_span copy[FS_MOST_PIECES];
   int turn;

@@ -27,10 +27,11 @@ typedef struct {
   const fs_walker *(*walker)(void);
 } fs_steps;
 
-/* GPU memory that one launch after another may use. It starts zeroed, and its owner frees it. */
+/* GPU memory that one launch after another may use. It starts empty, and its owner frees it. */
 typedef struct {
   void *memory;
   size_t bytes;
+  bool may_be_large; /* else it serves only small launches, as suits an owner of many */
 } fs_scratch;
 
 struct fs_processor {

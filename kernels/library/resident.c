@@ -9,6 +9,8 @@ struct fermisolve_resident {
   char *memory;
   double *columns, *gathered; /* [FS_INPUTS][systems] in `memory`, and one column on the host */
   double *occupations;        /* NULL, or GPU memory for those that go to the host */
+  void *pinned_results;       /* NULL, or where a GPU writes a small batch's results */
+  fs_scratch scratch;         /* the kernels', held from one solve to the next */
   int64_t levels;
 };
 
@@ -59,6 +61,10 @@ static int move_in(fermisolve_resident *resident, const fs_batch *host) {
   batch->weights = host->weights ? (double *)(resident->memory + at[WEIGHTS]) : NULL;
   batch->offsets = host->offsets ? (int64_t *)(resident->memory + at[OFFSETS]) : NULL;
   batch->outputs.records = (fermisolve_result *)(resident->memory + at[RESULTS]);
+  if (on_gpu(resident) && systems > 0 && systems <= FS_DIRECT_ITEMS) {
+    FS_TRY(fs_gpu_allocate_pinned(&resident->pinned_results, bytes[RESULTS]));
+    batch->outputs.records = resident->pinned_results;
+  }
   resident->columns = (double *)(resident->memory + at[COLUMNS]);
   FS_TRY(copy(resident, batch->levels, host->levels, bytes[LEVELS]));
   if (host->weights) FS_TRY(copy(resident, batch->weights, host->weights, bytes[WEIGHTS]));
@@ -79,6 +85,7 @@ static int create(fermisolve_context *context, const fs_prepared *prepared, ferm
   fermisolve_resident *resident = calloc(1, sizeof *resident);
   if (!resident) return fs_out_of_memory("a resident batch");
   resident->context = context;
+  resident->scratch.may_be_large = true;
   int error = move_in(resident, &host);
   if (error)
     fermisolve_resident_destroy(resident);
@@ -159,7 +166,7 @@ static int solve(fermisolve_resident *resident, fermisolve_result *results, doub
   batch.occupations = occupations;
   const int64_t bytes = batch.items * (int64_t)sizeof *results;
   if (on_gpu(resident)) {
-    FS_TRY(fs_gpu_process_with_constants(batch, stream));
+    FS_TRY(fs_gpu_process_with_constants(batch, &resident->scratch, stream));
     FS_TRY(fs_gpu_copy(results, batch.outputs.records, bytes, stream));
   } else {
     fs_pool *pool = fs_engine_pool(resident->context->engine);
@@ -207,6 +214,8 @@ void fermisolve_resident_destroy(fermisolve_resident *resident) {
   if (on_gpu(resident)) {
     fs_gpu_free(resident->memory);
     fs_gpu_free(resident->occupations);
+    fs_gpu_free(resident->scratch.memory);
+    fs_gpu_free_pinned(resident->pinned_results);
   } else {
     free(resident->memory);
   }

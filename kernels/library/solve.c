@@ -123,7 +123,7 @@ static int route(fermisolve_context *context, const call *asked, fs_prepared *pr
     return fs_fail(FERMISOLVE_ERROR_UNAVAILABLE,
                    "device arrays need the gpu backend, and this context uses %s",
                    fermisolve_backend_name(context->backend));
-  if (asked->on_device) return fs_gpu_process_with_constants(*batch, asked->stream);
+  if (asked->on_device) return fs_gpu_process_with_constants(*batch, NULL, asked->stream);
   if (prepared->problem.interpolation) return run_as_job(context, prepared);
   if (!on_gpu) return solve_on_host(context->backend, fs_engine_pool(context->engine), prepared);
   return fs_combiner_takes(batch) ? fs_combiner_solve(context->combiner, batch)
