@@ -238,7 +238,6 @@ FS_INLINE void fs_sum_in_family(fs_family family, Portion &portion, const fs_pas
   if (fs_series_terms(family) > 0) /* one level's sums take all the registers */
     fs_for_window_tiles<1, 1>(portion, input, fs_for_each_level(add));
   else
-
     fs_for_window_tiles<fs_smearing_depth<Portion>, 1>(portion, input, fs_for_each_level(add));
 }
 
@@ -307,7 +306,6 @@ FS_INLINE void fs_sum_in_family(fs_family family, Portion &portion, const fs_pas
                                 const fs_expand_pass &pass, double *sums) {
   constexpr unsigned how = FS_STREAMED | FS_LAST_READ;
   const fs_defaults defaults = {.weight = 1, .padding = pass.centre.anchor + pass.reach};
-
   const auto weighted = fs_for_each_level([&](double level, double weight) {
     if (family == FS_FERMI)
       fs_add_to_fermi_dirac_expansion(true, &pass, level, weight, sums);

@@ -95,7 +95,6 @@ FS_INLINE double fs_capped_above(double a, double cap) {
 }
 
 FS_INLINE float fs_capped_float(float a, float cap) {
-
 #if __CUDA_ARCH__ >= 860
   asm("min.xorsign.abs.f32 %0, %0, %1;" : "+f"(a) : "f"(cap));
   return a;

@@ -28,7 +28,6 @@ typedef struct {
   double slope, curvature, third; /* its derivatives in x */
   double moments[3];              /* the same three, with each level's term times its (e - mu) / kT */
   double energy, entropy;
-
   double energy_scale; /* at most the sum of the magnitudes of the energy's terms, or about that */
 
   /* What Fermi-Dirac's short cuts may cost: fs_logistic in the count, and a rounded product in the entropy.
@@ -187,8 +186,9 @@ FS_INLINE bool fs_series_tolerates(const fs_expansion *at, const fs_point *point
 FS_STEP bool fs_series_is_precise(fs_spectrum *spectrum, const fs_window *window, const fs_expansion *at,
                                   const fs_point *point, double offset) {
   const fs_method *method = spectrum->method;
-  if (at->error_of_product > 2.3e-11 * fabs(at->entropy))
-    return false; /* it takes the place of fs_log_ratio's */
+
+  /* A product needs no fs_log_ratio, so its rounding may take that function's share of the allowance. */
+  if (at->error_of_product > 2.3e-11 * fabs(at->entropy)) return false;
 
   double terms = spectrum->terms_per_lane;
   if (window->source == FS_KEPT_LEVELS) terms *= spectrum->kept * fs_reciprocal((int)spectrum->system.length);

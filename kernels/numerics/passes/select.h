@@ -17,7 +17,6 @@ enum {
   FS_SELECT_BELOW_LOW,
   FS_SELECT_BELOW_ENERGY, /* not finite if any level is not, below or above */
   FS_SELECT_WEIGHT,       /* of all levels */
-
   FS_SELECT_KEPT, /* how many levels were kept, or infinity if they did not fit; the backend counts them */
   FS_SELECT_SUMS
 };
@@ -35,7 +34,6 @@ FS_INLINE bool fs_add_to_selection(const fs_select_pass *pass, double level, dou
   fs_add_exactly(weight_below, pass->rounder, &FS_SUM(FS_SELECT_BELOW_HIGH));
   FS_SUM(FS_SELECT_BELOW_ENERGY) += weight_below * level;
   FS_SUM(FS_SELECT_WEIGHT) += weight;
-
   return !absent & !below & (level <= pass->window.most);
 }
 
