@@ -232,8 +232,8 @@ FS_INLINE void fs_fermi_dirac_expansion(bool weighted, const fs_run *run, const 
   _Alignas(64) double tail[FS_TILE];
   FS_FOR_EACH_LANE (tile) {
     const int i = start + lane;
-    distance[i] =
-        fs_expanded_distance(&pass, fs_expanded_level(weighted, &pass, tile->levels[i], tile->weights[i]));
+    distance[i] = fs_expanded_distance(FS_FERMI, &pass,
+                                       fs_expanded_level(weighted, &pass, tile->levels[i], tile->weights[i]));
   }
   FS_FOR_EACH_LANE (tile) tail[start + lane] = fs_expanded_tail(&pass, distance[start + lane]);
   for (int lane = 0; !weighted && lane < FS_LANES; lane++) fs_start_product(sums + lane);
@@ -257,12 +257,26 @@ FS_INLINE void fs_fermi_dirac_expansion(bool weighted, const fs_run *run, const 
 FS_INLINE void fs_hermite_expansion(fs_family family, const fs_run *run, const fs_tile *tile, double *sums) {
   const fs_expand_pass pass = *(const fs_expand_pass *)run->arguments;
   fs_smeared_tile smeared;
-  fs_smear_tile(family, &pass.centre, fs_unscaled(), false, tile, &smeared);
   FS_FOR_EACH_LANE (tile) {
     const int i = start + lane;
-    fs_add_smeared_to_expansion(family, run->method, &pass, tile->levels[i], tile->weights[i],
-                                smeared.distance[i], smeared.decay[i], smeared.ratio[i], sums + lane);
+    const double level = fs_expanded_level(true, &pass, tile->levels[i], tile->weights[i]);
+    smeared.distance[i] = fs_expanded_distance(family, &pass, level);
+    smeared.decay[i] = fs_expanded_decay(&pass, smeared.distance[i]);
   }
+  FS_FOR_EACH_LANE (tile)
+    smeared.ratio[start + lane] = fs_expanded_ratio(&pass, smeared.distance[start + lane]);
+
+  _Alignas(64) double moments[FS_MOST_EXPANDED_MOMENTS * FS_LANES];
+  fs_start_lanes(moments, fs_expanded_moment_count(family), 0);
+  FS_FOR_EACH_LANE (tile) {
+    const int i = start + lane;
+    const double level = fs_expanded_level(true, &pass, tile->levels[i], tile->weights[i]);
+    fs_add_decay_to_expansion(family, run->method, &pass, level, tile->weights[i], smeared.distance[i],
+                              smeared.decay[i], smeared.ratio[i], sums + lane, moments + lane);
+  }
+  FS_SIMD
+  for (int lane = 0; lane < FS_LANES; lane++)
+    fs_finish_hermite_expansion(family, run->method, &pass, moments + lane, sums + lane);
 }
 
 FS_INLINE void fs_expansion_in_family(fs_family family, const fs_run *run, const fs_tile *tile,

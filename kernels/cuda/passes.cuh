@@ -306,11 +306,12 @@ FS_INLINE void fs_sum_in_family(fs_family family, Portion &portion, const fs_pas
                                 const fs_expand_pass &pass, double *sums) {
   constexpr unsigned how = FS_STREAMED | FS_LAST_READ;
   const fs_defaults defaults = {.weight = 1, .padding = pass.centre.anchor + pass.reach};
+  double moments[FS_MOST_EXPANDED_MOMENTS] = {};
   const auto weighted = fs_for_each_level([&](double level, double weight) {
     if (family == FS_FERMI)
       fs_add_to_fermi_dirac_expansion(true, &pass, level, weight, sums);
     else
-      fs_add_to_hermite_expansion(family, &input.method, &pass, level, weight, sums);
+      fs_add_to_hermite_expansion(family, &input.method, &pass, level, weight, sums, moments);
   });
   const auto unweighted = fs_for_each_level(
       [&](double level, double) { fs_add_to_fermi_dirac_expansion(false, &pass, level, 1, sums); });
@@ -325,7 +326,10 @@ FS_INLINE void fs_sum_in_family(fs_family family, Portion &portion, const fs_pas
     fs_compute_on_tiles<8, how | FS_UNWEIGHTED>(portion, input.system, defaults, unweighted);
     fs_take_logarithm_of_product(sums);
   }
-  if (family == FS_FERMI) fs_finish_fermi_dirac_expansion(&pass, sums);
+  if (family == FS_FERMI)
+    fs_finish_fermi_dirac_expansion(&pass, sums);
+  else
+    fs_finish_hermite_expansion(family, &input.method, &pass, moments, sums);
 }
 
 template <class Portion>

@@ -29,15 +29,33 @@ FS_TABLE double fs_log_table[13] = {
     -0.40689692949820905, 0.2385658362737533,  0.1552789757414275, 0.20086093627872575, 0.24996157862413226,
     0.33333421807685215,  0.49999999204428563, 1.0000000000117855};
 
-FS_TABLE double fs_erfc_table[23] = {
-    6.26084614105891e-10,    1.3235885024972347e-10,  -7.761031395806256e-09,  4.138243806810949e-10,
-    6.155803711279485e-08,   -3.798880437453051e-08,  -4.2222075692566134e-07, 7.12478640191925e-07,
-    2.3465218996583333e-06,  -9.430740888987882e-06,  -1.8172790187181724e-06, 8.840654237859848e-05,
-    -0.00022752642475244665, -0.00014047946859728044, 0.0030560278410576023,   -0.013185026664474972,
-    0.038190757453504316,    -0.08700546862045784,    0.16542579393905169,     -0.27042691565659827,
-    0.38660435113261804,     -0.4882743645404412,     0.5479978305002455};
+FS_TABLE double fs_erfc_numerator_table[10] = {4.024720236515363e-05, 0.0007367929326600184,
+                                               0.006639228177149925,  0.038022730724129136,
+                                               0.15121381065752224,   0.43129339542185396,
+                                               0.8818229626775614,    1.2505725660655538,
+                                               1.1261227557195728,    0.5};
 
-/* A polynomial with an odd number of terms, the highest first, in two chains that can overlap. */
+FS_TABLE double fs_erfc_denominator_table[11] = {0.00014267261764058036,
+                                                 0.0026118629416263177,
+                                                 0.023606787408116222,
+                                                 0.13609300245446343,
+                                                 0.5477353915088587,
+                                                 1.5949828744576935,
+                                                 3.3824113308778174,
+                                                 5.133479945377141,
+                                                 5.315771591158907,
+                                                 3.3806246785346543,
+                                                 1.0};
+
+/* A polynomial with the highest term first, in one chain. */
+FS_INLINE double fs_horner(const double *table, int terms, double x) {
+  double value = table[0];
+  FS_UNROLL
+  for (int k = 1; k < terms; k++) value = value * x + table[k];
+  return value;
+}
+
+/* The same for an odd number of terms, in two chains that can overlap. */
 FS_INLINE double fs_polynomial(const double *table, int terms, double x) {
   double even = table[0];
   double odd = table[1];
@@ -93,19 +111,16 @@ FS_INLINE double fs_log_ratio(double t) {
 /* The same for a loop in which a GPU has no registers for a second chain. */
 FS_INLINE double fs_lean_log_ratio(double t) {
 #ifdef __CUDACC__
-  double ratio = fs_log_table[0];
-  FS_UNROLL
-  for (int k = 1; k < 13; k++) ratio = ratio * t + fs_log_table[k];
-  return ratio;
+  return fs_horner(fs_log_table, 13, t);
 #else
   return fs_log_ratio(t);
 #endif
 }
 
-/* e^(a^2) erfc(a) / 2 for 0 <= a <= 1e9. */
+/* e^(a^2) erfc(a) / 2 for 0 <= a <= 1e9, to 1.1e-15 of itself. No terms cancel, since all are positive. */
 FS_INLINE double fs_scaled_erfc(double a) {
-  double r = fs_reciprocal(a + 4.0);
-  return r * fs_polynomial(fs_erfc_table, 23, (a - 4.0) * r);
+  const double denominator = fs_horner(fs_erfc_denominator_table, 11, a);
+  return fs_horner(fs_erfc_numerator_table, 10, a) * fs_reciprocal(denominator);
 }
 
 /* The same in single precision, for 0 <= a <= 7. */

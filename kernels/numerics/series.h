@@ -53,7 +53,7 @@ FS_STEP fs_expansion fs_expand_at(fs_spectrum *spectrum, const fs_window *window
   const fs_method *method = spectrum->method;
   const fs_expand_pass pass = {.family = method->family,
                                .centre = fs_centre_for(method, method->family, point, mu, 0),
-                               .reach = 600 * point->kT};
+                               .reach = fs_expansion_reach(method->family, point->kT)};
   double sums[FS_EXPAND_SUMS];
   fs_run_expand(spectrum, window->source, &pass, sums);
 

@@ -32,7 +32,6 @@ typedef struct {
   double tail;
   double density;   /* df/dmu, times kT */
   double curvature; /* the density's derivative, likewise */
-  double third;     /* and the curvature's */
   double entropy;
 } fs_smeared;
 
@@ -114,7 +113,6 @@ FS_INLINE fs_smeared fs_smear_fermi_dirac(double distance, double beta, double d
   smeared.tail = decay * ratio;
   smeared.density = smeared.tail * ratio;
   smeared.curvature = smeared.density * copysign(2 * ratio - 1, distance);
-  smeared.third = smeared.density * (1 - 6 * smeared.density);
   smeared.entropy = (fs_log_ratio(smeared.tail) + fs_in_kT(fabs(distance), beta)) * smeared.tail;
   return smeared;
 }
@@ -129,7 +127,6 @@ FS_INLINE fs_smeared fs_smear_hermite(fs_family family, const fs_method *method,
   double series = 0;
   double density = 1;
   double curvature = middle;
-  double third = highest;
   double entropy = family == FS_GAUSS ? 0.5 : method->entropy[0];
   FS_UNROLL
   for (int j = 0; j < fs_series_terms(family); j++) {
@@ -138,7 +135,6 @@ FS_INLINE fs_smeared fs_smear_hermite(fs_family family, const fs_method *method,
       series += method->occupation[j] * lowest;
       density += method->occupation[j] * middle;
       curvature += method->occupation[j] * highest;
-      third += method->occupation[j] * next;
       entropy += method->entropy[j + 1] * middle;
     }
     lowest = middle;
@@ -150,7 +146,6 @@ FS_INLINE fs_smeared fs_smear_hermite(fs_family family, const fs_method *method,
   smeared.tail = decay * ratio;
   smeared.density = decay * FS_INVERSE_SQRT_PI * density;
   smeared.curvature = decay * FS_INVERSE_SQRT_PI * curvature;
-  smeared.third = decay * FS_INVERSE_SQRT_PI * third;
   smeared.entropy = decay * FS_INVERSE_SQRT_PI * entropy;
   return smeared;
 }

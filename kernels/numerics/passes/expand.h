@@ -8,7 +8,7 @@
 typedef struct {
   fs_family family; /* any but FS_UNSMEARED */
   fs_centre centre; /* Fermi-Dirac's has no offset */
-  double reach;     /* under Fermi-Dirac no level counts as further away, and padding lies this far above */
+  double reach;     /* no level counts as further away, and padding lies this far above */
 } fs_expand_pass;
 
 /* D is a level's distance, and here a tail has its sign. For the functions, see fs_smeared. */
@@ -32,6 +32,11 @@ enum {
 
 FS_STEP void fs_run_expand(fs_spectrum *spectrum, int source, const fs_expand_pass *pass, double *sums);
 
+/* A pass's reach, at which the decay is e^-600. */
+FS_INLINE double fs_expansion_reach(fs_family family, double kT) {
+  return (family == FS_FERMI ? 600 : 24.5) * kT;
+}
+
 FS_INLINE void fs_note_nearest_and_lightest(double distance, double weight, double *sums) {
   const double weight_if_present = fs_is_zero(weight) ? FS_INFINITY : weight;
   FS_SUM(FS_EXPAND_NEAREST) = fs_rough_nearest(FS_SUM(FS_EXPAND_NEAREST), distance);
@@ -43,9 +48,11 @@ FS_INLINE double fs_expanded_level(bool weighted, const fs_expand_pass *pass, do
   return weighted ? fs_rough_replace(level, fs_is_zero(weight), pass->centre.anchor + pass->reach) : level;
 }
 
-/* Of an fs_expanded_level. */
-FS_INLINE double fs_expanded_distance(const fs_expand_pass *pass, double level) {
-  return fs_capped(level - pass->centre.anchor, pass->reach);
+/* Of an fs_expanded_level. `family` is the pass's, as a constant, here and below. */
+FS_INLINE double fs_expanded_distance(fs_family family, const fs_expand_pass *pass, double level) {
+  const double distance =
+      family == FS_FERMI ? level - pass->centre.anchor : fs_distance_from(&pass->centre, level);
+  return fs_capped(distance, pass->reach);
 }
 
 /* Fermi-Dirac's tail at such a distance, with its sign. The reach makes any other cap needless. */
@@ -91,7 +98,7 @@ FS_INLINE void fs_add_tail_to_expansion(bool weighted, double level, double weig
 FS_INLINE void fs_add_to_fermi_dirac_expansion(bool weighted, const fs_expand_pass *pass, double level,
                                                double weight, double *sums) {
   level = fs_expanded_level(weighted, pass, level, weight);
-  const double distance = fs_expanded_distance(pass, level);
+  const double distance = fs_expanded_distance(FS_FERMI, pass, level);
   fs_add_tail_to_expansion(weighted, level, weight, distance, fs_expanded_tail(pass, distance), sums);
 }
 
@@ -114,37 +121,133 @@ FS_INLINE void fs_finish_fermi_dirac_expansion(const fs_expand_pass *pass, doubl
   FS_SUM(FS_EXPAND_ENTROPY) += FS_SUM(FS_EXPAND_D_TAIL) * pass->centre.beta;
 }
 
-/* `family` is the pass's, as a constant. The last three arguments are the level's; see smearing.h. */
-FS_INLINE void fs_add_smeared_to_expansion(fs_family family, const fs_method *method,
-                                           const fs_expand_pass *pass, double level, double weight,
-                                           double distance, double decay, double ratio, double *sums) {
-  const fs_smeared weighted =
-      fs_smear_hermite(family, method, distance, pass->centre.beta, weight * decay, ratio);
-  const bool is_below = fs_is_negative(distance);
-  const double below = is_below ? weight : 0.0;
-  const double tail = is_below ? -weighted.tail : weighted.tail;
-  fs_note_nearest_and_lightest(fs_rough_replace(distance, fs_is_zero(weight), pass->reach), weight, sums);
+/* Every other smearing is the Gaussian's tail and a Hermite series. With u the distance in kT, all else that
+ * the pass needs is a linear sum of m_k = H_k(u) e^(-u^2) / 2^k. So a lane adds up *moments* until
+ * fs_finish_hermite_expansion: moment k is m_k for an even k, and u m_(k-1) for an odd one.
+ *
+ * A GPU has no registers for the moments of many terms. That family sums its series level by level. */
+enum { FS_MOST_EXPANDED_MOMENTS = 8 };
+#define FS_EXPANDED_MOMENT(k) moments[(ptrdiff_t)(k)*FS_LANES]
+
+FS_CONSTANT int fs_expanded_moment_count(fs_family family) {
+  return family == FS_MANY_TERMS ? 0 : 4 + fs_series_terms(family);
+}
+
+/* e^(-u^2) at an fs_expanded_distance. */
+FS_INLINE double fs_expanded_decay(const fs_expand_pass *pass, double distance) {
+  const double u = distance * pass->centre.beta;
+  return fs_exp2(u * u * -FS_LOG2E, 0);
+}
+
+/* The Gaussian's tail over that, with its sign. */
+FS_INLINE double fs_expanded_ratio(const fs_expand_pass *pass, double distance) {
+  return copysign(fs_scaled_erfc(fabs(distance * pass->centre.beta)), distance);
+}
+
+/* What the series adds to the count's k-th derivative. hermite[j] is H_j(u) e^(-u^2) / sqrt(pi), or a sum of
+ * that over levels. Each derivative raises the index of every Hermite polynomial by one. */
+FS_INLINE double fs_derivative_of_series(fs_family family, const fs_method *method, const double *hermite,
+                                         int k) {
+  double derivative = k > 0 ? hermite[k - 1] : 0.0;
+  FS_UNROLL
+  for (int j = 0; j < fs_series_terms(family); j++)
+    if (fs_has_term(family, j)) derivative += method->occupation[j] * hermite[j + k];
+  return derivative;
+}
+
+FS_INLINE double fs_entropy_of_series(fs_family family, const fs_method *method, const double *hermite) {
+  double entropy = method->entropy[0] * hermite[0];
+  FS_UNROLL
+  for (int j = 0; j < fs_series_terms(family); j++)
+    if (fs_has_term(family, j)) entropy += method->entropy[j + 1] * hermite[j + 1];
+  return entropy;
+}
+
+/* The decay has the level's weight, here and below. */
+FS_INLINE void fs_add_series_to_expansion(fs_family family, const fs_method *method, double distance,
+                                          double u, double decay, double *sums) {
+  double hermite[FS_MAX_TERMS + 3];
+  hermite[0] = decay * FS_INVERSE_SQRT_PI;
+  hermite[1] = 2 * u * hermite[0];
+  FS_UNROLL
+  for (int j = 1; j < FS_MAX_TERMS + 2; j++) hermite[j + 1] = 2 * u * hermite[j] - 2.0 * j * hermite[j - 1];
+  FS_UNROLL
+  for (int k = 0; k < 4; k++) {
+    const double derivative = fs_derivative_of_series(family, method, hermite, k);
+    FS_SUM(FS_EXPAND_TAIL + k) += derivative;
+    FS_SUM(FS_EXPAND_D_TAIL + k) += distance * derivative;
+  }
+  FS_SUM(FS_EXPAND_ENTROPY) += fs_entropy_of_series(family, method, hermite);
+}
+
+/* Two steps of Hermite's recurrence give m_(k+2) = (u^2 - k - 1/2) m_k - k (k - 1) m_(k-2) / 4. */
+FS_INLINE void fs_add_expanded_moments(fs_family family, double u, double decay, double *moments) {
+  double previous = 0;
+  double moment = decay;
+  FS_UNROLL
+  for (int k = 0; k < fs_expanded_moment_count(family); k += 2) {
+    FS_EXPANDED_MOMENT(k) += moment;
+    FS_EXPANDED_MOMENT(k + 1) += u * moment;
+    double next = (u * u - (k + 0.5)) * moment;
+    if (k > 0) next -= 0.25 * k * (k - 1) * previous;
+    previous = moment;
+    moment = next;
+  }
+}
+
+/* It takes an fs_expanded_level, with its distance, decay and ratio. */
+FS_INLINE void fs_add_decay_to_expansion(fs_family family, const fs_method *method,
+                                         const fs_expand_pass *pass, double level, double weight,
+                                         double distance, double decay, double ratio, double *sums,
+                                         double *moments) {
+  const double u = distance * pass->centre.beta;
+  const double below = fs_is_negative(distance) ? weight : 0.0;
+  const double weighted_decay = weight * decay;
+  const double tail = weighted_decay * ratio;
+  fs_note_nearest_and_lightest(distance, weight, sums);
   FS_SUM(FS_EXPAND_BELOW) += below;
-  FS_SUM(FS_EXPAND_ENERGY_BELOW) += below * fs_rough_replace(level, fs_is_zero(weight), 0.0);
+  FS_SUM(FS_EXPAND_ENERGY_BELOW) += below * level;
   FS_SUM(FS_EXPAND_TAIL) += tail;
-  FS_SUM(FS_EXPAND_DENSITY) += weighted.density;
-  FS_SUM(FS_EXPAND_CURVATURE) += weighted.curvature;
-  FS_SUM(FS_EXPAND_THIRD) += weighted.third;
   FS_SUM(FS_EXPAND_D_TAIL) += distance * tail;
-  FS_SUM(FS_EXPAND_D_DENSITY) += distance * weighted.density;
-  FS_SUM(FS_EXPAND_D_CURVATURE) += distance * weighted.curvature;
-  FS_SUM(FS_EXPAND_D_THIRD) += distance * weighted.third;
-  FS_SUM(FS_EXPAND_ENTROPY) += weighted.entropy;
+  if (family == FS_MANY_TERMS)
+    fs_add_series_to_expansion(family, method, distance, u, weighted_decay, sums);
+  else
+    fs_add_expanded_moments(family, u, weighted_decay, moments);
 }
 
 /* The same in one go. */
 FS_INLINE void fs_add_to_hermite_expansion(fs_family family, const fs_method *method,
                                            const fs_expand_pass *pass, double level, double weight,
-                                           double *sums) {
-  const double distance = fs_distance_if_present(&pass->centre, fs_unscaled(), level, weight);
-  const double decay = fs_tail_decay(family, distance, pass->centre.beta, fs_unscaled());
-  const double ratio = fs_tail_ratio(family, distance, pass->centre.beta, decay, fs_unscaled());
-  fs_add_smeared_to_expansion(family, method, pass, level, weight, distance, decay, ratio, sums);
+                                           double *sums, double *moments) {
+  level = fs_expanded_level(true, pass, level, weight);
+  const double distance = fs_expanded_distance(family, pass, level);
+  fs_add_decay_to_expansion(family, method, pass, level, weight, distance, fs_expanded_decay(pass, distance),
+                            fs_expanded_ratio(pass, distance), sums, moments);
+}
+
+/* For each lane, before the lanes are joined. It rests on u H_k = H_(k+1) / 2 + k H_(k-1). */
+FS_INLINE void fs_finish_hermite_expansion(fs_family family, const fs_method *method,
+                                           const fs_expand_pass *pass, const double *moments, double *sums) {
+  if (family == FS_MANY_TERMS) return;
+  const int count = fs_expanded_moment_count(family);
+  double hermite[FS_MOST_EXPANDED_MOMENTS];
+  FS_UNROLL
+  for (int k = 0; k < count; k++) {
+    hermite[k] = FS_EXPANDED_MOMENT(k) * (FS_INVERSE_SQRT_PI * (1 << k));
+    if (k > 1 && k % 2 == 1) hermite[k] -= 2 * (k - 1) * hermite[k - 2];
+  }
+  double u_times_hermite[FS_MOST_EXPANDED_MOMENTS];
+  u_times_hermite[0] = 0.5 * hermite[1];
+  FS_UNROLL
+  for (int k = 1; k + 1 < count; k++) u_times_hermite[k] = 0.5 * hermite[k + 1] + k * hermite[k - 1];
+
+  const double kT = fs_reciprocal(pass->centre.beta);
+  FS_UNROLL
+  for (int k = 0; k < 4; k++) {
+    FS_SUM(FS_EXPAND_TAIL + k) += fs_derivative_of_series(family, method, hermite, k);
+    FS_SUM(FS_EXPAND_D_TAIL + k) += kT * fs_derivative_of_series(family, method, u_times_hermite, k);
+  }
+  FS_SUM(FS_EXPAND_ENTROPY) = fs_entropy_of_series(family, method, hermite);
 }
 
 #endif
