@@ -188,11 +188,12 @@ FS_INLINE void fs_estimate_in_family(fs_family family, const fs_run *run, const 
   const fs_estimate_pass pass = *(const fs_estimate_pass *)run->arguments;
   _Alignas(64) float distances[FS_TILE + FS_LANES];
   _Alignas(64) float weights[FS_TILE + FS_LANES];
-  FS_FOR_EACH_LANE (tile) {
-    distances[start + lane] = fs_rough_distance(family, &pass, tile->levels[start + lane]);
-    weights[start + lane] = (float)tile->weights[start + lane];
+  const int padded = (int)fs_divide_up(tile->count, FS_LANES) * FS_LANES;
+  FS_SIMD
+  for (int i = 0; i < padded; i++) {
+    distances[i] = fs_rough_distance(family, &pass, tile->levels[i]);
+    weights[i] = (float)tile->weights[i];
   }
-  const int64_t padded = fs_divide_up(tile->count, FS_LANES) * FS_LANES;
   memset(distances + padded, 0, FS_LANES * sizeof(float));
   memset(weights + padded, 0, FS_LANES * sizeof(float));
 
@@ -229,18 +230,22 @@ static void fs_estimate_of_tile(const fs_run *run, const fs_tile *tile, double *
 FS_INLINE void fs_fermi_dirac_expansion(bool weighted, const fs_run *run, const fs_tile *tile, double *sums) {
   const fs_expand_pass pass = *(const fs_expand_pass *)run->arguments;
   _Alignas(64) double distance[FS_TILE];
-  _Alignas(64) double tail[FS_TILE];
+  _Alignas(64) double numerator[FS_TILE];
+  _Alignas(64) double denominator[FS_TILE];
   FS_FOR_EACH_LANE (tile) {
     const int i = start + lane;
-    distance[i] = fs_expanded_distance(FS_FERMI, &pass,
-                                       fs_expanded_level(weighted, &pass, tile->levels[i], tile->weights[i]));
+    const double level = fs_expanded_level(weighted, &pass, tile->levels[i], tile->weights[i]);
+    distance[i] = fs_expanded_distance(FS_FERMI, &pass, level);
+    const fs_fraction tail = fs_expanded_tail(&pass, distance[i]);
+    numerator[i] = tail.numerator;
+    denominator[i] = tail.denominator;
   }
-  FS_FOR_EACH_LANE (tile) tail[start + lane] = fs_expanded_tail(&pass, distance[start + lane]);
   for (int lane = 0; !weighted && lane < FS_LANES; lane++) fs_start_product(sums + lane);
   FS_FOR_EACH_LANE (tile) {
     const int i = start + lane;
     const double level = fs_expanded_level(weighted, &pass, tile->levels[i], tile->weights[i]);
-    fs_add_tail_to_expansion(weighted, level, tile->weights[i], distance[i], tail[i], sums + lane);
+    const fs_fraction tail = {.numerator = numerator[i], .denominator = denominator[i]};
+ fs_add_tail_to_expansion(weighted, level, tile->weights[i], distance[i], tail, sums + lane);
   }
 
   if (!weighted) { /* the first lane takes the others' products, so that the tile needs one logarithm */

@@ -75,9 +75,14 @@ FS_INLINE double fs_exp2(double z, int lift) {
   return fs_scale(fraction, rounded);
 }
 
+/* A quotient whose division is put off, so that a CPU can overlap it with the work that follows. */
+typedef struct {
+  double numerator, denominator;
+} fs_fraction;
+
 /* 2^z / (1 + 2^z) for -1021 <= z <= 0. The power of z's fraction r is the ratio (even + odd) / (even - odd)
  * of two short polynomials, as in a Pade approximant. So one division serves both that ratio and this one. */
-FS_INLINE double fs_logistic(double z) {
+FS_INLINE fs_fraction fs_logistic(double z) {
   const double rounder = 0x1.8p52;
   const double rounded = z + rounder;
   const double r = z - (rounded - rounder);
@@ -85,7 +90,8 @@ FS_INLINE double fs_logistic(double z) {
   const double odd_over_r = fs_logistic_table[2] * (r * r) + fs_logistic_table[3];
   const double numerator = fs_scale(even + r * odd_over_r, rounded);
   const double denominator = even - r * odd_over_r;
-  return numerator * fs_reciprocal(denominator + numerator);
+  const fs_fraction logistic = {.numerator = numerator, .denominator = denominator + numerator};
+ return logistic;
 }
 
 /* The most by which fs_logistic is off, as a fraction of itself. */

@@ -55,9 +55,9 @@ FS_INLINE double fs_expanded_distance(fs_family family, const fs_expand_pass *pa
   return fs_capped(distance, pass->reach);
 }
 
-/* Fermi-Dirac's tail at such a distance, with its sign. The reach makes any other cap needless. */
-FS_INLINE double fs_expanded_tail(const fs_expand_pass *pass, double distance) {
-  return copysign(fs_logistic(fabs(distance) * (pass->centre.beta * -FS_LOG2E)), distance);
+/* Fermi-Dirac's tail at such a distance. The reach makes any other cap needless. */
+FS_INLINE fs_fraction fs_expanded_tail(const fs_expand_pass *pass, double distance) {
+  return fs_logistic(fabs(distance) * (pass->centre.beta * -FS_LOG2E));
 }
 
 /* Fermi-Dirac is so cheap that each operation shows in the time. So some sums hold something simpler until
@@ -68,9 +68,8 @@ FS_INLINE double fs_expanded_tail(const fs_expand_pass *pass, double distance) {
  * fs_start_product, and ends it with fs_take_logarithm_of_product.
  *
  * It takes an fs_expanded_level, with its distance d and its tail. The weight of a node may be negative. */
-FS_INLINE void fs_add_tail_to_expansion(bool weighted, double level, double weight, double d, double tail,
-                                        double *sums) {
-  if (!weighted) weight = 1;
+FS_INLINE void fs_add_tail_to_expansion(bool weighted, double level, double weight, double d, fs_fraction size_of_tail, double *sums) { if (!weighted) weight = 1;
+ const double tail = copysign(size_of_tail.numerator * fs_reciprocal(size_of_tail.denominator), d);
   const double below = fs_is_negative(d) ? weight : 0.0;
   const double size_of_h = 0.5 - fabs(tail);
   const double weighted_tail = weight * tail;
