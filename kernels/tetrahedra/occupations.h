@@ -95,7 +95,7 @@ FS_INLINE void fs_visit_to_occupy(const fs_mesh_spectrum *on_mesh, const fs_tetr
     const int kpoint = tetrahedron->kpoints[point];
     double *sums =
         on_mesh->spectrum.system.occupations + tetrahedron->first_level + (int64_t)kpoint * on_mesh->bands;
-    const double scale = tetrahedron->size * FS_FULL_LEVEL / on_mesh->mesh->sizes[kpoint];
+    const double scale = tetrahedron->size * FS_FULL_LEVEL * fs_reciprocal(on_mesh->mesh->sizes[kpoint]);
     FS_SIMD
     for (int lane = 0; lane < width; lane++)
       fs_team_add(sums + lane, (int64_t)(fs_weight_of_point(points, width, weights, point, lane) * scale));
@@ -119,25 +119,31 @@ FS_INLINE void fs_average_degenerate_bands(const fs_mesh_spectrum *on_mesh, int6
   }
 }
 
-/* Turns one spin's integers into occupations, and fills the rows that were not walked. */
+/* Turns one spin's integers into occupations, and fills the rows that were not walked. Neighbouring threads take neighbouring levels. */
 FS_INLINE void fs_finish_occupations(const fs_mesh_spectrum *on_mesh, const fs_mesh_occupy_pass *pass,
                                      int spin) {
   const fs_team *team = &on_mesh->spectrum.team;
   const fs_range walked = fs_rows_reaching(on_mesh, spin, pass->rule.window);
   const int first_row = spin * on_mesh->bands;
-  for (int kpoint = team->rank; kpoint < on_mesh->mesh->kpoints; kpoint += team->size) {
-    for (int row = first_row; row < first_row + on_mesh->bands; row++) {
-      double *occupation = on_mesh->spectrum.system.occupations + fs_level_index(on_mesh, row, kpoint);
-      if (isnan(pass->centre.anchor))
-        *occupation = FS_NAN;
-      else if (fs_is_among(walked, row))
-        *occupation = (double)(int64_t)fs_bits(*occupation) / FS_FULL_LEVEL;
-      else
-        *occupation = on_mesh->rows[row].least < pass->rule.window.least;
-    }
-    if (on_mesh->mesh->share_within > 0)
-      fs_average_degenerate_bands(on_mesh, fs_level_index(on_mesh, first_row, kpoint));
+  const int64_t end = fs_level_index(on_mesh, first_row, on_mesh->mesh->kpoints);
+  const int band_step = team->size % on_mesh->bands;
+  int band = team->rank % on_mesh->bands;
+  for (int64_t i = fs_level_index(on_mesh, first_row, 0) + team->rank; i < end; i += team->size) {
+    double *occupation = on_mesh->spectrum.system.occupations + i;
+    if (isnan(pass->centre.anchor))
+      *occupation = FS_NAN;
+    else if (fs_is_among(walked, first_row + band))
+      *occupation = (double)(int64_t)fs_bits(*occupation) / FS_FULL_LEVEL;
+    else
+      *occupation = on_mesh->rows[first_row + band].least < pass->rule.window.least;
+    band += band_step;
+    if (band >= on_mesh->bands) band -= on_mesh->bands;
   }
+  if (!(on_mesh->mesh->share_within > 0)) return;
+
+  fs_team_wait(team);
+  for (int kpoint = team->rank; kpoint < on_mesh->mesh->kpoints; kpoint += team->size)
+    fs_average_degenerate_bands(on_mesh, fs_level_index(on_mesh, first_row, kpoint));
 }
 
 /* Writes every level's occupation at mu = anchor + offset. See fs_mesh_occupy_pass for the rest. */
