@@ -46,7 +46,7 @@ fs_combiner *fs_combiner_create(void) {
 
 void fs_combiner_destroy(fs_combiner *combiner) {
   for (int i = 0; combiner && i < GROUPS; i++) {
-    cudaFreeHost(combiner->groups[i].pinned);
+    fs_gpu_free_pinned(combiner->groups[i].pinned);
     cudaFree(combiner->groups[i].device);
     if (combiner->groups[i].finished) cudaEventDestroy(combiner->groups[i].finished);
     if (combiner->groups[i].stream) cudaStreamDestroy(combiner->groups[i].stream);

@@ -40,13 +40,16 @@ static int move_in(fermisolve_resident *resident, const fs_batch *host) {
   resident->levels = fs_first_level(host, systems);
   const int64_t weights = host->shared_weights ? host->length : resident->levels;
 
-  /* Each part starts at a multiple of 256 bytes. */
+  const int64_t result_bytes = systems * (int64_t)sizeof(fermisolve_result);
+ const bool pins_results = on_gpu(resident) && systems > 0 && systems <= FS_DIRECT_ITEMS;
+
+/* Each part starts at a multiple of 256 bytes. */
   enum { LEVELS, WEIGHTS, OFFSETS, COLUMNS, RESULTS, PARTS };
   const int64_t bytes[PARTS] = {[LEVELS] = resident->levels * fs_level_size(host),
                                 [WEIGHTS] = host->weights ? weights * 8 : 0,
                                 [OFFSETS] = host->offsets ? (systems + 1) * 8 : 0,
                                 [COLUMNS] = FS_INPUTS * systems * 8,
-                                [RESULTS] = systems * (int64_t)sizeof(fermisolve_result)};
+                                [RESULTS] = pins_results ? 0 : result_bytes};
   int64_t at[PARTS + 1] = {0};
   for (int part = 0; part < PARTS; part++) at[part + 1] = at[part] + (bytes[part] / 256 + 1) * 256;
   if (on_gpu(resident))
@@ -61,8 +64,8 @@ static int move_in(fermisolve_resident *resident, const fs_batch *host) {
   batch->weights = host->weights ? (double *)(resident->memory + at[WEIGHTS]) : NULL;
   batch->offsets = host->offsets ? (int64_t *)(resident->memory + at[OFFSETS]) : NULL;
   batch->outputs.records = (fermisolve_result *)(resident->memory + at[RESULTS]);
-  if (on_gpu(resident) && systems > 0 && systems <= FS_DIRECT_ITEMS) {
-    FS_TRY(fs_gpu_allocate_pinned(&resident->pinned_results, bytes[RESULTS]));
+  if (pins_results) {
+    FS_TRY(fs_gpu_allocate_pinned(&resident->pinned_results, result_bytes));
     batch->outputs.records = resident->pinned_results;
   }
   resident->columns = (double *)(resident->memory + at[COLUMNS]);
