@@ -190,9 +190,12 @@ FS_INLINE void fs_estimate_in_family(fs_family family, const fs_run *run, const 
   _Alignas(64) float weights[FS_TILE + FS_LANES];
   const int padded = (int)fs_divide_up(tile->count, FS_LANES) * FS_LANES;
   FS_SIMD
-  for (int i = 0; i < padded; i++) {
-    distances[i] = fs_rough_distance(family, &pass, tile->levels[i]);
-    weights[i] = (float)tile->weights[i];
+  for (int i = 0; i < padded; i++) distances[i] = fs_rough_distance(family, &pass, tile->levels[i]);
+  if (run->system->weights || tile->count < FS_TILE) {
+    FS_SIMD
+    for (int i = 0; i < padded; i++) weights[i] = (float)tile->weights[i];
+  } else { /* the same, with less to do */
+    for (int i = 0; i < FS_TILE; i++) weights[i] = 1;
   }
   memset(distances + padded, 0, FS_LANES * sizeof(float));
   memset(weights + padded, 0, FS_LANES * sizeof(float));
@@ -245,7 +248,7 @@ FS_INLINE void fs_fermi_dirac_expansion(bool weighted, const fs_run *run, const 
     const int i = start + lane;
     const double level = fs_expanded_level(weighted, &pass, tile->levels[i], tile->weights[i]);
     const fs_fraction tail = {.numerator = numerator[i], .denominator = denominator[i]};
- fs_add_tail_to_expansion(weighted, level, tile->weights[i], distance[i], tail, sums + lane);
+    fs_add_tail_to_expansion(weighted, level, tile->weights[i], distance[i], tail, sums + lane);
   }
 
   if (!weighted) { /* the first lane takes the others' products, so that the tile needs one logarithm */

@@ -9,6 +9,9 @@
 /* By the sign bit, so that it agrees with copysign about -0. */
 FS_INLINE bool fs_is_negative(double a);
 
+/* The same for a number that is not 0, which a CPU does sooner. */
+FS_INLINE bool fs_is_under_zero(double a);
+
 FS_INLINE bool fs_is_zero(double a);
 
 /* a < b, for numbers that are not negative. */
@@ -45,6 +48,10 @@ FS_INLINE float fs_reciprocal_float(float a);
 #ifdef __CUDACC__
 FS_INLINE bool fs_is_negative(double a) {
   return __double2hiint(a) < 0;
+}
+
+FS_INLINE bool fs_is_under_zero(double a) {
+  return fs_is_negative(a);
 }
 
 FS_INLINE bool fs_is_zero(double a) {
@@ -122,6 +129,10 @@ FS_INLINE float fs_reciprocal_float(float a) {
 #else
 FS_INLINE bool fs_is_negative(double a) {
   return copysign(1.0, a) < 0;
+}
+
+FS_INLINE bool fs_is_under_zero(double a) {
+  return a < 0;
 }
 
 FS_INLINE bool fs_is_zero(double a) {

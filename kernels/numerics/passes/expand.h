@@ -68,9 +68,11 @@ FS_INLINE fs_fraction fs_expanded_tail(const fs_expand_pass *pass, double distan
  * fs_start_product, and ends it with fs_take_logarithm_of_product.
  *
  * It takes an fs_expanded_level, with its distance d and its tail. The weight of a node may be negative. */
-FS_INLINE void fs_add_tail_to_expansion(bool weighted, double level, double weight, double d, fs_fraction size_of_tail, double *sums) { if (!weighted) weight = 1;
- const double tail = copysign(size_of_tail.numerator * fs_reciprocal(size_of_tail.denominator), d);
-  const double below = fs_is_negative(d) ? weight : 0.0;
+FS_INLINE void fs_add_tail_to_expansion(bool weighted, double level, double weight, double d,
+                                        fs_fraction size_of_tail, double *sums) {
+  if (!weighted) weight = 1;
+  const double tail = copysign(size_of_tail.numerator * fs_reciprocal(size_of_tail.denominator), d);
+  const double below = fs_is_under_zero(tail) ? weight : 0.0;
   const double size_of_h = 0.5 - fabs(tail);
   const double weighted_tail = weight * tail;
   const double signed_g = weighted_tail - weighted_tail * fabs(tail);
