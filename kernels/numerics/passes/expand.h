@@ -123,8 +123,8 @@ FS_INLINE void fs_finish_fermi_dirac_expansion(const fs_expand_pass *pass, doubl
 }
 
 /* Every other smearing is the Gaussian's tail and a Hermite series. With u the distance in kT, all else that
- * the pass needs is a linear sum of m_k = H_k(u) e^(-u^2) / 2^k. So a lane adds up *moments* until
- * fs_finish_hermite_expansion: moment k is m_k for an even k, and u m_(k-1) for an odd one.
+ * the pass needs is e^(-u^2) times a polynomial. So a lane adds up the *moments* u^k e^(-u^2), until
+ * fs_finish_hermite_expansion.
  *
  * A GPU has no registers for the moments of many terms. That family sums its series level by level. */
 enum { FS_MOST_EXPANDED_MOMENTS = 8 };
@@ -181,18 +181,13 @@ FS_INLINE void fs_add_series_to_expansion(fs_family family, const fs_method *met
   FS_SUM(FS_EXPAND_ENTROPY) += fs_entropy_of_series(family, method, hermite);
 }
 
-/* Two steps of Hermite's recurrence give m_(k+2) = (u^2 - k - 1/2) m_k - k (k - 1) m_(k-2) / 4. */
 FS_INLINE void fs_add_expanded_moments(fs_family family, double u, double decay, double *moments) {
-  double previous = 0;
   double moment = decay;
   FS_UNROLL
   for (int k = 0; k < fs_expanded_moment_count(family); k += 2) {
     FS_EXPANDED_MOMENT(k) += moment;
     FS_EXPANDED_MOMENT(k + 1) += u * moment;
-    double next = (u * u - (k + 0.5)) * moment;
-    if (k > 0) next -= 0.25 * k * (k - 1) * previous;
-    previous = moment;
-    moment = next;
+    moment *= u * u;
   }
 }
 
@@ -226,21 +221,25 @@ FS_INLINE void fs_add_to_hermite_expansion(fs_family family, const fs_method *me
                             fs_expanded_ratio(pass, distance), sums, moments);
 }
 
-/* For each lane, before the lanes are joined. It rests on u H_k = H_(k+1) / 2 + k H_(k-1). */
+/* For each lane, before the lanes are joined. */
 FS_INLINE void fs_finish_hermite_expansion(fs_family family, const fs_method *method,
                                            const fs_expand_pass *pass, const double *moments, double *sums) {
   if (family == FS_MANY_TERMS) return;
   const int count = fs_expanded_moment_count(family);
-  double hermite[FS_MOST_EXPANDED_MOMENTS];
+
+  /* mixed[j][k] is the sum of u^j H_k(u) e^(-u^2) / sqrt(pi), by Hermite's recurrence. */
+  double mixed[FS_MOST_EXPANDED_MOMENTS][FS_MOST_EXPANDED_MOMENTS];
   FS_UNROLL
-  for (int k = 0; k < count; k++) {
-    hermite[k] = FS_EXPANDED_MOMENT(k) * (FS_INVERSE_SQRT_PI * (1 << k));
-    if (k > 1 && k % 2 == 1) hermite[k] -= 2 * (k - 1) * hermite[k - 2];
+  for (int j = count - 1; j >= 0; j--) {
+    mixed[j][0] = FS_EXPANDED_MOMENT(j) * FS_INVERSE_SQRT_PI;
+    FS_UNROLL
+    for (int k = 1; j + k < count; k++) {
+      mixed[j][k] = 2 * mixed[j + 1][k - 1];
+      if (k > 1) mixed[j][k] -= 2 * (k - 1) * mixed[j][k - 2];
+    }
   }
-  double u_times_hermite[FS_MOST_EXPANDED_MOMENTS];
-  u_times_hermite[0] = 0.5 * hermite[1];
-  FS_UNROLL
-  for (int k = 1; k + 1 < count; k++) u_times_hermite[k] = 0.5 * hermite[k + 1] + k * hermite[k - 1];
+  const double *hermite = mixed[0];
+  const double *u_times_hermite = mixed[1];
 
   const double kT = fs_reciprocal(pass->centre.beta);
   FS_UNROLL
