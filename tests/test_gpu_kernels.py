@@ -7,8 +7,8 @@ import spectra
 from support import assert_same_bits
 
 KERNELS = [("fermi-dirac", 1), ("gaussian", 1), ("cold", 1), ("methfessel-paxton", 8)]
-# The limits between teams, and whole numbers of tiles for every warp.
-EDGES = [32, 112, 256, 768, 2048, 4096, 8192, 8 * 3 * 384, 32768, 20 * 7 * 256, 131072, 4 * 31 * 384 * 3]
+# The limits between teams, and whole numbers of slices for every warp. A last slice needs 31 levels after it.
+EDGES = [32, 112, 256, 768, 2048, 4096, 8192, 12 * 3 * 256, 32768, 20 * 7 * 256, 131072, 18 * 31 * 256]
 
 
 def assert_close(got, wanted):
@@ -23,7 +23,7 @@ def assert_close(got, wanted):
 @pytest.mark.parametrize(("smearing", "order"), KERNELS)
 def test_any_length_at_any_alignment(gpu, smearing, order, weighted, precision):
     rng = np.random.default_rng(21)
-    lengths = [edge + more for edge in EDGES for more in (-1, 0, 1, 2)]
+    lengths = [edge + more for edge in EDGES for more in (-1, 0, 1, 30, 31)]
     systems = [spectra.draw(rng, ("metal", "metal", "doped")[s % 3], n, weighted) for s, n in enumerate(lengths)]
     method = {"smearing": smearing, "order": order}
 
@@ -33,7 +33,7 @@ def test_any_length_at_any_alignment(gpu, smearing, order, weighted, precision):
 
     first = solve(gpu, 0)
     assert_close(first, solve("cpu", 0))
-    for shift in 1, 2, 3:
+    for shift in 1, 2, 15, 31:
         shifted = solve(gpu, shift)
         for name in "mu", "energy", "entropy":
             assert_same_bits(getattr(shifted, name)[1:], getattr(first, name)[1:])

@@ -25,6 +25,7 @@ constexpr int no_more_passes = -1;
 /* What the control warp and the workers share. */
 struct notice_board {
   int pass, source;
+  bool rings_have_first_slices; /* the pass before was an estimate over every level */
   double arguments[16];
   fs_system system;
   fs_method method;
@@ -32,20 +33,29 @@ struct notice_board {
   int first_portion, portions; /* the block's first, and how many the system has */
   double2 *lists;              /* the first worker's */
   int list_stride, list_capacity;
-  int kept[FS_BLOCK_WARPS];
 
-  double sums[FS_BLOCK_WARPS][FS_EXCHANGED_SUMS]; /* each worker's */
   unsigned bins[fs_bin_address(FS_BLOCK_BINS)];
-  unsigned bins_last_seen[FS_BLOCK_BINS]; /* of the meeting's histogram */
   unsigned meetings;
   fs_notes notes; /* the control warp's own */
 };
 __shared__ notice_board board;
 
-/* Shows the compiler that a warp's lanes agree on a value, so that it can keep what follows in uniform
- * registers. */
-FS_INLINE int uniform(int value) {
-  return __shfl_sync(FS_WHOLE_WARP, value, 0);
+/* What each worker has of its own. */
+struct desk {
+  fs_ring ring;
+  double sums[FS_EXCHANGED_SUMS]; /* of its last pass */
+  int kept;
+};
+extern __shared__ desk desks[];
+
+/* Of the meeting's histogram. They follow the desks, and only where there are meetings, since shared memory
+ * is taken from the L1 cache. */
+FS_INLINE unsigned *bins_last_seen(const fs_launch &launch) {
+  return (unsigned *)(desks + launch.lanes / FS_WARP);
+}
+
+size_t dynamic_shared_bytes(int lanes, int blocks) {
+  return lanes / FS_WARP * sizeof(desk) + (blocks > 1 ? FS_BLOCK_BINS * sizeof(unsigned) : 0);
 }
 
 /* Unlike __syncthreads, this may be reached from two places in the code. */
@@ -53,49 +63,59 @@ FS_INLINE void block_barrier() {
   asm volatile("barrier.sync 0;" ::: "memory");
 }
 
-/* The passes that set the speed of the series have a copy for each family, so that the light ones do not
- * share the heavy ones' lack of registers. */
+/* The passes that set the speed of the series have a copy for each family and source, so that the light loops
+ * do not share the heavy ones' lack of registers. */
 template <class Pass>
-constexpr bool has_copy_for_family =
+constexpr bool has_special_copies =
     std::is_same_v<Pass, fs_estimate_pass> || std::is_same_v<Pass, fs_expand_pass>;
 
 /* A call, so that each pass has all the registers. */
-template <class Pass, fs_family family = FS_UNSMEARED> __device__ __noinline__ void work_on() {
+template <class Pass, fs_family family = FS_UNSMEARED, int source = FS_EVERY_LEVEL>
+__device__ __noinline__ void work_on() {
   static_assert(sizeof(Pass) <= sizeof board.arguments && fs_about<Pass>::sums <= FS_EXCHANGED_SUMS);
-  const int worker = uniform(threadIdx.x / FS_WARP);
+  const int worker = fs_uniform(threadIdx.x / FS_WARP);
   const fs_system system = board.system;
   Pass pass = *(const Pass *)board.arguments;
-  if constexpr (has_copy_for_family<Pass>) pass.family = family;
+  if constexpr (has_special_copies<Pass>) pass.family = family;
   fs_portion<false> portion = {.lanes = fs_team_of_lanes(FS_WARP),
                                .index = board.first_portion + worker,
                                .count = board.portions,
                                .list = board.lists + worker * board.list_stride,
                                .capacity = board.list_capacity,
-                               .kept = board.kept[worker],
+                               .kept = desks[worker].kept,
                                .bins = board.bins,
-                               .bins_per_lane = bins_per_lane};
+                               .bins_per_lane = bins_per_lane,
+                               .ring = &desks[worker].ring,
+                               .ring_has_first_slices = board.rings_have_first_slices};
   asm("" : "+l"(portion.list)); /* or each store works the address out anew */
   __builtin_assume(__isGlobal(portion.list));
 
   double sums[FS_EXCHANGED_SUMS];
-  fs_run_on_portion(portion, {.system = system, .method = board.method, .source = board.source}, pass, sums);
+  const fs_pass_input input = {
+      .system = system, .method = board.method, .source = has_special_copies<Pass> ? source : board.source};
+  fs_run_on_portion(portion, input, pass, sums);
   if (portion.lanes.rank) return;
   FS_UNROLL
-  for (int k = 0; k < fs_about<Pass>::sums; k++) board.sums[worker][k] = sums[k];
-  if constexpr (std::is_same_v<Pass, fs_select_pass>) board.kept[worker] = portion.kept;
+  for (int k = 0; k < fs_about<Pass>::sums; k++) desks[worker].sums[k] = sums[k];
+  if constexpr (std::is_same_v<Pass, fs_select_pass>) desks[worker].kept = portion.kept;
+}
+
+template <class Pass, int source> FS_INLINE void work_in_posted_family() {
+  switch (fs_uniform(((const Pass *)board.arguments)->family)) {
+  case FS_FERMI: work_on<Pass, FS_FERMI, source>(); break;
+  case FS_GAUSS: work_on<Pass, FS_GAUSS, source>(); break;
+  case FS_FEW_TERMS: work_on<Pass, FS_FEW_TERMS, source>(); break;
+  default: work_on<Pass, FS_MANY_TERMS, source>(); break;
+  }
 }
 
 template <class Pass> FS_INLINE void work_on_posted() {
-  if constexpr (has_copy_for_family<Pass>) {
-    switch (uniform(((const Pass *)board.arguments)->family)) {
-    case FS_FERMI: work_on<Pass, FS_FERMI>(); break;
-    case FS_GAUSS: work_on<Pass, FS_GAUSS>(); break;
-    case FS_FEW_TERMS: work_on<Pass, FS_FEW_TERMS>(); break;
-    default: work_on<Pass, FS_MANY_TERMS>(); break;
-    }
-  } else {
+  if constexpr (!has_special_copies<Pass>)
     work_on<Pass>();
-  }
+  else if (fs_uniform(board.source) == FS_KEPT_LEVELS)
+    work_in_posted_family<Pass, FS_KEPT_LEVELS>();
+  else
+    work_in_posted_family<Pass, FS_EVERY_LEVEL>();
 }
 
 /* Runs the pass of that number. */
@@ -108,9 +128,10 @@ template <class First, class... Rest> FS_INLINE void work_on_number(int number, 
 
 /* A worker's whole life. One barrier says that a pass is posted, and the next that it is done. */
 FS_INLINE void work() {
+  fs_create_ring(&desks[threadIdx.x / FS_WARP].ring);
   for (;;) {
     block_barrier();
-    const int number = uniform(board.pass);
+    const int number = fs_uniform(board.pass);
     if (number == no_more_passes) return;
     work_on_number(number, passes{});
     block_barrier();
@@ -142,8 +163,8 @@ FS_COLD void join_histograms(const fs_launch &launch) {
 #pragma unroll 8
   for (int bin = lane; bin < FS_BLOCK_BINS; bin += FS_WARP) {
     const unsigned now = __ldcg(meeting->bins + bin);
-    board.bins[fs_bin_address(bin)] = now - board.bins_last_seen[bin];
-    board.bins_last_seen[bin] = now;
+    board.bins[fs_bin_address(bin)] = now - bins_last_seen(launch)[bin];
+    bins_last_seen(launch)[bin] = now;
   }
 }
 
@@ -172,7 +193,7 @@ template <int count, int minima> FS_INLINE void join_workers(const fs_launch &la
   double total = k < minima ? FS_INFINITY : 0.0;
 #pragma unroll 4
   for (int worker = 0; k < count && worker < launch.lanes / FS_WARP; worker++)
-    total = fs_join_values(k, minima, total, board.sums[worker][k]);
+    total = fs_join_values(k, minima, total, desks[worker].sums[k]);
   if (launch.blocks > 1) total = join_blocks(launch, minima, total);
   __syncwarp();
   FS_UNROLL
@@ -192,6 +213,8 @@ FS_INLINE void fs_run_on_gpu(fs_spectrum *spectrum, int source, const Pass &pass
   const fs_team warp = fs_team_of_lanes(FS_WARP);
   __syncwarp();
   if (warp.rank == 0) {
+    board.rings_have_first_slices =
+        board.pass == passes::number_of<fs_estimate_pass>() && board.source == FS_EVERY_LEVEL;
     board.pass = passes::number_of<Pass>();
     board.source = source;
     *(Pass *)board.arguments = pass;
@@ -218,8 +241,9 @@ FS_INLINE void set_up_board(const fs_batch &batch, const fs_launch &launch) {
   const int lane = threadIdx.x % FS_WARP;
   const int workers = launch.lanes / FS_WARP;
   for (int bin = lane; launch.blocks > 1 && bin < FS_BLOCK_BINS; bin += FS_WARP)
-    board.bins_last_seen[bin] = 0;
+    bins_last_seen(launch)[bin] = 0;
   if (lane) return;
+  board.pass = no_more_passes;
   board.meetings = 0;
   board.method = batch.method;
   board.first_portion = int(blockIdx.x % launch.blocks) * workers;
@@ -233,8 +257,7 @@ FS_INLINE void set_up_board(const fs_batch &batch, const fs_launch &launch) {
  * Each waits about as long as the whole GPU would take to read all earlier ones' systems. */
 FS_INLINE void stagger_start(const fs_batch &batch, const fs_launch &launch, unsigned tasks, int64_t system) {
   const int levels_per_microsecond = batch.weights ? 350000 : 700000;
-  const bool shares_multiprocessor = 2 * blockDim.x <= FS_WARP * FS_BLOCK_WARPS;
-  if (!shares_multiprocessor || tasks < 8 * unsigned(launch.teams)) return;
+  if (!fs_shares_multiprocessor() || tasks < 8 * unsigned(launch.teams)) return;
   const int64_t length = min(fs_levels_of(&batch, system).count, launch.longest);
   const int microseconds = int(blockIdx.x * length / levels_per_microsecond);
   for (int slept = 0; slept < microseconds; slept++) __nanosleep(1000);
@@ -246,12 +269,12 @@ FS_INLINE unsigned next_task(const fs_launch &launch, unsigned task) {
   if (!launch.tasks_claimed) return task + launch.teams;
   unsigned claimed = 0;
   if (threadIdx.x % FS_WARP == 0) claimed = atomicAdd(launch.tasks_claimed, 1);
-  return launch.teams + uniform(claimed);
+  return launch.teams + fs_uniform(claimed);
 }
 
 __global__ void __launch_bounds__(FS_WARP *FS_BLOCK_WARPS, 1)
     solve_by_blocks(const __grid_constant__ fs_batch batch, const __grid_constant__ fs_launch launch) {
-  if (uniform(threadIdx.x) < launch.lanes) {
+  if (fs_uniform(threadIdx.x) < launch.lanes) {
     work();
     return;
   }
@@ -299,10 +322,25 @@ cudaError_t fs_launch_blocks(const fs_batch *batch, const fs_launch *launch, cud
   const void *kernel = (const void *)solve_by_blocks;
   const unsigned blocks = launch->teams * launch->blocks;
   const unsigned threads = launch->lanes + FS_WARP;
-  if (launch->blocks > 1) return cudaLaunchCooperativeKernel(kernel, blocks, threads, arguments, 0, stream);
-  return cudaLaunchKernel(kernel, blocks, threads, arguments, 0, stream);
+  const size_t bytes = dynamic_shared_bytes(launch->lanes, launch->blocks);
+  if (launch->blocks > 1)
+    return cudaLaunchCooperativeKernel(kernel, blocks, threads, arguments, bytes, stream);
+  return cudaLaunchKernel(kernel, blocks, threads, arguments, bytes, stream);
 }
 
-cudaError_t fs_resident_blocks(int lanes, int *blocks) {
-  return cudaOccupancyMaxActiveBlocksPerMultiprocessor(blocks, solve_by_blocks, lanes + FS_WARP, 0);
+cudaError_t fs_fit_blocks(int blocks, int *lanes, int *resident) {
+  int device;
+  int most_bytes;
+  cudaFuncAttributes kernel;
+  cudaError_t error = cudaGetDevice(&device);
+  if (!error) error = cudaDeviceGetAttribute(&most_bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin, device);
+  if (!error) error = cudaFuncGetAttributes(&kernel, solve_by_blocks);
+  if (error) return error;
+
+  const size_t room = most_bytes - kernel.sharedSizeBytes;
+  while (dynamic_shared_bytes(*lanes, blocks) > room) *lanes -= FS_WARP;
+  error = cudaFuncSetAttribute(solve_by_blocks, cudaFuncAttributeMaxDynamicSharedMemorySize, int(room));
+  if (error) return error;
+  return cudaOccupancyMaxActiveBlocksPerMultiprocessor(resident, solve_by_blocks, *lanes + FS_WARP,
+                                                       dynamic_shared_bytes(*lanes, blocks));
 }

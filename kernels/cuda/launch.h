@@ -133,9 +133,10 @@ cudaError_t fs_launch_hamiltonian_points(const fs_point_stage *stage, const fs_l
                                          cudaStream_t stream);
 cudaError_t fs_launch_sort_bands(const fs_levels_target *target, cudaStream_t stream);
 
-/* How many blocks with that many working lanes a multiprocessor holds. Fails if this build has no code for
- * the current device. */
-cudaError_t fs_resident_blocks(int lanes, int *blocks);
+/* Readies the current device for teams of that many blocks. It lowers their working *lanes to those that its
+ * shared memory has room for, and sets how many such blocks a multiprocessor holds. Fails if this build has
+ * no code for the device. */
+cudaError_t fs_fit_blocks(int blocks, int *lanes, int *resident);
 
 #ifdef __cplusplus
 }

@@ -174,8 +174,8 @@ FS_INLINE void fs_fill_list(Portion &portion, const fs_pass_input &input, const 
   else if (__builtin_expect(input.source == FS_KEPT_LEVELS, false))
     fs_for_kept_tiles<FS_LIST_DEPTH>(portion, input.system, in_place);
   else
-    fs_for_system_tiles<(with_weights ? 6 : 8), how | (with_weights ? FS_WEIGHTED : 0)>(
-        portion, input.system, input.source, input.defaults(), body);
+    fs_compute_on_tiles<8, how | (with_weights ? FS_WEIGHTED : 0)>(portion, input.system, input.defaults(),
+                                                                   body);
 
   const int padded = ((kept - 1) | (FS_LIST_DEPTH * lanes.size - 1)) + 1;
   for (int i = kept + lanes.rank; i < min(portion.capacity, padded); i += lanes.size)
@@ -274,7 +274,7 @@ FS_INLINE void fs_sum_portion(Portion &portion, const fs_pass_input &input, cons
 template <class Portion>
 FS_INLINE void fs_sum_in_family(fs_family family, Portion &portion, const fs_pass_input &input,
                                 const fs_estimate_pass &pass, double *sums) {
-  constexpr unsigned how = FS_STREAMED | FS_BACKWARD;
+  constexpr unsigned how = FS_STREAMED | FS_SMEARS | FS_BACKWARD;
   const fs_defaults defaults = {.weight = 1, .padding = pass.padding};
   float moments[FS_MOST_MOMENTS] = {};
   const auto weighted = fs_for_each_level([&](double level, double weight) {
@@ -284,9 +284,11 @@ FS_INLINE void fs_sum_in_family(fs_family family, Portion &portion, const fs_pas
     fs_add_to_moments(family, fs_rough_distance(family, &pass, level), 1.0F, moments);
   });
   if (input.source == FS_KEPT_LEVELS)
-    fs_for_kept_tiles<Portion::is_short ? 2 : FS_LIST_DEPTH>(portion, input.system, weighted);
+    fs_for_kept_tiles<Portion::is_short ? 2 : FS_LIST_DEPTH, Portion::is_short ? FS_PLAIN_READ : FS_BACKWARD>(
+        portion, input.system, weighted);
   else if (family == FS_FERMI && !input.system.weights)
-    fs_compute_on_tiles<12, how | FS_UNWEIGHTED>(portion, input.system, defaults, unweighted);
+    fs_compute_on_tiles<Portion::is_short ? 12 : 8, how | FS_UNWEIGHTED>(portion, input.system, defaults,
+                                                                         unweighted);
   else if (family == FS_FERMI)
     fs_compute_on_tiles<Portion::is_short ? 4 : 8, how | FS_WEIGHTED>(portion, input.system, defaults,
                                                                       weighted);
@@ -304,7 +306,7 @@ FS_INLINE void fs_sum_portion(Portion &portion, const fs_pass_input &input, cons
 template <class Portion>
 FS_INLINE void fs_sum_in_family(fs_family family, Portion &portion, const fs_pass_input &input,
                                 const fs_expand_pass &pass, double *sums) {
-  constexpr unsigned how = FS_STREAMED | FS_LAST_READ;
+  constexpr unsigned how = FS_STREAMED | FS_SMEARS | FS_LAST_READ;
   const fs_defaults defaults = {.weight = 1, .padding = pass.centre.anchor + pass.reach};
   double moments[FS_MOST_EXPANDED_MOMENTS] = {};
   const auto weighted = fs_for_each_level([&](double level, double weight) {
@@ -317,8 +319,12 @@ FS_INLINE void fs_sum_in_family(fs_family family, Portion &portion, const fs_pas
       [&](double level, double) { fs_add_to_fermi_dirac_expansion(false, &pass, level, 1, sums); });
   if (input.source == FS_KEPT_LEVELS) {
     fs_for_kept_tiles<fs_smearing_depth<Portion>>(portion, input.system, weighted);
-  } else if (family != FS_FERMI) {
+  } else if (family != FS_FERMI && (Portion::is_short || input.system.weights)) {
     fs_compute_on_tiles<fs_smearing_depth<Portion>, how>(portion, input.system, defaults, weighted);
+  } else if (family == FS_GAUSS) { /* constant weights leave registers for more levels */
+    fs_compute_on_tiles<4, how | FS_UNWEIGHTED>(portion, input.system, defaults, weighted);
+  } else if (family != FS_FERMI) {
+    fs_compute_on_tiles<1, how | FS_UNWEIGHTED>(portion, input.system, defaults, weighted);
   } else if (input.system.weights) {
     fs_compute_on_tiles<4, how | FS_WEIGHTED>(portion, input.system, defaults, weighted);
   } else {

@@ -6,6 +6,7 @@
  * many loads in flight. Heavy ones take shallow tiles, so as not to work on padding. */
 #pragma once
 
+#include "cuda/ring.cuh"
 #include "cuda/teams.h"
 
 template <bool of_short_system> struct fs_portion {
@@ -16,12 +17,12 @@ template <bool of_short_system> struct fs_portion {
   int capacity, kept;
   unsigned *bins; /* the histogram, in shared memory */
   int bins_per_lane;
+  fs_ring *ring;              /* only a long system has one */
+  bool ring_has_first_slices; /* see slices.cuh */
 };
 
 /* A list holds a whole number of tiles this deep. */
 constexpr int FS_LIST_DEPTH = 4;
-
-constexpr int FS_CACHE_LINE = 128;
 
 /* Asks the L2 cache for the line that holds that address. */
 FS_INLINE void fs_prefetch(const void *address) {
@@ -36,7 +37,8 @@ enum : unsigned {
   FS_LAST_READ = 4,   /* the levels need not stay in the cache */
   FS_BACKWARD = 8,    /* so that the next pass starts on levels that are still in the cache */
   FS_UNWEIGHTED = 16, /* the system has no weights, and the pass ignores them */
-  FS_WEIGHTED = 32    /* the system surely has weights */
+  FS_WEIGHTED = 32,   /* the system surely has weights */
+  FS_SMEARS = 64      /* its arithmetic takes as long as its reading */
 };
 
 /* What a pass takes for the levels and weights that a system lacks. */
@@ -46,20 +48,14 @@ struct fs_defaults {
 };
 
 template <int depth> struct fs_tile {
-
   int first; /* the index of the lane's first level. Its next ones are as far apart as there are lanes */
   double levels[depth], weights[depth];
 };
 
-/* `Level` is the type of the system's levels. */
-template <unsigned how, class Level = double, int depth>
-FS_INLINE void fs_load_whole_tile(const fs_system &system, fs_defaults defaults, int lanes,
-                                  fs_tile<depth> &tile) {
-  const Level *levels = (const Level *)system.levels + tile.first;
+template <unsigned how, int depth>
+FS_INLINE void fs_load_whole_weights(const fs_system &system, fs_defaults defaults, int lanes,
+                                     fs_tile<depth> &tile) {
   const double *weights = system.weights + tile.first;
-  FS_UNROLL
-  for (int j = 0; j < depth; j++)
-    tile.levels[j] = how & FS_LAST_READ ? __ldcs(levels + j * lanes) : __ldg(levels + j * lanes);
   if (how & FS_WEIGHTED || (!(how & FS_UNWEIGHTED) && system.weights)) {
     FS_UNROLL
     for (int j = 0; j < depth; j++) tile.weights[j] = __ldg(weights + j * lanes);
@@ -67,6 +63,17 @@ FS_INLINE void fs_load_whole_tile(const fs_system &system, fs_defaults defaults,
     FS_UNROLL
     for (int j = 0; j < depth; j++) tile.weights[j] = defaults.weight;
   }
+}
+
+/* Of a system of doubles. */
+template <unsigned how, int depth>
+FS_INLINE void fs_load_whole_tile(const fs_system &system, fs_defaults defaults, int lanes,
+                                  fs_tile<depth> &tile) {
+  const double *levels = (const double *)system.levels + tile.first;
+  FS_UNROLL
+  for (int j = 0; j < depth; j++)
+    tile.levels[j] = how & FS_LAST_READ ? __ldcs(levels + j * lanes) : __ldg(levels + j * lanes);
+  fs_load_whole_weights<how>(system, defaults, lanes, tile);
 }
 
 /* Of `length` levels or sampled ones. Each kind of load has its own loop, so that all are in flight at once.

@@ -19,7 +19,7 @@ int fs_cuda_open(fs_engine *engine) {
   struct cudaDeviceProp properties;
   FS_CUDA(cudaSetDevice(options->device));
   FS_CUDA(cudaGetDeviceProperties(&properties, options->device));
-  cudaError_t probed = fs_resident_blocks(32, &(int){0});
+  cudaError_t probed = fs_fit_blocks(1, &(int){32}, &(int){0});
   if (probed == cudaErrorNoKernelImageForDevice || probed == cudaErrorInvalidDeviceFunction)
     return fs_fail(FERMISOLVE_ERROR_UNAVAILABLE,
                    "this build has no code for the %s; add %d%d to CMAKE_CUDA_ARCHITECTURES", properties.name,
@@ -53,7 +53,7 @@ void fs_cuda_close(fs_engine *engine) {
     for (int k = 0; k < FS_MOST_PIECES; k++) fs_span_destroy(&state->feeders[i].copy[k]);
   }
   if (state->download) cudaStreamDestroy(state->download);
-  cudaFreeHost(state->pieces);
+  fs_gpu_free_pinned(state->pieces);
   cudaFree(state->constants);
   fs_gpu_trim();
   free(state->feeders);
@@ -101,7 +101,7 @@ void fs_cuda_release(fs_slot *slot) {
   if (!held) return;
   cudaFree(held->device_block);
   cudaFree(held->scratch.memory);
-  cudaFreeHost(held->pinned_block);
+  fs_gpu_free_pinned(held->pinned_block);
   if (held->stream) cudaStreamDestroy(held->stream);
   if (held->loaded) cudaEventDestroy(held->loaded);
   fs_span_destroy(&held->compute);
@@ -121,7 +121,7 @@ static int reserve_pieces(fs_cuda_state *state, int threads, const fs_capacity *
 
   int64_t ring = state->mapped ? 0 : bytes * state->ring_pieces;
   if (ring * threads > state->pinned_bytes) {
-    cudaFreeHost(state->pieces);
+    fs_gpu_free_pinned(state->pieces);
     state->pieces = NULL;
     state->pinned_bytes = 0;
     FS_TRY(fs_gpu_allocate_pinned((void **)&state->pieces, ring * threads));

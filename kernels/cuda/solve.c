@@ -8,7 +8,8 @@ enum { MOST_DEVICES = 64 };
 /* The pool keeps what a launch frees for the next one. */
 typedef struct {
   cudaMemPool_t pool;
-  int multiprocessors, resident_blocks[FS_COUNT_OF(fs_gpu_teams)];
+  int multiprocessors;
+  int lanes[FS_COUNT_OF(fs_gpu_teams)], resident_blocks[FS_COUNT_OF(fs_gpu_teams)];
 } device_facts;
 
 static pthread_mutex_t facts_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -19,7 +20,8 @@ static int learn_facts(int device, device_facts *facts) {
                                    .location = {.type = cudaMemLocationTypeDevice, .id = device}};
   FS_CUDA(cudaDeviceGetAttribute(&facts->multiprocessors, cudaDevAttrMultiProcessorCount, device));
   for (int t = 0; t < FS_COUNT_OF(fs_gpu_teams); t++) {
-    FS_CUDA(fs_resident_blocks(fs_gpu_teams[t].lanes, &facts->resident_blocks[t]));
+    facts->lanes[t] = fs_gpu_teams[t].lanes;
+    FS_CUDA(fs_fit_blocks(fs_gpu_teams[t].blocks, &facts->lanes[t], &facts->resident_blocks[t]));
     facts->resident_blocks[t] *= facts->multiprocessors;
   }
   FS_CUDA(cudaMemPoolCreate(&facts->pool, &where));
@@ -147,7 +149,7 @@ static int launch_without_defects(const fs_processor *processor, const fs_batch 
     fs_launch launch = whole;
     launch.shortest = t ? fs_gpu_teams[t - 1].longest + 1 : 0;
     launch.longest = fs_gpu_teams[t].longest;
-    launch.lanes = fs_gpu_teams[t].lanes;
+    launch.lanes = facts->lanes[t];
     launch.blocks = fs_gpu_teams[t].blocks;
     if (batch->shortest > launch.longest || batch->length < launch.shortest) continue;
     if (launch.lanes > FS_MOST_LANES_OF_WARP) {

@@ -10,6 +10,12 @@ constexpr unsigned FS_WHOLE_WARP = 0xffffffffU;
 constexpr int FS_MOST_TEAM_WARPS = 8;
 constexpr int FS_MOST_BLOCK_SUMS = 16;
 
+/* Shows the compiler that a warp's lanes agree on a value, so that it can keep what follows in uniform
+ * registers. */
+template <class Value> FS_INLINE Value fs_uniform(Value value) {
+  return Value(__shfl_sync(FS_WHOLE_WARP, value, 0));
+}
+
 /* The run of `width` lanes that the calling thread is in. The width is a power of two, up to a warp. */
 FS_INLINE fs_team fs_team_of_lanes(int width) {
   const int rank = threadIdx.x & (width - 1);

@@ -1,7 +1,7 @@
 /* The loops that take a portion through its tiles: those of its system, or those of its list. */
 #pragma once
 
-#include "cuda/portion.cuh"
+#include "cuda/slices.cuh"
 
 /* Where a portion's tiles of the system, or of its sample, start. */
 struct fs_tile_starts {
@@ -11,28 +11,20 @@ struct fs_tile_starts {
   __device__ bool has(int start) const { return unsigned(start) < unsigned(length); }
 };
 
-/* Among that many levels. */
 template <int depth, unsigned how, class Portion>
-FS_INLINE fs_tile_starts fs_starts_among(const Portion &portion, int length) {
+FS_INLINE fs_tile_starts fs_starts_of(const Portion &portion, const fs_system &system, int source) {
+  const bool sampled = how & FS_MAY_SAMPLE && source >= FS_SAMPLE;
+  const int length = sampled ? 1 << (source - FS_SAMPLE) : int(system.length);
   const int tile_size = depth * portion.lanes.size;
   fs_tile_starts starts;
   starts.length = length;
-  starts.last_whole = length - tile_size;
+  starts.last_whole = system.single || sampled ? -1 : length - tile_size;
   starts.first = tile_size * portion.index;
   starts.step = tile_size * portion.count;
   if (how & FS_BACKWARD && starts.has(starts.first)) {
     starts.first += (length - 1 - starts.first) / starts.step * starts.step;
     starts.step = -starts.step;
   }
-  return starts;
-}
-
-template <int depth, unsigned how, class Portion>
-FS_INLINE fs_tile_starts fs_starts_of(const Portion &portion, const fs_system &system, int source) {
-  const bool sampled = how & FS_MAY_SAMPLE && source >= FS_SAMPLE;
-  fs_tile_starts starts =
-      fs_starts_among<depth, how>(portion, sampled ? 1 << (source - FS_SAMPLE) : int(system.length));
-  if (system.single || sampled) starts.last_whole = -1;
   return starts;
 }
 
@@ -69,40 +61,14 @@ FS_INLINE void fs_compute_on_tiles(const fs_portion<true> &portion, const fs_sys
   }
 }
 
-/* How many of each portion's levels the L2 cache can hold from one pass to the next, as measured on an H200.
- * If the cache were asked for all, those that it has no room for would push these out. */
-constexpr int FS_CACHED_LEVELS = 3200;
-
-/* The tiles of a long system that lie before `end`, all of which are whole. A last pass asks the cache for
- * each tile early, since it has no registers to spare for that. */
-template <int depth, unsigned how, class Level, class Body>
-FS_INLINE void fs_compute_on_whole_tiles(const fs_portion<false> &portion, const fs_system &system, int end,
-                                         fs_defaults defaults, Body body) {
-  constexpr int turns_early = depth == 1 ? 4 : 1;
-  const int lane = portion.lanes.rank;
-  const fs_tile_starts starts = fs_starts_among<depth, how>(portion, end);
-  fs_tile<depth> tile;
-#pragma unroll 1
-  for (tile.first = starts.first + lane; starts.has(tile.first); tile.first += starts.step) {
-    const int later = tile.first + turns_early * starts.step;
-    if (how & FS_LAST_READ && starts.has(later))
-      fs_prefetch((const Level *)system.levels + (later - lane) + lane * depth);
-    if (how & FS_LAST_READ || tile.first >= FS_CACHED_LEVELS * portion.count)
-      fs_load_whole_tile<how | FS_LAST_READ, Level>(system, defaults, FS_WARP, tile);
-    else
-      fs_load_whole_tile<how, Level>(system, defaults, FS_WARP, tile);
-    body(tile);
-  }
-}
-
 /* A long system's workers are short of registers. So they first take the levels that are left over from whole
- * tiles, and the main loop is then free of all checks. The last portions take those, having the fewest tiles.
- */
+ * slices, and the main loop is then free of all checks. The last portions take those, having the fewest
+ * slices. */
 template <int depth, unsigned how, class Body>
 FS_INLINE void fs_compute_on_tiles(const fs_portion<false> &portion, const fs_system &system,
                                    fs_defaults defaults, Body body) {
   const int length = int(system.length);
-  const int end_of_whole = length - length % (depth * FS_WARP);
+  const int end_of_whole = fs_slice_count(system) * FS_SLICE_LEVELS;
   const int first_left = end_of_whole + (portion.count - 1 - portion.index) * FS_WARP;
 #pragma unroll 1
   for (int start = first_left; start < length; start += portion.count * FS_WARP) {
@@ -112,9 +78,9 @@ FS_INLINE void fs_compute_on_tiles(const fs_portion<false> &portion, const fs_sy
     body(tile);
   }
   if (system.single)
-    fs_compute_on_whole_tiles<depth, how, float>(portion, system, end_of_whole, defaults, body);
+    fs_stream_slices<depth, how, float>(portion, system, defaults, body);
   else
-    fs_compute_on_whole_tiles<depth, how, double>(portion, system, end_of_whole, defaults, body);
+    fs_stream_slices<depth, how, double>(portion, system, defaults, body);
 }
 
 /* Calls body(tile) for each of the portion's tiles of the system or of its sample, with all lanes in step. */
@@ -132,21 +98,30 @@ FS_INLINE void fs_for_system_tiles(const Portion &portion, const fs_system &syst
 
 /* A list without weights is often too long to stay in the L2 cache. So each tile asks for the one that is
  * 2 KiB further on. */
-template <int depth> FS_INLINE void fs_prefetch_levels(const double *levels, int kept, int start, int lane) {
+template <int depth, int direction>
+FS_INLINE void fs_prefetch_levels(const double *levels, int kept, int first, int lane) {
   constexpr int per_line = FS_CACHE_LINE / sizeof(double);
-  const int ahead = start + 2048 / sizeof(double);
-  if (ahead < kept && lane < depth * FS_WARP / per_line) fs_prefetch(levels + ahead + lane * per_line);
+  const int ahead = first - lane + direction * int(2048 / sizeof(double));
+  if (unsigned(ahead) < unsigned(kept) && lane < depth * FS_WARP / per_line)
+    fs_prefetch(levels + ahead + lane * per_line);
 }
 
 /* Calls body(tile) for each tile of the portion's kept levels. */
-template <int depth, class Portion, class Body>
+template <int depth, unsigned how = FS_PLAIN_READ, class Portion, class Body>
 FS_INLINE void fs_for_kept_tiles(const Portion &portion, const fs_system &system, Body body) {
   static_assert(FS_LIST_DEPTH % depth == 0, "a list is padded to whole tiles");
+  constexpr int direction = how & FS_BACKWARD ? -1 : 1;
   const fs_team &lanes = portion.lanes;
+  const int tile_size = depth * lanes.size;
+  const int first = how & FS_BACKWARD ? (portion.kept - 1) & -tile_size : 0;
 #pragma unroll 1
-  for (int start = 0; start < portion.kept; start += depth * lanes.size) {
+  for (int start = first; how & FS_BACKWARD ? start >= 0 : start < portion.kept;
+       start += direction * tile_size) {
     fs_tile<depth> tile;
     tile.first = start + lanes.rank;
+
+    /* Or the compiler gives each address below registers of its own, which a worker lacks. */
+    if (!Portion::is_short) asm volatile("" : "+r"(tile.first));
     if (fs_keeps_weights(!Portion::is_short, &system)) {
       FS_UNROLL
       for (int j = 0; j < depth; j++) {
@@ -156,7 +131,7 @@ FS_INLINE void fs_for_kept_tiles(const Portion &portion, const fs_system &system
       }
     } else {
       const double *levels = (const double *)portion.list;
-      fs_prefetch_levels<depth>(levels, portion.kept, start, lanes.rank);
+      fs_prefetch_levels<depth, direction>(levels, portion.kept, tile.first, lanes.rank);
       FS_UNROLL
       for (int j = 0; j < depth; j++) {
         const int index = tile.first + j * lanes.size;
