@@ -41,9 +41,9 @@ static int move_in(fermisolve_resident *resident, const fs_batch *host) {
   const int64_t weights = host->shared_weights ? host->length : resident->levels;
 
   const int64_t result_bytes = systems * (int64_t)sizeof(fermisolve_result);
- const bool pins_results = on_gpu(resident) && systems > 0 && systems <= FS_DIRECT_ITEMS;
+  const bool pins_results = on_gpu(resident) && systems > 0 && systems <= FS_DIRECT_ITEMS;
 
-/* Each part starts at a multiple of 256 bytes. */
+  /* Each part starts at a multiple of 256 bytes. */
   enum { LEVELS, WEIGHTS, OFFSETS, COLUMNS, RESULTS, PARTS };
   const int64_t bytes[PARTS] = {[LEVELS] = resident->levels * fs_level_size(host),
                                 [WEIGHTS] = host->weights ? weights * 8 : 0,

@@ -91,7 +91,7 @@ FS_INLINE fs_fraction fs_logistic(double z) {
   const double numerator = fs_scale(even + r * odd_over_r, rounded);
   const double denominator = even - r * odd_over_r;
   const fs_fraction logistic = {.numerator = numerator, .denominator = denominator + numerator};
- return logistic;
+  return logistic;
 }
 
 /* The most by which fs_logistic is off, as a fraction of itself. */

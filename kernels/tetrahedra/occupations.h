@@ -119,7 +119,8 @@ FS_INLINE void fs_average_degenerate_bands(const fs_mesh_spectrum *on_mesh, int6
   }
 }
 
-/* Turns one spin's integers into occupations, and fills the rows that were not walked. Neighbouring threads take neighbouring levels. */
+/* Turns one spin's integers into occupations, and fills the rows that were not walked. Neighbouring threads
+ * take neighbouring levels. */
 FS_INLINE void fs_finish_occupations(const fs_mesh_spectrum *on_mesh, const fs_mesh_occupy_pass *pass,
                                      int spin) {
   const fs_team *team = &on_mesh->spectrum.team;
