@@ -82,9 +82,12 @@ def across_hosts(job, *settings, shared, **options):
         *settings,
     )
     environment = {name: value for name, value in os.environ.items() if not name.startswith("SLURM")}
-    return execute(
+    done = execute(
         "unshare", "--mount", "--net", "sh", "-c", HOSTS, "-", *words, env=environment, timeout=90, **options
     )
+    # On a busy machine, mpirun itself may warn that its agent started too soon.
+    done.stderr = "".join(line for line in done.stderr.splitlines(True) if "plm:rsh: Warning: setpgid" not in line)
+    return done
 
 
 def has_namespaces():
