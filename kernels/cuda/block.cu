@@ -26,6 +26,7 @@ constexpr int no_more_passes = -1;
 struct notice_board {
   int pass, source;
   bool rings_have_first_slices; /* the pass before was an estimate over every level */
+  int pauses;
   double arguments[16];
   fs_system system;
   fs_method method;
@@ -58,16 +59,15 @@ size_t dynamic_shared_bytes(int lanes, int blocks) {
   return lanes / FS_WARP * sizeof(desk) + (blocks > 1 ? FS_BLOCK_BINS * sizeof(unsigned) : 0);
 }
 
-/* Unlike __syncthreads, this may be reached from two places in the code. */
-FS_INLINE void block_barrier() {
-  asm volatile("barrier.sync 0;" ::: "memory");
+/* Whether a multiprocessor has room for another block like the calling one. */
+FS_INLINE bool shares_multiprocessor() {
+  return 2 * blockDim.x <= FS_WARP * FS_BLOCK_WARPS;
 }
 
 /* The passes that set the speed of the series have a copy for each family and source, so that the light loops
  * do not share the heavy ones' lack of registers. */
 template <class Pass>
-constexpr bool has_special_copies =
-    std::is_same_v<Pass, fs_estimate_pass> || std::is_same_v<Pass, fs_expand_pass>;
+constexpr bool is_of_series = std::is_same_v<Pass, fs_estimate_pass> || std::is_same_v<Pass, fs_expand_pass>;
 
 /* A call, so that each pass has all the registers. */
 template <class Pass, fs_family family = FS_UNSMEARED, int source = FS_EVERY_LEVEL>
@@ -76,7 +76,7 @@ __device__ __noinline__ void work_on() {
   const int worker = fs_uniform(threadIdx.x / FS_WARP);
   const fs_system system = board.system;
   Pass pass = *(const Pass *)board.arguments;
-  if constexpr (has_special_copies<Pass>) pass.family = family;
+  if constexpr (is_of_series<Pass>) pass.family = family;
   fs_portion<false> portion = {.lanes = fs_team_of_lanes(FS_WARP),
                                .index = board.first_portion + worker,
                                .count = board.portions,
@@ -86,13 +86,14 @@ __device__ __noinline__ void work_on() {
                                .bins = board.bins,
                                .bins_per_lane = bins_per_lane,
                                .ring = &desks[worker].ring,
-                               .ring_has_first_slices = board.rings_have_first_slices};
+                               .ring_has_first_slices = board.rings_have_first_slices,
+                               .pauses = board.pauses};
   asm("" : "+l"(portion.list)); /* or each store works the address out anew */
   __builtin_assume(__isGlobal(portion.list));
 
   double sums[FS_EXCHANGED_SUMS];
   const fs_pass_input input = {
-      .system = system, .method = board.method, .source = has_special_copies<Pass> ? source : board.source};
+      .system = system, .method = board.method, .source = is_of_series<Pass> ? source : board.source};
   fs_run_on_portion(portion, input, pass, sums);
   if (portion.lanes.rank) return;
   FS_UNROLL
@@ -110,7 +111,7 @@ template <class Pass, int source> FS_INLINE void work_in_posted_family() {
 }
 
 template <class Pass> FS_INLINE void work_on_posted() {
-  if constexpr (!has_special_copies<Pass>)
+  if constexpr (!is_of_series<Pass>)
     work_on<Pass>();
   else if (fs_uniform(board.source) == FS_KEPT_LEVELS)
     work_in_posted_family<Pass, FS_KEPT_LEVELS>();
@@ -130,11 +131,11 @@ template <class First, class... Rest> FS_INLINE void work_on_number(int number, 
 FS_INLINE void work() {
   fs_create_ring(&desks[threadIdx.x / FS_WARP].ring);
   for (;;) {
-    block_barrier();
+    fs_block_barrier();
     const int number = fs_uniform(board.pass);
     if (number == no_more_passes) return;
     work_on_number(number, passes{});
-    block_barrier();
+    fs_block_barrier();
   }
 }
 
@@ -200,6 +201,14 @@ template <int count, int minima> FS_INLINE void join_workers(const fs_launch &la
   for (int j = 0; j < count; j++) sums[j] = __shfl_sync(FS_WHOLE_WARP, total, j);
 }
 
+/* In the series' passes over every level, workers seldom wait for memory. They then get uneven shares of the
+ * multiprocessor, and the last ones to finish cannot keep it busy. Other blocks would fill in. So only a
+ * block that has it to itself pauses, for as long as all its workers have slices. */
+template <class Pass> FS_INLINE int pauses_in_pass(const fs_system &system, int source) {
+  if (!is_of_series<Pass> || source != FS_EVERY_LEVEL || shares_multiprocessor()) return 0;
+  return fs_slice_count(system) / board.portions / FS_SLICES_PER_PAUSE;
+}
+
 /* Its team is the block's control warp. */
 struct block_spectrum : fs_spectrum {
   const fs_launch *launch;
@@ -212,11 +221,13 @@ FS_INLINE void fs_run_on_gpu(fs_spectrum *spectrum, int source, const Pass &pass
   const fs_launch &launch = *static_cast<block_spectrum *>(spectrum)->launch;
   const fs_team warp = fs_team_of_lanes(FS_WARP);
   __syncwarp();
+  const int pauses = pauses_in_pass<Pass>(spectrum->system, source);
   if (warp.rank == 0) {
     board.rings_have_first_slices =
         board.pass == passes::number_of<fs_estimate_pass>() && board.source == FS_EVERY_LEVEL;
     board.pass = passes::number_of<Pass>();
     board.source = source;
+    board.pauses = pauses;
     *(Pass *)board.arguments = pass;
     if constexpr (std::is_same_v<Pass, fs_range_pass>) {
       board.system = spectrum->system;
@@ -224,8 +235,9 @@ FS_INLINE void fs_run_on_gpu(fs_spectrum *spectrum, int source, const Pass &pass
     }
   }
   if (is_histogram) fs_clear_bins(warp, board.bins, bins_per_lane);
-  block_barrier();
-  block_barrier();
+  fs_block_barrier();
+  for (int pause = 0; pause < pauses; pause++) fs_block_barrier();
+  fs_block_barrier();
 
   if constexpr (is_histogram) {
     if (launch.blocks > 1) join_histograms(launch);
@@ -257,7 +269,7 @@ FS_INLINE void set_up_board(const fs_batch &batch, const fs_launch &launch) {
  * Each waits about as long as the whole GPU would take to read all earlier ones' systems. */
 FS_INLINE void stagger_start(const fs_batch &batch, const fs_launch &launch, unsigned tasks, int64_t system) {
   const int levels_per_microsecond = batch.weights ? 350000 : 700000;
-  if (!fs_shares_multiprocessor() || tasks < 8 * unsigned(launch.teams)) return;
+  if (!shares_multiprocessor() || tasks < 8 * unsigned(launch.teams)) return;
   const int64_t length = min(fs_levels_of(&batch, system).count, launch.longest);
   const int microseconds = int(blockIdx.x * length / levels_per_microsecond);
   for (int slept = 0; slept < microseconds; slept++) __nanosleep(1000);
@@ -297,7 +309,7 @@ __global__ void __launch_bounds__(FS_WARP *FS_BLOCK_WARPS, 1)
   }
   __syncwarp();
   if (threadIdx.x % FS_WARP == 0) board.pass = no_more_passes;
-  block_barrier();
+  fs_block_barrier();
 }
 
 /* So that a team need not look through a ragged batch for its few systems. */

@@ -274,7 +274,7 @@ FS_INLINE void fs_sum_portion(Portion &portion, const fs_pass_input &input, cons
 template <class Portion>
 FS_INLINE void fs_sum_in_family(fs_family family, Portion &portion, const fs_pass_input &input,
                                 const fs_estimate_pass &pass, double *sums) {
-  constexpr unsigned how = FS_STREAMED | FS_SMEARS | FS_BACKWARD;
+  constexpr unsigned how = FS_STREAMED | FS_BACKWARD;
   const fs_defaults defaults = {.weight = 1, .padding = pass.padding};
   float moments[FS_MOST_MOMENTS] = {};
   const auto weighted = fs_for_each_level([&](double level, double weight) {
@@ -306,7 +306,7 @@ FS_INLINE void fs_sum_portion(Portion &portion, const fs_pass_input &input, cons
 template <class Portion>
 FS_INLINE void fs_sum_in_family(fs_family family, Portion &portion, const fs_pass_input &input,
                                 const fs_expand_pass &pass, double *sums) {
-  constexpr unsigned how = FS_STREAMED | FS_SMEARS | FS_LAST_READ;
+  constexpr unsigned how = FS_STREAMED | FS_LAST_READ;
   const fs_defaults defaults = {.weight = 1, .padding = pass.centre.anchor + pass.reach};
   double moments[FS_MOST_EXPANDED_MOMENTS] = {};
   const auto weighted = fs_for_each_level([&](double level, double weight) {

@@ -17,8 +17,11 @@ template <bool of_short_system> struct fs_portion {
   int capacity, kept;
   unsigned *bins; /* the histogram, in shared memory */
   int bins_per_lane;
-  fs_ring *ring;              /* only a long system has one */
-  bool ring_has_first_slices; /* see slices.cuh */
+
+  /* Only for a long system; see slices.cuh. */
+  fs_ring *ring;
+  bool ring_has_first_slices;
+  int pauses;
 };
 
 /* A list holds a whole number of tiles this deep. */
@@ -37,8 +40,7 @@ enum : unsigned {
   FS_LAST_READ = 4,   /* the levels need not stay in the cache */
   FS_BACKWARD = 8,    /* so that the next pass starts on levels that are still in the cache */
   FS_UNWEIGHTED = 16, /* the system has no weights, and the pass ignores them */
-  FS_WEIGHTED = 32,   /* the system surely has weights */
-  FS_SMEARS = 64      /* its arithmetic takes as long as its reading */
+  FS_WEIGHTED = 32    /* the system surely has weights */
 };
 
 /* What a pass takes for the levels and weights that a system lacks. */

@@ -5,7 +5,6 @@
  * ring for the next pass, and those after them in the L2 cache. */
 #pragma once
 
-#include "cuda/launch.h"
 #include "cuda/portion.cuh"
 
 constexpr int FS_SLICE_LEVELS = (FS_SLOT_BYTES - FS_CACHE_LINE) / sizeof(double);
@@ -14,11 +13,6 @@ constexpr int FS_SLICE_LEVELS = (FS_SLOT_BYTES - FS_CACHE_LINE) / sizeof(double)
  * If the cache were asked for all, those that it has no room for would push these out. */
 constexpr int FS_CACHED_SLICES = 16;
 
-/* Whether a multiprocessor has room for another block like the calling one. */
-FS_INLINE bool fs_shares_multiprocessor() {
-  return 2 * blockDim.x <= FS_WARP * FS_BLOCK_WARPS;
-}
-
 /* The slices stop short of the system's last 31 levels, which a copy's last line may reach into. They do so
  * at any alignment and for either type, so that no result depends on those. */
 FS_INLINE int fs_slice_count(const fs_system &system) {
@@ -26,12 +20,13 @@ FS_INLINE int fs_slice_count(const fs_system &system) {
   return (int(system.length) - spared) / FS_SLICE_LEVELS;
 }
 
-/* Workers that seldom wait for memory do not get even shares of a multiprocessor, and the last ones to finish
- * cannot keep it busy. Other blocks would fill in. So only a block that has it to itself keeps its workers in
- * step, at every fourth of the slices that they all have. */
-FS_INLINE void fs_keep_in_step(int slice, int slices_that_all_have) {
-  if (!fs_shares_multiprocessor() && slice % 4 == 3 && slice < slices_that_all_have)
-    asm volatile("barrier.sync 1, %0;" ::"r"(blockDim.x - FS_WARP) : "memory");
+/* In a pass with *pauses*, the whole block waits for its slowest worker after each run of this many slices.
+ */
+constexpr int FS_SLICES_PER_PAUSE = 4;
+
+FS_INLINE void fs_pause_after(int slice, int pauses) {
+  const bool ends_a_run = slice % FS_SLICES_PER_PAUSE == FS_SLICES_PER_PAUSE - 1;
+  if (ends_a_run && slice < pauses * FS_SLICES_PER_PAUSE) fs_block_barrier();
 }
 
 /* Calls body(tile) for each tile of the portion's slices. `Level` is the type of the system's levels. */
@@ -43,7 +38,7 @@ FS_INLINE void fs_stream_slices(const fs_portion<false> &portion, const fs_syste
   constexpr int direction = is_backward ? -1 : 1;
   const int index = fs_uniform(portion.index);
   const int portions = fs_uniform(portion.count);
-  const int least_count = fs_uniform(fs_slice_count(system) / portions);
+  const int pauses = fs_uniform(portion.pauses);
   const int count = fs_uniform((fs_slice_count(system) - index + portions - 1) / portions);
   const auto has = [&](int slice) { return unsigned(slice) < unsigned(count); };
   const auto start_of = [&](int slice) { return (index + slice * portions) * FS_SLICE_LEVELS; };
@@ -79,6 +74,6 @@ FS_INLINE void fs_stream_slices(const fs_portion<false> &portion, const fs_syste
       body(tile);
     }
     fetch(slice + direction * FS_RING_SLOTS, false);
-    if (how & FS_SMEARS) fs_keep_in_step(slice, least_count);
+    fs_pause_after(slice, pauses);
   }
 }

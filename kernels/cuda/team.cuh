@@ -28,6 +28,11 @@ FS_INLINE fs_team fs_team_of_block(int threads) {
   return {.rank = int(threadIdx.x), .size = threads, .mask = FS_WHOLE_WARP};
 }
 
+/* Unlike __syncthreads, this may be reached from several places in the code. */
+FS_INLINE void fs_block_barrier() {
+  asm volatile("barrier.sync 0;" ::: "memory");
+}
+
 FS_INLINE void fs_team_wait(const fs_team *team) {
   if (team->size > FS_WARP)
     __syncthreads();
