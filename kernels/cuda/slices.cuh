@@ -9,7 +9,7 @@
 
 constexpr int FS_SLICE_LEVELS = (FS_SLOT_BYTES - FS_CACHE_LINE) / sizeof(double);
 
-/* How many of each portion's slices the L2 cache can hold from one pass to the next, as measured on an H100.
+/* How many of each portion's slices the L2 cache can hold from one pass to the next, as measured on an H200.
  * If the cache were asked for all, those that it has no room for would push these out. */
 constexpr int FS_CACHED_SLICES = 16;
 
