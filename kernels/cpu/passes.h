@@ -194,7 +194,7 @@ FS_INLINE void fs_estimate_in_family(fs_family family, const fs_run *run, const 
   if (run->system->weights || tile->count < FS_TILE) {
     FS_SIMD
     for (int i = 0; i < padded; i++) weights[i] = (float)tile->weights[i];
-  } else { /* the same, with less to do */
+  } else { /* a whole tile without weights has no padding, and nothing to convert */
     for (int i = 0; i < FS_TILE; i++) weights[i] = 1;
   }
   memset(distances + padded, 0, FS_LANES * sizeof(float));

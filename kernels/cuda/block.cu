@@ -127,7 +127,8 @@ template <class First, class... Rest> FS_INLINE void work_on_number(int number, 
     work_on_number(number, pass_list<Rest...>{});
 }
 
-/* A worker's whole life. One barrier says that a pass is posted, and the next that it is done. */
+/* A worker's whole life. One barrier says that a pass is posted, and another that it is done. Any pauses lie
+ * between them. */
 FS_INLINE void work() {
   fs_create_ring(&desks[threadIdx.x / FS_WARP].ring);
   for (;;) {

@@ -38,8 +38,8 @@ FS_INLINE void fs_load_tile(const Portion &portion, const fs_system &system, int
     fs_load_any_tile<how>(system, source, starts.length, defaults, portion.lanes.size, tile);
 }
 
-/* fs_compute_on_tiles calls body(tile) for all of the portion's levels. It is for a pass whose arithmetic
- * takes as long as its reading, so that the two must overlap.
+/* fs_compute_on_tiles calls body(tile) for all of the portion's levels. It is for a pass whose work
+ * must overlap its reading.
  *
  * A short system has the registers to load each tile a turn early. The first turn only loads, and the last
  * one only works. */

@@ -123,7 +123,8 @@ FS_INLINE double fs_lean_log_ratio(double t) {
 #endif
 }
 
-/* e^(a^2) erfc(a) / 2 for 0 <= a <= 1e9, to 1.1e-15 of itself. No terms cancel, since all are positive. */
+/* e^(a^2) erfc(a) / 2 for 0 <= a <= 1e9, fitted to 1.1e-15 of itself. All terms are positive, so none cancel.
+ */
 FS_INLINE double fs_scaled_erfc(double a) {
   const double denominator = fs_horner(fs_erfc_denominator_table, 11, a);
   return fs_horner(fs_erfc_numerator_table, 10, a) * fs_reciprocal(denominator);
