@@ -74,6 +74,17 @@ FS_CONSTANT bool fs_has_term(fs_family family, int j) {
   return family != FS_MANY_TERMS || j % 2 == 1;
 }
 
+/* What the series adds to the count's k-th derivative. hermite[j] is H_j(u) e^(-u^2) / sqrt(pi), or a sum of
+ * that over levels. Each derivative raises the index of every Hermite polynomial by one. */
+FS_INLINE double fs_derivative_of_series(fs_family family, const fs_method *method, const double *hermite,
+                                         int k) {
+  double derivative = k > 0 ? hermite[k - 1] : 0.0;
+  FS_UNROLL
+  for (int j = 0; j < fs_series_terms(family); j++)
+    if (fs_has_term(family, j)) derivative += method->occupation[j] * hermite[j + k];
+  return derivative;
+}
+
 /* A level's *distance*: its energy above the centre. */
 FS_INLINE double fs_distance_from(const fs_centre *centre, double level) {
   return (level - centre->anchor) - centre->offset;

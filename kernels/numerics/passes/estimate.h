@@ -93,13 +93,7 @@ FS_INLINE void fs_add_to_moments(fs_family family, float x, float weight, float 
   fs_add_exponential_to_moments(family, x, weight, fs_rough_exponential(family, x), moments);
 }
 
-/* The sum of H_k(u) e^(-u^2) / sqrt(pi) over the levels. */
-FS_INLINE double fs_hermite_sum(const float *moments, int k) {
-  return moments[k + 1] * (FS_INVERSE_SQRT_PI * (1 << k));
-}
-
-/* Adds the derivatives that neighbouring moments make to the pass's sums. Each derivative raises the index of
- * every Hermite polynomial by one. */
+/* Adds the derivatives that neighbouring moments make to the pass's sums. */
 FS_INLINE void fs_add_moments_to_estimate(fs_family family, const fs_method *method, const float *moments,
                                           double *sums) {
   sums[0] += moments[0];
@@ -113,13 +107,12 @@ FS_INLINE void fs_add_moments_to_estimate(fs_family family, const fs_method *met
     sums[5] += moments[1] - 30 * moments[3] + 120 * moments[5];
     return;
   }
+  double hermite[FS_MOST_MOMENTS];
   FS_UNROLL
-  for (int k = 0; k < FS_ESTIMATE_SUMS; k++) {
-    if (k > 0) sums[k] += fs_hermite_sum(moments, k - 1);
-    FS_UNROLL
-    for (int j = 0; j < fs_series_terms(family); j++)
-      if (fs_has_term(family, j)) sums[k] += method->occupation[j] * fs_hermite_sum(moments, j + k);
-  }
+  for (int k = 0; k + 1 < fs_moment_count(family); k++)
+    hermite[k] = moments[k + 1] * (FS_INVERSE_SQRT_PI * (1 << k));
+  FS_UNROLL
+  for (int k = 0; k < FS_ESTIMATE_SUMS; k++) sums[k] += fs_derivative_of_series(family, method, hermite, k);
 }
 
 #endif

@@ -145,17 +145,6 @@ FS_INLINE double fs_expanded_ratio(const fs_expand_pass *pass, double distance) 
   return copysign(fs_scaled_erfc(fabs(distance * pass->centre.beta)), distance);
 }
 
-/* What the series adds to the count's k-th derivative. hermite[j] is H_j(u) e^(-u^2) / sqrt(pi), or a sum of
- * that over levels. Each derivative raises the index of every Hermite polynomial by one. */
-FS_INLINE double fs_derivative_of_series(fs_family family, const fs_method *method, const double *hermite,
-                                         int k) {
-  double derivative = k > 0 ? hermite[k - 1] : 0.0;
-  FS_UNROLL
-  for (int j = 0; j < fs_series_terms(family); j++)
-    if (fs_has_term(family, j)) derivative += method->occupation[j] * hermite[j + k];
-  return derivative;
-}
-
 FS_INLINE double fs_entropy_of_series(fs_family family, const fs_method *method, const double *hermite) {
   double entropy = method->entropy[0] * hermite[0];
   FS_UNROLL
