@@ -85,6 +85,16 @@ def test_a_guess_helps_a_semiconductor(kpoints, most_reads, excess):
     np.testing.assert_allclose(guessed_mu, mu, rtol=1e-12)
 
 
+@pytest.mark.parametrize("count", [12, 16, 20, 24, 32, 40])
+def test_no_number_of_kpoints_hides_bands_from_the_sample(count):
+    """A sample that fell in step with the bands would miss the gap, and the system would be read again."""
+    rng = np.random.default_rng(count)
+    bands = np.arange(count) + 3 * rng.random((130000 // count, count)) + 3 * (np.arange(count) >= count // 2)
+    for kpoints in rng.integers(50000 // count, len(bands), 40):
+        _, reads, _ = cost(bands[:kpoints].reshape(1, -1), kpoints * count // 2, kT=0.025)
+        assert reads < 2.5, kpoints
+
+
 def test_a_map_of_a_density_of_states_keeps_its_window():
     """The levels within reach nearly fill a team's room. Smearing all of them would read four times as much."""
     levels = np.linspace(-12.5, 12.5, 3852)

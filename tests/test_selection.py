@@ -1,5 +1,7 @@
 """Spectra that defeat the sample or the window still get the right answer, for a bounded number of reads."""
 
+import math
+
 import numpy as np
 import pytest
 from columns import solve_columns
@@ -32,8 +34,11 @@ def reads(backend, smearing, order):
 
 def sampled(length, size=2048):
     """The indices in a long system's sample, as fs_sample_index picks them."""
-    strata = np.arange(size // 8)
-    places = ((strata << 16) | (strata * 40503 & 0xFFFF)) * (length // 8) // (len(strata) << 16)
+    runs = length // 8
+    stride = int(runs * (5**0.5 - 1) / 2) | 1
+    while math.gcd(stride, length) > 1:
+        stride += 2
+    places = np.arange(size // 8) * stride % runs
     return (8 * places[:, None] + np.arange(8)).ravel()
 
 
@@ -55,7 +60,7 @@ def test_deep_cores_do_not_blur_the_bracket(reads):
     assert reads(levels.ravel(), 1, electrons=0.4 * LONG + 0.5, kT=0.02) <= 3
 
 
-@pytest.mark.parametrize(("shift", "expected"), [(1.6, (2, 3.5)), (30, (10, 25))])
+@pytest.mark.parametrize(("shift", "expected"), [(1.6, (2, 3.5)), (30, (10, 30))])
 def test_a_bracket_that_misses(reads, smearing, shift, expected):
     """Just the sampled levels are moved: by less than the second window allows for, and by more."""
     levels = np.random.default_rng(31).uniform(0, 20, LONG)

@@ -41,7 +41,7 @@ static inline void fs_load_sample(fs_tile *tile, const fs_run *run) {
   const fs_system system = *run->system;
   const int run_length = 1 << fs_sample_run_bits((int)system.length);
   for (int start = 0; start < tile->count; start += run_length) {
-    const int index = fs_sample_index(run->source, (int)tile->first + start, (int)system.length);
+    const int index = fs_sample_index(&system, (int)tile->first + start);
     for (int i = 0; i < run_length; i++) {
       tile->level_copy[start + i] = fs_level_at(&system, index + i);
       tile->weight_copy[start + i] = fs_weight_at(&system, index + i);

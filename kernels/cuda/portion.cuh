@@ -21,7 +21,7 @@ template <bool of_short_system> struct fs_portion {
   /* Only for a long system; see slices.cuh. */
   fs_ring *ring;
   bool ring_has_first_slices;
-  int pauses;
+  int cached_slices, pauses;
 };
 
 /* A list holds a whole number of tiles this deep. */
@@ -67,14 +67,17 @@ FS_INLINE void fs_load_whole_weights(const fs_system &system, fs_defaults defaul
   }
 }
 
+template <unsigned how, class Level> FS_INLINE double fs_load_level(const Level *level) {
+  return how & FS_LAST_READ ? __ldcs(level) : __ldg(level);
+}
+
 /* Of a system of doubles. */
 template <unsigned how, int depth>
 FS_INLINE void fs_load_whole_tile(const fs_system &system, fs_defaults defaults, int lanes,
                                   fs_tile<depth> &tile) {
   const double *levels = (const double *)system.levels + tile.first;
   FS_UNROLL
-  for (int j = 0; j < depth; j++)
-    tile.levels[j] = how & FS_LAST_READ ? __ldcs(levels + j * lanes) : __ldg(levels + j * lanes);
+  for (int j = 0; j < depth; j++) tile.levels[j] = fs_load_level<how>(levels + j * lanes);
   fs_load_whole_weights<how>(system, defaults, lanes, tile);
 }
 
@@ -87,8 +90,7 @@ FS_INLINE void fs_load_any_tile(const fs_system &system, int source, int length,
   FS_UNROLL
   for (int j = 0; j < depth; j++) {
     indices[j] = min(tile.first + j * lanes, length - 1);
-    if (how & FS_MAY_SAMPLE && source >= FS_SAMPLE)
-      indices[j] = fs_sample_index(source, indices[j], int(system.length));
+    if (how & FS_MAY_SAMPLE && source >= FS_SAMPLE) indices[j] = fs_sample_index(&system, indices[j]);
   }
   if (!(how & FS_UNWEIGHTED) && system.weights) {
     FS_UNROLL
@@ -99,10 +101,12 @@ FS_INLINE void fs_load_any_tile(const fs_system &system, int source, int length,
   }
   if (system.single) {
     FS_UNROLL
-    for (int j = 0; j < depth; j++) tile.levels[j] = __ldg((const float *)system.levels + indices[j]);
+    for (int j = 0; j < depth; j++)
+      tile.levels[j] = fs_load_level<how>((const float *)system.levels + indices[j]);
   } else {
     FS_UNROLL
-    for (int j = 0; j < depth; j++) tile.levels[j] = __ldg((const double *)system.levels + indices[j]);
+    for (int j = 0; j < depth; j++)
+      tile.levels[j] = fs_load_level<how>((const double *)system.levels + indices[j]);
   }
   FS_UNROLL
   for (int j = 0; j < depth; j++) {

@@ -93,6 +93,7 @@ typedef struct {
   double weight;
   int64_t length;
   bool single;
+  uint32_t sample_stride; /* see sample.h; fs_take_outline sets it */
 } fs_system;
 
 /* What a system is solved at. */
@@ -153,6 +154,7 @@ FS_INLINE fs_system fs_batch_system(const fs_batch *batch, int64_t index) {
   system.weights = batch->weights && !batch->shared_weights ? batch->weights + range.first : batch->weights;
   system.occupations = batch->occupations ? batch->occupations + range.first : NULL;
   system.weight = batch->weights ? 1.0 : batch->weight;
+  system.sample_stride = 0;
   return system;
 }
 

@@ -16,7 +16,8 @@ typedef struct {
   double kT;     /* the highest */
   double reach;  /* how far the window extends past them, as an energy */
   int width;
-  bool for_series; /* the series will be tried first, and it can do without a selection */
+  bool for_series;     /* the series will be tried first, and it can do without a selection */
+  bool for_band_edges; /* these take the search's passes, even after the series */
 } fs_demand;
 
 /* What a few levels say about all. */
@@ -57,6 +58,9 @@ FS_STEP fs_outline fs_take_outline(fs_spectrum *spectrum, double guess) {
   const int64_t length = spectrum->system.length;
   int bits = fs_floor_log2(length + 128 < 2048 ? length + 128 : 2048) - 3;
   if (spectrum->is_long) bits = fs_sample_of(length) - FS_SAMPLE - 3;
+
+  /* A short system has too little work to repay the search for a stride. */
+  spectrum->system.sample_stride = spectrum->is_long ? fs_stride_across_bands((int)length) : FS_GOLDEN_STRIDE;
   const fs_range_pass pass = {.guess = guess};
   double sums[FS_RANGE_SUMS];
   fs_run_range(spectrum, length ? FS_SAMPLE + bits : FS_EVERY_LEVEL, &pass, sums);
@@ -182,6 +186,25 @@ FS_INLINE bool fs_expects_series(const fs_demand *demand, const fs_window *windo
   return demand->for_series && !window->may_be_gap;
 }
 
+FS_INLINE bool fs_expects_search(const fs_demand *demand, const fs_window *window) {
+  return !fs_expects_series(demand, window) || demand->for_band_edges;
+}
+
+/* Fractions of a window's width. */
+#define FS_CLEARLY_NARROWER 0.7
+#define FS_MUCH_NARROWER 0.4
+
+/* The search takes many passes over the kept levels, and so gains from any narrower window. After an
+ * overflow, or for the few passes of the series, it must be clearly narrower, and for a cheap series
+ * more so. */
+FS_INLINE bool fs_is_worth_selecting_again(const fs_demand *demand, const fs_window *window, bool is_cheap,
+                                           double width, double last_width) {
+  const bool overflowed = window->source == FS_EVERY_LEVEL;
+  if (overflowed) return width < FS_CLEARLY_NARROWER * last_width;
+  if (fs_expects_search(demand, window)) return true;
+  return width < (is_cheap ? FS_MUCH_NARROWER : FS_CLEARLY_NARROWER) * last_width;
+}
+
 /* Keeps the levels that serve the demand.
  *
  * A long system is selected twice: by its sample, and then by all that the first round kept. A guess takes
@@ -211,11 +234,11 @@ FS_STEP fs_window fs_select(fs_spectrum *spectrum, const fs_outline *outline, co
   const double reach = window.smears_all ? 0.0 : demand->reach;
   bool may_be_bad = false;
 
-  /* After an overflow, or for the few passes of the series, only a clearly narrower window is worth a second
-   * round. No bracket can make it narrower than twice the reach. */
-  double clearly_narrower = FS_INFINITY;
+  double last_width = FS_INFINITY;
   for (int round = 0; round < (spectrum->is_long ? 2 : 1); round++) {
-    if (round > 0 && fs_expects_series(demand, &window) && !(2 * reach < clearly_narrower)) break;
+    /* No bracket can make the window narrower than twice the reach. */
+    if (round > 0 && !fs_expects_search(demand, &window) && !(2 * reach < FS_CLEARLY_NARROWER * last_width))
+      break;
     const double dropped = window.below_high + window.below_low;
     const fs_interval count = fs_between(demand->count.least - dropped, demand->count.most - dropped);
     const int source = round == 0 && spectrum->is_long ? sample : window.source;
@@ -228,9 +251,8 @@ FS_STEP fs_window fs_select(fs_spectrum *spectrum, const fs_outline *outline, co
 
     const fs_select_pass pass = {.window = fs_edges_for(demand, &window, reach), .rounder = window.rounder};
     const double width = pass.window.most - pass.window.least;
-    const bool overflowed = window.source == FS_EVERY_LEVEL;
-    if (round > 0 && (overflowed || fs_expects_series(demand, &window)) && !(width < clearly_narrower)) break;
-    clearly_narrower = 0.7 * width;
+    if (round > 0 && !fs_is_worth_selecting_again(demand, &window, is_cheap, width, last_width)) break;
+    last_width = width;
 
     double sums[FS_SELECT_SUMS];
     fs_run_select(spectrum, window.source, &pass, sums);

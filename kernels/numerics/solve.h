@@ -54,6 +54,7 @@ FS_INLINE fs_demand fs_demand_of(const fs_spectrum *spectrum, const fs_batch *ba
   demand.excess = point->excess;
   demand.width = width;
   demand.for_series = false;
+  demand.for_band_edges = false;
   return demand;
 }
 
@@ -63,6 +64,11 @@ FS_INLINE double fs_guess_of(const fs_batch *batch, int64_t system) {
   return counts ? fs_finite_or(fs_input_at(batch, FS_GUESS, system), FS_NAN) : FS_NAN;
 }
 
+/* If so, the series gives only mu, and the observe step all else. */
+FS_INLINE bool fs_needs_band_edges(const fs_batch *batch) {
+  return batch->method.properties || batch->derives;
+}
+
 /* Selects the window of that width for the point's class. Its shell is yet to be found. */
 FS_STEP void fs_select_window(fs_spectrum *spectrum, const fs_batch *batch, int64_t system,
                               const fs_point *point, int width, bool for_series, fs_selection *selection) {
@@ -70,6 +76,7 @@ FS_STEP void fs_select_window(fs_spectrum *spectrum, const fs_batch *batch, int6
   const fs_outline outline = fs_take_outline(spectrum, guess);
   fs_demand demand = fs_demand_of(spectrum, batch, system, point, width);
   demand.for_series = for_series;
+  demand.for_band_edges = fs_needs_band_edges(batch);
   const fs_window window = fs_select(spectrum, &outline, &demand);
 
   fs_team_wait(&spectrum->team);
@@ -143,11 +150,6 @@ FS_STEP void fs_write_occupations(fs_spectrum *spectrum, const fs_point *point, 
   pass.centre = fs_centre_for(spectrum->method, pass.family, point, balance->anchor, balance->offset);
   pass.at_mu = fs_occupancy_at_mu(balance);
   fs_run_occupy(spectrum, &pass);
-}
-
-/* If so, the series gives only mu, and the observe step all else. */
-FS_INLINE bool fs_needs_band_edges(const fs_batch *batch) {
-  return batch->method.properties || batch->derives;
 }
 
 FS_INLINE fs_hint fs_hint_of_answer(const fs_series_answer *answer) {

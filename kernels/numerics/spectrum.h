@@ -9,7 +9,7 @@
 #ifndef FS_SPECTRUM_H
 #define FS_SPECTRUM_H
 
-#include "numerics/batch.h"
+#include "numerics/sample.h"
 #include "numerics/team.h"
 
 typedef struct {
@@ -29,7 +29,7 @@ typedef struct {
 } fs_spectrum;
 
 /* The *source* of a pass is which levels it reads: all, those that the last selection kept, or from FS_SAMPLE
- * on, a sample of 2^(source - FS_SAMPLE) levels. */
+ * on, a sample of 2^(source - FS_SAMPLE) levels; see sample.h. */
 enum { FS_EVERY_LEVEL, FS_KEPT_LEVELS, FS_SAMPLE };
 
 /* A CPU keeps each sum once for each lane of a vector. `sums` points at the calling lane's first one. */
@@ -61,26 +61,6 @@ FS_INLINE void fs_note_pass(fs_spectrum *spectrum, int source, bool is_histogram
   spectrum->just_binned = is_histogram;
   spectrum->passes++;
   spectrum->bytes_read += fs_bytes_of_source(spectrum, source);
-}
-
-/* A sample is made of *runs* of 2^bits neighbours: in a long system the 8 that memory delivers together. */
-FS_CONSTANT int fs_sample_run_bits(int length) {
-  return length > 4096 ? 3 : 0;
-}
-
-/* The index of level j of a sample. The system is cut into equal strata, and the sample has a run from each.
- * Golden-ratio steps place the runs within the strata, so that neither sorted levels nor any period of bands
- * biases the sample. */
-FS_INLINE int fs_sample_index(int source, int j, int length) {
-  const uint32_t golden_step = 40503; /* 2^16 over the golden ratio */
-  const int run_bits = fs_sample_run_bits(length);
-  const int strata_bits = (source - FS_SAMPLE) - run_bits;
-  const uint32_t stratum = (uint32_t)(j >> run_bits);
-  const uint32_t within_stratum = stratum * golden_step & 0xffff;
-  const uint32_t fraction_of_system = (stratum << 16 | within_stratum) << (16 - strata_bits); /* of 2^32 */
-  const int run = (int)((uint64_t)fraction_of_system * (uint32_t)(length >> run_bits) >> 32);
-  const int within_run = j - (int)(stratum << run_bits);
-  return (run << run_bits) + within_run;
 }
 
 /* How many levels of a long system a selection can keep: half, with room for the error of its sample. Past
