@@ -8,7 +8,7 @@ from support import assert_same_bits
 
 KERNELS = [("fermi-dirac", 1), ("gaussian", 1), ("cold", 1), ("methfessel-paxton", 8)]
 # The limits between teams, and whole numbers of slices for every warp. A last slice needs 31 levels after it.
-EDGES = [32, 112, 256, 768, 2048, 4096, 8192, 12 * 3 * 256, 32768, 20 * 7 * 256, 131072, 18 * 31 * 256]
+EDGES = [32, 112, 256, 768, 2048, 4096, 8192, 12 * 3 * 256, 32768, 20 * 8 * 256, 131072, 24 * 24 * 256]
 
 
 def assert_close(got, wanted):

@@ -34,6 +34,7 @@ struct notice_board {
   int first_portion, portions; /* the block's first, and how many the system has */
   double2 *lists;              /* the first worker's */
   int list_stride, list_capacity;
+  int cached_slices;
 
   unsigned bins[fs_bin_address(FS_BLOCK_BINS)];
   unsigned meetings;
@@ -75,8 +76,8 @@ __device__ __noinline__ void work_on() {
   static_assert(sizeof(Pass) <= sizeof board.arguments && fs_about<Pass>::sums <= FS_EXCHANGED_SUMS);
   const int worker = fs_uniform(threadIdx.x / FS_WARP);
   const fs_system system = board.system;
-  Pass pass = *(const Pass *)board.arguments;
-  if constexpr (is_of_series<Pass>) pass.family = family;
+  const Pass &pass = *(const Pass *)board.arguments; /* a copy would hold registers throughout */
+  if constexpr (is_of_series<Pass>) __builtin_assume(pass.family == family);
   fs_portion<false> portion = {.lanes = fs_team_of_lanes(FS_WARP),
                                .index = board.first_portion + worker,
                                .count = board.portions,
@@ -87,6 +88,7 @@ __device__ __noinline__ void work_on() {
                                .bins_per_lane = bins_per_lane,
                                .ring = &desks[worker].ring,
                                .ring_has_first_slices = board.rings_have_first_slices,
+                               .cached_slices = board.cached_slices,
                                .pauses = board.pauses};
   asm("" : "+l"(portion.list)); /* or each store works the address out anew */
   __builtin_assume(__isGlobal(portion.list));
@@ -255,21 +257,24 @@ FS_INLINE void set_up_board(const fs_batch &batch, const fs_launch &launch) {
   const int workers = launch.lanes / FS_WARP;
   for (int bin = lane; launch.blocks > 1 && bin < FS_BLOCK_BINS; bin += FS_WARP)
     bins_last_seen(launch)[bin] = 0;
-  if (lane) return;
-  board.pass = no_more_passes;
-  board.meetings = 0;
-  board.method = batch.method;
-  board.first_portion = int(blockIdx.x % launch.blocks) * workers;
-  board.portions = launch.blocks * workers;
-  board.lists = (double2 *)launch.windows + int64_t(blockIdx.x) * workers * launch.capacity;
-  board.list_stride = launch.capacity;
+  if (lane == 0) {
+    board.pass = no_more_passes;
+    board.meetings = 0;
+    board.method = batch.method;
+    board.first_portion = int(blockIdx.x % launch.blocks) * workers;
+    board.portions = launch.blocks * workers;
+    board.lists = (double2 *)launch.windows + int64_t(blockIdx.x) * workers * launch.capacity;
+    board.list_stride = launch.capacity;
+    board.cached_slices = fs_cached_slices(launch.cache_bytes, gridDim.x * workers);
+  }
+  __syncwarp();
 }
 
 /* Blocks that start together stay in step: they all read their systems at once, and then all leave the memory
  * idle while they search. So in a long launch, blocks that share multiprocessors start one after another.
- * Each waits about as long as the whole GPU would take to read all earlier ones' systems. */
+ * Each waits about as long as the whole GPU would take to solve all earlier ones' systems. */
 FS_INLINE void stagger_start(const fs_batch &batch, const fs_launch &launch, unsigned tasks, int64_t system) {
-  const int levels_per_microsecond = batch.weights ? 350000 : 700000;
+  const int levels_per_microsecond = batch.weights ? 220000 : 400000;
   if (!shares_multiprocessor() || tasks < 8 * unsigned(launch.teams)) return;
   const int64_t length = min(fs_levels_of(&batch, system).count, launch.longest);
   const int microseconds = int(blockIdx.x * length / levels_per_microsecond);
@@ -295,7 +300,7 @@ __global__ void __launch_bounds__(FS_WARP *FS_BLOCK_WARPS, 1)
   block_spectrum spectrum = {};
   spectrum.team = fs_team_of_lanes(FS_WARP);
   spectrum.is_helper = blockIdx.x % launch.blocks > 0;
-  spectrum.method = &batch.method;
+  spectrum.method = &board.method; /* so that what follows from it is not held in registers across passes */
   spectrum.is_long = true;
   spectrum.bins = FS_BLOCK_BINS;
   spectrum.launch = &launch;
@@ -321,6 +326,11 @@ __global__ void list_systems(const __grid_constant__ fs_batch batch,
   const int64_t length = min(fs_levels_of(&batch, launch.first_system + index).count, batch.length);
   if (length >= launch.shortest && length <= launch.longest)
     launch.listed->systems[atomicAdd(&launch.listed->count, 1)] = int(index);
+}
+
+cudaError_t count_resident_blocks(int lanes, int blocks, int *resident) {
+  return cudaOccupancyMaxActiveBlocksPerMultiprocessor(resident, solve_by_blocks, lanes + FS_WARP,
+                                                       dynamic_shared_bytes(lanes, blocks));
 }
 } // namespace
 
@@ -354,6 +364,17 @@ cudaError_t fs_fit_blocks(int blocks, int *lanes, int *resident) {
   while (dynamic_shared_bytes(*lanes, blocks) > room) *lanes -= FS_WARP;
   error = cudaFuncSetAttribute(solve_by_blocks, cudaFuncAttributeMaxDynamicSharedMemorySize, int(room));
   if (error) return error;
-  return cudaOccupancyMaxActiveBlocksPerMultiprocessor(resident, solve_by_blocks, *lanes + FS_WARP,
-                                                       dynamic_shared_bytes(*lanes, blocks));
+
+  /* With an A100's shared memory, one worker less in each block makes room for another block. */
+  const int fewer_lanes = *lanes - FS_WARP;
+  int resident_with_fewer;
+  error = count_resident_blocks(*lanes, blocks, resident);
+  if (!error) error = count_resident_blocks(fewer_lanes, blocks, &resident_with_fewer);
+  if (error) return error;
+  const bool holds_more_workers = resident_with_fewer * fewer_lanes > *resident * *lanes;
+  if (holds_more_workers && fewer_lanes > FS_MOST_LANES_OF_WARP) {
+    *lanes = fewer_lanes;
+    *resident = resident_with_fewer;
+  }
+  return cudaSuccess;
 }

@@ -11,7 +11,7 @@
 #include <cuda_runtime_api.h>
 
 /* The warps of each kernel that a multiprocessor holds, which set how many registers a thread has. */
-enum { FS_LANE_WARPS = 12, FS_BLOCK_WARPS = 32 };
+enum { FS_LANE_WARPS = 12, FS_BLOCK_WARPS = 28 };
 enum { FS_MESH_THREADS = 256, FS_EXCHANGED_SUMS = 16 };
 
 /* What a team of several blocks shares. It starts zeroed, and the counters only grow. */
@@ -34,6 +34,7 @@ typedef struct {
 
   /* Only for teams of blocks. All of it is device memory. */
   int teams;
+  int cache_bytes; /* of the L2 cache */
   int capacity;    /* of the longest list of a block's warps */
   double *windows; /* [blocks of all teams][warps][capacity][2] */
   double *sums;    /* [teams][2][blocks][FS_EXCHANGED_SUMS] */

@@ -78,7 +78,8 @@ FS_INLINE void fs_sum_portion(Portion &portion, const fs_pass_input &input, cons
   else if (input.source == FS_KEPT_LEVELS)
     fs_for_kept_tiles<FS_LIST_DEPTH>(portion, input.system, body);
   else
-    fs_for_system_tiles<10, FS_MAY_SAMPLE>(portion, input.system, input.source, input.defaults(), body);
+    fs_for_system_tiles<8, FS_MAY_SAMPLE | FS_LAST_READ>(portion, input.system, input.source,
+                                                         input.defaults(), body);
 }
 
 FS_INLINE void fs_clear_bins(const fs_team &lanes, unsigned *bins, int bins_per_lane) {
@@ -319,18 +320,18 @@ FS_INLINE void fs_sum_in_family(fs_family family, Portion &portion, const fs_pas
       [&](double level, double) { fs_add_to_fermi_dirac_expansion(false, &pass, level, 1, sums); });
   if (input.source == FS_KEPT_LEVELS) {
     fs_for_kept_tiles<fs_smearing_depth<Portion>>(portion, input.system, weighted);
-  } else if (family != FS_FERMI && (Portion::is_short || input.system.weights)) {
-    fs_compute_on_tiles<fs_smearing_depth<Portion>, how>(portion, input.system, defaults, weighted);
-  } else if (family == FS_GAUSS) { /* constant weights leave registers for more levels */
-    fs_compute_on_tiles<4, how | FS_UNWEIGHTED>(portion, input.system, defaults, weighted);
-  } else if (family != FS_FERMI) {
-    fs_compute_on_tiles<1, how | FS_UNWEIGHTED>(portion, input.system, defaults, weighted);
-  } else if (input.system.weights) {
+  } else if (family == FS_FERMI && input.system.weights) {
     fs_compute_on_tiles<4, how | FS_WEIGHTED>(portion, input.system, defaults, weighted);
-  } else {
+  } else if (family == FS_FERMI) {
     fs_start_product(sums);
     fs_compute_on_tiles<8, how | FS_UNWEIGHTED>(portion, input.system, defaults, unweighted);
     fs_take_logarithm_of_product(sums);
+  } else if (Portion::is_short || input.system.weights) {
+    fs_compute_on_tiles<fs_smearing_depth<Portion>, how>(portion, input.system, defaults, weighted);
+  } else if (family == FS_GAUSS) { /* constant weights leave registers for more levels */
+    fs_compute_on_tiles<4, how | FS_UNWEIGHTED>(portion, input.system, defaults, weighted);
+  } else {
+    fs_compute_on_tiles<1, how | FS_UNWEIGHTED>(portion, input.system, defaults, weighted);
   }
   if (family == FS_FERMI)
     fs_finish_fermi_dirac_expansion(&pass, sums);

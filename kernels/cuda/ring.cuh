@@ -1,5 +1,5 @@
-/* A *ring* is a warp's slots of shared memory. The GPU fills one while the warp computes on another, and that
- * costs no registers. All of the warp's lanes make each call here, with the same arguments.
+/* A *ring* is a warp's slots of shared memory. The GPU fills the others while the warp computes on one, and
+ * that costs no registers. All of the warp's lanes make each call here, with the same arguments.
  *
  * From the H100 on, one bulk copy fills a slot, and tells the L2 cache whether to keep the bytes. Older GPUs
  * copy 16 bytes for each lane, and tell it nothing: several releases of CUDA miscompile such a copy if it has
@@ -9,7 +9,7 @@
 #include "cuda/team.cuh"
 #include <cuda_pipeline_primitives.h>
 
-constexpr int FS_RING_SLOTS = 2;
+constexpr int FS_RING_SLOTS = 3;
 
 constexpr int FS_CACHE_LINE = 128;
 

@@ -9,9 +9,12 @@
 
 constexpr int FS_SLICE_LEVELS = (FS_SLOT_BYTES - FS_CACHE_LINE) / sizeof(double);
 
-/* How many of each portion's slices the L2 cache can hold from one pass to the next, as measured on an H200.
- * If the cache were asked for all, those that it has no room for would push these out. */
-constexpr int FS_CACHED_SLICES = 16;
+/* How many slices each of a launch's workers should leave in the L2 cache for its next pass. If the cache
+ * were asked for all, those that it has no room for would push these out. The workers are at different
+ * stages, so their shares may add up to more than the cache: on an H100, 1.9 times its size is fastest. */
+FS_INLINE int fs_cached_slices(int cache_bytes, int workers) {
+  return int(1.9F * cache_bytes / (FS_SLICE_LEVELS * sizeof(double)) / workers);
+}
 
 /* The slices stop short of the system's last 31 levels, which a copy's last line may reach into. They do so
  * at any alignment and for either type, so that no result depends on those. */
@@ -51,7 +54,7 @@ FS_INLINE void fs_stream_slices(const fs_portion<false> &portion, const fs_syste
   const auto fetch = [&](int slice, bool is_in_slot) {
     if (!has(slice)) return fs_skip_filling();
     const char *from = (const char *)((const Level *)(address - misalignment) + start_of(slice));
-    const bool suits_cache = slice >= FS_RING_SLOTS && slice < FS_RING_SLOTS + FS_CACHED_SLICES;
+    const bool suits_cache = slice >= FS_RING_SLOTS && slice < FS_RING_SLOTS + portion.cached_slices;
     fs_fill_slot(portion.ring, slot_of(slice), from, is_in_slot ? 0 : bytes_each, is_backward && suits_cache);
   };
 

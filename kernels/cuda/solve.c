@@ -8,7 +8,7 @@ enum { MOST_DEVICES = 64 };
 /* The pool keeps what a launch frees for the next one. */
 typedef struct {
   cudaMemPool_t pool;
-  int multiprocessors;
+  int multiprocessors, cache_bytes;
   int lanes[FS_COUNT_OF(fs_gpu_teams)], resident_blocks[FS_COUNT_OF(fs_gpu_teams)];
 } device_facts;
 
@@ -19,6 +19,7 @@ static int learn_facts(int device, device_facts *facts) {
   struct cudaMemPoolProps where = {.allocType = cudaMemAllocationTypePinned,
                                    .location = {.type = cudaMemLocationTypeDevice, .id = device}};
   FS_CUDA(cudaDeviceGetAttribute(&facts->multiprocessors, cudaDevAttrMultiProcessorCount, device));
+  FS_CUDA(cudaDeviceGetAttribute(&facts->cache_bytes, cudaDevAttrL2CacheSize, device));
   for (int t = 0; t < FS_COUNT_OF(fs_gpu_teams); t++) {
     facts->lanes[t] = fs_gpu_teams[t].lanes;
     FS_CUDA(fs_fit_blocks(fs_gpu_teams[t].blocks, &facts->lanes[t], &facts->resident_blocks[t]));
@@ -76,6 +77,7 @@ static void return_scratch(const fs_processor *processor, void *memory) {
 static int launch_blocks(const fs_processor *processor, const fs_batch *batch, const device_facts *facts,
                          int resident, fs_launch *launch) {
   cudaStream_t stream = processor->stream;
+  launch->cache_bytes = facts->cache_bytes;
   launch->blocks = (int)fs_smaller(launch->blocks, resident);
   cut_into_runs(batch, resident / launch->blocks, launch);
   launch->teams =

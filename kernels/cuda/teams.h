@@ -34,10 +34,10 @@ static const struct {
     {.longest = 2048, .lanes = 16, .blocks = 1},
     {.longest = 8192, .lanes = 32, .blocks = 1},
     {.longest = 32768, .lanes = 96, .blocks = 1},
-    {.longest = 131072, .lanes = 224, .blocks = 1},
-    {.longest = 1 << 20, .lanes = 992, .blocks = 1},
-    {.longest = 1 << 23, .lanes = 992, .blocks = 8},
-    {.longest = FERMISOLVE_MAX_LEVELS, .lanes = 992, .blocks = FS_EVERY_BLOCK},
+    {.longest = 131072, .lanes = 256, .blocks = 1},
+    {.longest = 1 << 20, .lanes = 768, .blocks = 1},
+    {.longest = 1 << 23, .lanes = 768, .blocks = 8},
+    {.longest = FERMISOLVE_MAX_LEVELS, .lanes = 768, .blocks = FS_EVERY_BLOCK},
 };
 #endif
 
