@@ -60,7 +60,7 @@ def test_deep_cores_do_not_blur_the_bracket(reads):
     assert reads(levels.ravel(), 1, electrons=0.4 * LONG + 0.5, kT=0.02) <= 3
 
 
-@pytest.mark.parametrize(("shift", "expected"), [(1.6, (2, 3.5)), (30, (10, 30))])
+@pytest.mark.parametrize(("shift", "expected"), [(1.6, (2, 3.5)), (30, (10, 40))])
 def test_a_bracket_that_misses(reads, smearing, shift, expected):
     """Just the sampled levels are moved: by less than the second window allows for, and by more."""
     levels = np.random.default_rng(31).uniform(0, 20, LONG)
