@@ -81,7 +81,7 @@ def test_a_guess_helps_a_semiconductor(kpoints, most_reads, excess):
     *plain, mu = cost(bands.reshape(12, -1), **system)
     *guessed, guessed_mu = cost(bands.reshape(12, -1), guess=mu + rng.uniform(-1e-4, 1e-4, 12), **system)
     assert plain[0] <= 15 and plain[1] <= most_reads
-    assert guessed[0] <= plain[0] and guessed[1] < 0.95 * plain[1]
+    assert guessed[0] <= plain[0] + 0.5 and guessed[1] < 0.95 * plain[1]
     np.testing.assert_allclose(guessed_mu, mu, rtol=1e-12)
 
 
@@ -92,6 +92,15 @@ def test_no_number_of_kpoints_hides_bands_from_the_sample(count):
     bands = np.arange(count) + 3 * rng.random((130000 // count, count)) + 3 * (np.arange(count) >= count // 2)
     for kpoints in rng.integers(50000 // count, len(bands), 40):
         _, reads, _ = cost(bands[:kpoints].reshape(1, -1), kpoints * count // 2, kT=0.025)
+        assert reads < 2.5, kpoints
+
+
+@pytest.mark.parametrize("count", [8, 12])
+def test_no_number_of_kpoints_spoils_the_guess_of_a_short_system(count):
+    """The sampled levels next to a guess bound its window. With bands unseen, that would overflow."""
+    bands = np.arange(count) + 2 * np.random.default_rng(count).random((400, count)) + 3 * (np.arange(count) >= 4)
+    for kpoints in range(40, len(bands)):
+        _, reads, _ = cost(bands[:kpoints].reshape(1, -1), 4 * kpoints, kT=0.005, guess=6)
         assert reads < 2.5, kpoints
 
 

@@ -59,8 +59,7 @@ FS_STEP fs_outline fs_take_outline(fs_spectrum *spectrum, double guess) {
   int bits = fs_floor_log2(length + 128 < 2048 ? length + 128 : 2048) - 3;
   if (spectrum->is_long) bits = fs_sample_of(length) - FS_SAMPLE - 3;
 
-  /* A short system has too little work to repay the search for a stride. */
-  spectrum->system.sample_stride = spectrum->is_long ? fs_stride_across_bands((int)length) : FS_GOLDEN_STRIDE;
+  spectrum->system.sample_stride = fs_sample_stride((int)length);
   const fs_range_pass pass = {.guess = guess};
   double sums[FS_RANGE_SUMS];
   fs_run_range(spectrum, length ? FS_SAMPLE + bits : FS_EVERY_LEVEL, &pass, sums);
