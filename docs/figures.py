@@ -69,7 +69,7 @@ def draw_grid(table: Path) -> None:
         colour = f"C{smearings.index(smearing)}"
         label = smearing if not guessed and length == lengths[-1] else None
         panels[length].semilogx(*np.transpose(points), ":" if guessed else ".-", color=colour, label=label)
-        panels[length].set(title=f"{int(length):,} levels", xlabel="kT", ylim=(0, 65))
+        panels[length].set(title=f"{int(length):,} levels", xlabel="kT", ylim=(0, 100))
     panels[lengths[0]].set_ylabel("% of the rate of one read")
     panels[lengths[-1]].legend(title="dotted: with a guess", frameon=False)
     figure.savefig(HERE / "grid.png", dpi=100)
