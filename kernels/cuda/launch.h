@@ -135,8 +135,8 @@ cudaError_t fs_launch_hamiltonian_points(const fs_point_stage *stage, const fs_l
 cudaError_t fs_launch_sort_bands(const fs_levels_target *target, cudaStream_t stream);
 
 /* Readies the current device for teams of that many blocks. It lowers their working *lanes to those that its
- * shared memory has room for, and sets how many such blocks a multiprocessor holds. Fails if this build has
- * no code for the device. */
+ * shared memory has room for, and by one more warp if a multiprocessor then holds more workers. It sets how
+ * many such blocks a multiprocessor holds. Fails if this build has no code for the device. */
 cudaError_t fs_fit_blocks(int blocks, int *lanes, int *resident);
 
 #ifdef __cplusplus

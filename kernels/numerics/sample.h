@@ -28,7 +28,7 @@ FS_INLINE uint32_t fs_greatest_common_divisor(uint32_t a, uint32_t b) {
 /* Most systems list each k-point's bands in turn, and a stride that fell in step with those would keep
  * finding the same bands. Their number divides the length. So a whole number of runs that has no factor in
  * common with the length visits all bands equally often. This is the first such stride from the golden one
- * on. Up to 256 levels it saves no reading, and its search would show in the time. */
+ * on. Up to 256 levels it saves no reading, so those systems are spared the search. */
 FS_INLINE uint32_t fs_sample_stride(int length) {
   if (length <= 256) return FS_GOLDEN_STRIDE;
   const uint32_t runs = (uint32_t)length >> fs_sample_run_bits(length);

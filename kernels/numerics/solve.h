@@ -33,6 +33,11 @@ FS_INLINE double fs_reach_at_width(const fs_method *method, int64_t length, doub
   return fs_reach(method, length) * factor * (kT > 0 ? fs_max(kT, FS_LEAST_WIDTH) : 0.0);
 }
 
+/* If so, the series gives only mu, and the observe step all else. */
+FS_INLINE bool fs_needs_band_edges(const fs_batch *batch) {
+  return batch->method.properties || batch->derives;
+}
+
 /* What all of a system's points in this one's class ask of a window of that width. */
 FS_INLINE fs_demand fs_demand_of(const fs_spectrum *spectrum, const fs_batch *batch, int64_t system,
                                  const fs_point *point, int width) {
@@ -54,7 +59,7 @@ FS_INLINE fs_demand fs_demand_of(const fs_spectrum *spectrum, const fs_batch *ba
   demand.excess = point->excess;
   demand.width = width;
   demand.for_series = false;
-  demand.for_band_edges = false;
+  demand.for_band_edges = fs_needs_band_edges(batch);
   return demand;
 }
 
@@ -64,11 +69,6 @@ FS_INLINE double fs_guess_of(const fs_batch *batch, int64_t system) {
   return counts ? fs_finite_or(fs_input_at(batch, FS_GUESS, system), FS_NAN) : FS_NAN;
 }
 
-/* If so, the series gives only mu, and the observe step all else. */
-FS_INLINE bool fs_needs_band_edges(const fs_batch *batch) {
-  return batch->method.properties || batch->derives;
-}
-
 /* Selects the window of that width for the point's class. Its shell is yet to be found. */
 FS_STEP void fs_select_window(fs_spectrum *spectrum, const fs_batch *batch, int64_t system,
                               const fs_point *point, int width, bool for_series, fs_selection *selection) {
@@ -76,7 +76,6 @@ FS_STEP void fs_select_window(fs_spectrum *spectrum, const fs_batch *batch, int6
   const fs_outline outline = fs_take_outline(spectrum, guess);
   fs_demand demand = fs_demand_of(spectrum, batch, system, point, width);
   demand.for_series = for_series;
-  demand.for_band_edges = fs_needs_band_edges(batch);
   const fs_window window = fs_select(spectrum, &outline, &demand);
 
   fs_team_wait(&spectrum->team);
