@@ -363,16 +363,17 @@ cudaError_t fs_fit_blocks(int blocks, int *lanes, int *resident) {
   const size_t room = most_bytes - kernel.sharedSizeBytes;
   while (dynamic_shared_bytes(*lanes, blocks) > room) *lanes -= FS_WARP;
   error = cudaFuncSetAttribute(solve_by_blocks, cudaFuncAttributeMaxDynamicSharedMemorySize, int(room));
+    if (!error) error = count_resident_blocks(*lanes, blocks, resident);
   if (error) return error;
 
   /* With an A100's shared memory, one worker less in each block makes room for another block. */
   const int fewer_lanes = *lanes - FS_WARP;
+  if (fewer_lanes <= FS_MOST_LANES_OF_WARP) return cudaSuccess;
   int resident_with_fewer;
-  error = count_resident_blocks(*lanes, blocks, resident);
-  if (!error) error = count_resident_blocks(fewer_lanes, blocks, &resident_with_fewer);
+  error = count_resident_blocks(fewer_lanes, blocks, &resident_with_fewer);
   if (error) return error;
   const bool holds_more_workers = resident_with_fewer * fewer_lanes > *resident * *lanes;
-  if (holds_more_workers && fewer_lanes > FS_MOST_LANES_OF_WARP) {
+  if (holds_more_workers) {
     *lanes = fewer_lanes;
     *resident = resident_with_fewer;
   }
