@@ -73,20 +73,22 @@ FS_INLINE bool fs_is_warm_at_edges(double kT, const fs_results *neutral) {
 /* The mesh points of tetrahedron number `kind` in a cell whose stencil may wrap around the zone. */
 FS_INLINE void fs_wrapped_points(const fs_mesh *mesh, int points, int kind, const int *origin, int *kpoints) {
   const int *divisions = mesh->divisions;
-  int places[3][4]; /* along each axis, from one before the origin to two after it */
+  const int strides[3] = {divisions[1] * divisions[2], divisions[2], 1};
+
+  /* What each place along an axis adds to a point's number, from one before the origin to two after it. */
+  int offsets[3][4];
   FS_UNROLL
   for (int axis = 0; axis < 3; axis++) {
-    places[axis][0] = (origin[axis] ? origin[axis] : divisions[axis]) - 1;
-    for (int j = 1; j < 4; j++) {
-      const int next = places[axis][j - 1] + 1;
-      places[axis][j] = next < divisions[axis] ? next : 0;
+    int place = (origin[axis] ? origin[axis] : divisions[axis]) - 1;
+    for (int j = 0; j < 4; j++) {
+      offsets[axis][j] = place * strides[axis];
+      place = place + 1 < divisions[axis] ? place + 1 : 0;
     }
   }
   FS_UNROLL
   for (int i = 0; i < points; i++) {
     const uint8_t *place = mesh->stencil[kind][i];
-    kpoints[i] =
-        (places[0][place[0]] * divisions[1] + places[1][place[1]]) * divisions[2] + places[2][place[2]];
+    kpoints[i] = offsets[0][place[0]] + offsets[1][place[1]] + offsets[2][place[2]];
   }
 }
 
@@ -112,8 +114,10 @@ FS_INLINE double fs_tetrahedron_points(const fs_mesh *mesh, int points, int tetr
     FS_UNROLL
     for (int i = 0; i < points; i++) kpoints[i] = cell + mesh->steps[kind][i];
   }
-  FS_UNROLL
-  for (int i = 0; i < points; i++) kpoints[i] = mesh->indices ? mesh->indices[kpoints[i]] : kpoints[i];
+  if (mesh->indices) {
+    FS_UNROLL
+    for (int i = 0; i < points; i++) kpoints[i] = mesh->indices[kpoints[i]];
+  }
   return 1;
 }
 
