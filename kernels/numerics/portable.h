@@ -78,6 +78,15 @@ FS_INLINE double fs_from_bits(uint64_t bits) {
   return value;
 }
 
+/* How many of a number's lowest bits are 0. It is not 0 itself. */
+FS_INLINE int fs_trailing_zeros(uint32_t number) {
+#ifdef __CUDACC__
+  return __ffs((int)number) - 1;
+#else
+  return __builtin_ctz(number);
+#endif
+}
+
 /* The next double above. Infinity and NaN stay. */
 FS_INLINE double fs_just_above(double level) {
   const uint64_t bits = fs_bits(level + 0.0); /* the sum turns -0 into 0 */

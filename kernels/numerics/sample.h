@@ -16,13 +16,16 @@ FS_CONSTANT int fs_sample_run_bits(int length) {
   return length > 4096 ? 3 : 0;
 }
 
-FS_INLINE uint32_t fs_greatest_common_divisor(uint32_t a, uint32_t b) {
-  while (b) {
-    const uint32_t remainder = a % b;
-    a = b;
-    b = remainder;
+/* By Stein's method, since a GPU divides slowly. Neither is 0, and the second is odd. */
+FS_INLINE uint32_t fs_greatest_common_divisor(uint32_t any, uint32_t odd) {
+  while (any) {
+    any >>= fs_trailing_zeros(any);
+    const uint32_t smaller = any < odd ? any : odd;
+    const uint32_t larger = any < odd ? odd : any;
+    any = larger - smaller;
+    odd = smaller;
   }
-  return a;
+  return odd;
 }
 
 /* Most systems list each k-point's bands in turn, and a stride that fell in step with those would keep
