@@ -39,13 +39,16 @@ struct fs_pass_input {
   __device__ fs_defaults defaults() const { return {.weight = system.weight, .padding = 0}; }
 };
 
-/* For a pass that mostly reads kept levels, and the system only if nothing was dropped. */
+/* For a pass that mostly reads kept levels, and the system only if nothing was dropped. `how` is for a short
+ * system, since a long one always comes through the ring. */
 template <int kept_depth, int system_depth, unsigned how = FS_PLAIN_READ, class Portion, class Body>
 FS_INLINE void fs_for_window_tiles(const Portion &portion, const fs_pass_input &input, Body body) {
   if (__builtin_expect(input.source == FS_KEPT_LEVELS, true))
     fs_for_kept_tiles<kept_depth>(portion, input.system, body);
-  else
+  else if constexpr (Portion::is_short)
     fs_for_system_tiles<system_depth, how>(portion, input.system, input.source, input.defaults(), body);
+  else
+    fs_compute_on_tiles<system_depth, FS_STREAMED>(portion, input.system, input.defaults(), body);
 }
 
 /* How many levels a lane has the registers to smear at once. */
@@ -219,7 +222,7 @@ FS_INLINE void fs_sum_in_family(fs_family family, Portion &portion, const fs_pas
     fs_add_to_tails(family, &input.method, &pass, level, weight, sums);
   };
   if (family == FS_FERMI) /* it reaches so far that it often reads the whole system */
-    fs_for_window_tiles<2, 2, FS_STREAMED>(portion, input, fs_for_each_level(add));
+    fs_for_window_tiles<2, Portion::is_short ? 2 : 4, FS_STREAMED>(portion, input, fs_for_each_level(add));
   else
     fs_for_window_tiles<fs_smearing_depth<Portion>, 1>(portion, input, fs_for_each_level(add));
 }
