@@ -52,6 +52,27 @@ def test_no_width_is_a_cliff(length, smearing):
 
 
 @pytest.mark.parametrize("length", [500, 4000, 64000])
+@pytest.mark.parametrize("smearing", ["fermi-dirac", "gaussian", "cold", "methfessel-paxton"])
+def test_properties_are_a_cliff_at_no_width(length, smearing):
+    """They add a read that keeps the band edges and one that observes, or else some passes over the window."""
+    levels = uniform_levels(length)
+    for kT in (*WIDTHS, 0.003, 0.025):
+        system = {"electrons": length / 2 + 0.25, "kT": kT, "smearing": smearing}
+        plain_passes, plain_reads, _ = cost(levels, **system)
+        passes, reads, _ = cost(levels, properties=True, **system)
+        assert passes - plain_passes < 9.5, kT
+        assert reads - plain_reads < (2.5 if smearing == "fermi-dirac" else 3.5), kT
+
+
+@pytest.mark.parametrize("length", [500, 64000])
+@pytest.mark.parametrize(("smearing", "kT"), [("fermi-dirac", 0.005), ("gaussian", 0.05), ("cold", 0.05)])
+@pytest.mark.parametrize("guess", [None, 0.5, 0.7])
+def test_properties_are_right_where_only_the_band_edges_are_kept(length, smearing, kT, guess):
+    options = {"kT": kT, "smearing": smearing, "guess": guess, "properties": True}
+    solve_in_gpu_steps(uniform_levels(length)[0], length / 2 + 0.25, **options).validate()
+
+
+@pytest.mark.parametrize("length", [500, 4000, 64000])
 @pytest.mark.parametrize(("smearing", "order"), [("cold", 1), ("methfessel-paxton", 1), ("methfessel-paxton", 8)])
 def test_a_whole_count_in_a_metal_is_no_cliff(length, smearing, order):
     """It closes a shell, as an insulator's does. Order 8 needs many levels within kT to have a smooth count."""

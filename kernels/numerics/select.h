@@ -167,8 +167,14 @@ FS_STEP void fs_survey(fs_spectrum *spectrum, fs_window *window) {
     window->status = FERMISOLVE_STATUS_BAD_WEIGHT;
 }
 
+/* How far past the bracket levels are kept. */
+FS_INLINE double fs_kept_reach(const fs_demand *demand, const fs_window *window) {
+  return window->smears_all ? 0.0 : demand->reach;
+}
+
 /* The energies that serve the demand, as far as the window still has them. */
-FS_INLINE fs_interval fs_edges_for(const fs_demand *demand, const fs_window *window, double reach) {
+FS_INLINE fs_interval fs_edges_for(const fs_demand *demand, const fs_window *window) {
+  const double reach = fs_kept_reach(demand, window);
   const fs_interval bracket = isnan(demand->count.least) ? fs_nowhere() : window->bracket;
   const double least = fs_min(demand->mu.least, bracket.least) - reach;
   const double most = fs_max(demand->mu.most, bracket.most) + reach;
@@ -207,7 +213,9 @@ FS_INLINE bool fs_is_worth_selecting_again(const fs_demand *demand, const fs_win
 /* Keeps the levels that serve the demand.
  *
  * A long system is selected twice: by its sample, and then by all that the first round kept. A guess takes
- * the place of both brackets. If the levels do not fit, the window stays the whole system. */
+ * the place of both brackets. If the levels do not fit, the window stays the whole system.
+ *
+ * Where keeping them would not repay the series, none are kept, or only those that the band edges need. */
 FS_STEP fs_window fs_select(fs_spectrum *spectrum, const fs_outline *outline, const fs_demand *demand) {
   const int64_t length = spectrum->system.length;
   fs_interval range = outline->range;
@@ -227,17 +235,17 @@ FS_STEP fs_window fs_select(fs_spectrum *spectrum, const fs_outline *outline, co
 
   fs_window window = fs_whole_system();
   window.rounder = fs_rounder(fs_max(demand->count.most, 0));
-  window.smears_all = !fits && demand->reach > 0 && demand->width < FS_FULL_WIDTH;
+  const bool may_smear_all = demand->reach > 0 && demand->width < FS_FULL_WIDTH;
+  window.smears_all = may_smear_all && !fits;
   window.is_guessed =
       fs_contains(fs_between(range.least - demand->reach, range.most + demand->reach), outline->guess);
-  const double reach = window.smears_all ? 0.0 : demand->reach;
   bool may_be_bad = false;
 
   double last_width = FS_INFINITY;
   for (int round = 0; round < (spectrum->is_long ? 2 : 1); round++) {
     /* No bracket can make the window narrower than twice the reach. */
-    if (round > 0 && !fs_expects_search(demand, &window) && !(2 * reach < FS_CLEARLY_NARROWER * last_width))
-      break;
+    const bool may_narrow = 2 * fs_kept_reach(demand, &window) < FS_CLEARLY_NARROWER * last_width;
+    if (round > 0 && !fs_expects_search(demand, &window) && !may_narrow) break;
     const double dropped = window.below_high + window.below_low;
     const fs_interval count = fs_between(demand->count.least - dropped, demand->count.most - dropped);
     const int source = round == 0 && spectrum->is_long ? sample : window.source;
@@ -246,9 +254,12 @@ FS_STEP fs_window fs_select(fs_spectrum *spectrum, const fs_outline *outline, co
                                    : fs_bracket_count(spectrum, source, levels, outline, range, count,
                                                       fs_standard_errors(demand, &window));
     fs_set_bracket(spectrum->method, &window, &bracket, outline, demand);
-    if (round == 0 && fs_expects_series(demand, &window) && !repays) return window;
+    if (round == 0 && fs_expects_series(demand, &window) && !repays) {
+      if (!(demand->for_band_edges && may_smear_all)) return window;
+      window.smears_all = true;
+    }
 
-    const fs_select_pass pass = {.window = fs_edges_for(demand, &window, reach), .rounder = window.rounder};
+    const fs_select_pass pass = {.window = fs_edges_for(demand, &window), .rounder = window.rounder};
     const double width = pass.window.most - pass.window.least;
     if (round > 0 && !fs_is_worth_selecting_again(demand, &window, is_cheap, width, last_width)) break;
     last_width = width;

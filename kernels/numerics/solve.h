@@ -161,7 +161,8 @@ FS_INLINE fs_hint fs_hint_of_answer(const fs_series_answer *answer) {
 FS_INLINE bool fs_window_suits_series(const fs_method *method, const fs_window *window, const fs_point *point,
                                       bool needs_band_edges) {
   if (window->may_be_gap) return false;
-  if (needs_band_edges && window->is_counted && method->family == FS_FERMI) return false;
+  const bool smears_kept_levels = window->is_counted && !window->smears_all;
+  if (needs_band_edges && smears_kept_levels && method->family == FS_FERMI) return false;
   return !window->is_counted || fs_classify(method, window, point) == FERMISOLVE_STATUS_OK;
 }
 

@@ -27,7 +27,7 @@ typedef struct {
   double likely_mu;                           /* where to start looking */
 
   bool is_counted; /* a selection has read every level; else only the bracket is known */
-  bool smears_all; /* the levels in reach would not fit, so the kept ones serve only for counting */
+  bool smears_all; /* the levels in reach were too many to keep, so the kept ones serve only for counting */
   bool may_be_gap; /* the bracket is wider than its resolution explains */
   bool is_guessed; /* likely_mu is the caller's guess */
 } fs_window;
