@@ -106,6 +106,16 @@ def test_a_guess_helps_a_semiconductor(kpoints, most_reads, excess):
     np.testing.assert_allclose(guessed_mu, mu, rtol=1e-12)
 
 
+@pytest.mark.parametrize("smearing", ["cold", "methfessel-paxton"])
+def test_a_guess_adds_no_pass_to_few_levels_with_a_narrow_gap(smearing):
+    levels = 20 * np.random.default_rng(3).random((100, 232))
+    levels.sort()
+    levels[:, 116:] += 0.6
+    system = {"electrons": 116, "kT": 0.136, "smearing": smearing, "also": [fermisolve.Status.INEXACT]}
+    passes, _, mu = cost(levels, **system)
+    assert cost(levels, guess=mu, **system)[0] <= passes
+
+
 @pytest.mark.parametrize("count", [12, 16, 20, 24, 32, 40])
 def test_no_number_of_kpoints_hides_bands_from_the_sample(count):
     """A sample that fell in step with the bands would miss the gap, and the system would be read again."""
