@@ -16,7 +16,7 @@ FS_CONSTANT int fs_sample_run_bits(int length) {
   return length > 4096 ? 3 : 0;
 }
 
-/* By Stein's method, since a GPU divides slowly. Neither is 0, and the second is odd. */
+/* By Stein's method, since a GPU divides slowly. The second number must be odd. */
 FS_INLINE uint32_t fs_greatest_common_divisor(uint32_t any, uint32_t odd) {
   while (any) {
     any >>= fs_trailing_zeros(any);

@@ -23,7 +23,7 @@ typedef struct {
 /* What a few levels say about all. */
 typedef struct {
   fs_interval range;
-  double guess;           /* the caller's, or NaN */
+  double guess;           /* the caller's, or NaN if there is none to use */
   fs_interval neighbours; /* the nearest levels either side of it, or infinities */
   double levels_read;
   double mean_weight;
@@ -53,6 +53,12 @@ FS_INLINE int fs_sample_for_series(int64_t length, fs_interval range, double kT)
   return width * width < fs_power_of_two(half - FS_SAMPLE) * kT * kT ? half : half + 1;
 }
 
+/* To a count that is not monotone, a guess only spares the histogram. On few levels that costs less than
+ * trying the series in a gap, which the histogram would have shown. */
+FS_INLINE bool fs_gains_from_guess(const fs_method *method, int64_t length) {
+  return fs_is_monotone(method->family) || length > 256;
+}
+
 /* Reads an eighth of a long system's sample, or from 16 to 256 levels of a short system. */
 FS_STEP fs_outline fs_take_outline(fs_spectrum *spectrum, double guess) {
   const int64_t length = spectrum->system.length;
@@ -66,7 +72,7 @@ FS_STEP fs_outline fs_take_outline(fs_spectrum *spectrum, double guess) {
 
   fs_outline outline;
   outline.range = fs_between(sums[FS_RANGE_LOWEST], -sums[FS_RANGE_MINUS_HIGHEST]);
-  outline.guess = guess;
+  outline.guess = fs_gains_from_guess(spectrum->method, length) ? guess : FS_NAN;
   outline.neighbours = fs_between(-sums[FS_RANGE_MINUS_BELOW_GUESS], sums[FS_RANGE_ABOVE_GUESS]);
   outline.levels_read = fs_power_of_two(bits);
   outline.mean_weight = sums[FS_RANGE_WEIGHT] * fs_power_of_two(-bits);

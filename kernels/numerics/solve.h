@@ -63,11 +63,9 @@ FS_INLINE fs_demand fs_demand_of(const fs_spectrum *spectrum, const fs_batch *ba
   return demand;
 }
 
-/* The caller's guess, or NaN. A sweep has no use for one. To a count that is not monotone it only spares the
- * histogram. On few levels that costs less than a series tried in a gap, which the histogram would show. */
+/* The caller's guess, or NaN. A sweep has no use for one. */
 FS_INLINE double fs_guess_of(const fs_batch *batch, int64_t system) {
-  const bool saves_time = fs_is_monotone(batch->method.family) || fs_levels_of(batch, system).count > 256;
-  const bool counts = saves_time && batch->points == 1 && !batch->method.mu_given;
+  const bool counts = batch->points == 1 && !batch->method.mu_given;
   return counts ? fs_finite_or(fs_input_at(batch, FS_GUESS, system), FS_NAN) : FS_NAN;
 }
 
