@@ -363,7 +363,7 @@ cudaError_t fs_fit_blocks(int blocks, int *lanes, int *resident) {
   const size_t room = most_bytes - kernel.sharedSizeBytes;
   while (dynamic_shared_bytes(*lanes, blocks) > room) *lanes -= FS_WARP;
   error = cudaFuncSetAttribute(solve_by_blocks, cudaFuncAttributeMaxDynamicSharedMemorySize, int(room));
-    if (!error) error = count_resident_blocks(*lanes, blocks, resident);
+  if (!error) error = count_resident_blocks(*lanes, blocks, resident);
   if (error) return error;
 
   /* With an A100's shared memory, one worker less in each block makes room for another block. */
