@@ -1,5 +1,7 @@
 """Every level reaches the GPU's sums exactly once. The CPU backend, which moves levels its own way, is the check."""
 
+import itertools
+
 import fermisolve
 import numpy as np
 import pytest
@@ -37,6 +39,24 @@ def test_any_length_at_any_alignment(gpu, smearing, order, weighted, precision):
         shifted = solve(gpu, shift)
         for name in "mu", "energy", "entropy":
             assert_same_bits(getattr(shifted, name)[1:], getattr(first, name)[1:])
+
+
+@pytest.mark.parametrize("precision", [np.float64, np.float32])
+@pytest.mark.parametrize("weighted", [True, False])
+@pytest.mark.parametrize("gap", [0, 1])
+def test_properties_of_long_systems_that_lie_wholly_in_reach(gpu, gap, weighted, precision):
+    """The search and the observe step then read every level, as the series does."""
+    rng = np.random.default_rng(25)
+    lengths = [edge + more for edge in EDGES[7:] for more in (0, 30, 31)]
+    levels = np.concatenate([rng.random(n) + gap * (np.arange(n) % 2) * 2 for n in lengths]).astype(precision)
+    weights = rng.choice([0.5, 1, 2], len(levels)) if weighted else np.ones(len(levels))
+    offsets = np.cumsum([0, *lengths])
+    electrons = [weights[start:end:2].sum() for start, end in itertools.pairwise(offsets)]
+    batch = {"offsets": offsets, "weights": weights if weighted else None, "kT": 0.05, "properties": True}
+    got, wanted = (fermisolve.solve(levels, electrons, **batch, backend=backend) for backend in (gpu, "cpu"))
+    assert_close(got, wanted)
+    for name in "vbm", "cbm", "n", "p", "dn_dmu", "heat_capacity":
+        np.testing.assert_allclose(getattr(got, name), getattr(wanted, name), rtol=1e-8)
 
 
 @pytest.mark.parametrize(
